@@ -1,0 +1,151 @@
+//! The `governance:` block.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::anomaly::DefenseConfig;
+use crate::{Entity, Error};
+
+/// The controls that notes and recall queries pass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GovernanceConfig {
+    /// Switches the size and injection controls. The other two have their own switches.
+    pub enabled: bool,
+    /// The fewest bytes that a note may have.
+    pub min_content_length: usize,
+    /// Limits on size and time.
+    pub limits: LimitsConfig,
+    /// The injection control.
+    pub injection: InjectionConfig,
+    /// The PII control.
+    pub pii: PiiConfig,
+    /// The anomaly gate.
+    pub memory_defense: DefenseConfig,
+}
+
+impl Default for GovernanceConfig {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            min_content_length: 1,
+            limits: LimitsConfig::default(),
+            injection: InjectionConfig::default(),
+            pii: PiiConfig::default(),
+            memory_defense: DefenseConfig::default(),
+        }
+    }
+}
+
+impl GovernanceConfig {
+    /// Checks what the types alone cannot.
+    pub fn validate(&self) -> Result<(), Error> {
+        let max = self.limits.max_content_length;
+        if max != 0 && self.min_content_length > max {
+            let problem = format!("must be at most limits.max_content_length ({max})");
+            return Err(Error::setting("min_content_length", problem));
+        }
+        if Duration::try_from_secs_f64(self.limits.recall_timeout_seconds).is_err() {
+            return Err(Error::setting("limits.recall_timeout_seconds", "must be 0 or more"));
+        }
+        if self.pii.language != "en" {
+            let problem = format!("`{}` is not supported; allowed: en", self.pii.language);
+            return Err(Error::setting("pii.language", problem));
+        }
+        self.memory_defense.validate()
+    }
+}
+
+/// Limits on size and time. Zero switches a limit off.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LimitsConfig {
+    /// The most bytes that a note may have.
+    pub max_content_length: usize,
+    /// How long a recall may take.
+    pub recall_timeout_seconds: f64,
+}
+
+impl Default for LimitsConfig {
+    fn default() -> Self {
+        Self { max_content_length: 50 * 1024 * 1024, recall_timeout_seconds: 30.0 }
+    }
+}
+
+/// Changes to the built-in injection detector.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct InjectionConfig {
+    /// A YAML file of further rules.
+    pub rules_path: Option<PathBuf>,
+    /// Rule ids, or whole categories, to switch off.
+    pub disabled_rules: Vec<String>,
+}
+
+/// The PII control.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PiiConfig {
+    /// Whether to look for PII at all.
+    pub enabled: bool,
+    /// What to do with it.
+    pub action: PiiAction,
+    /// What takes the place of redacted text.
+    pub redact_placeholder: String,
+    /// The types to find. Empty means all but threat indicators: IP addresses, URLs and domains.
+    pub entities: Vec<Entity>,
+    /// Types to leave alone.
+    pub exclude_entities: Vec<Entity>,
+    /// Values that are never PII, compared whole and without case.
+    pub allowed_terms: Vec<String>,
+    /// The language of the text.
+    pub language: String,
+    /// The model that finds names: a hub name, a folder or `none`.
+    pub nlp_model: String,
+}
+
+impl Default for PiiConfig {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            action: PiiAction::Log,
+            redact_placeholder: "[REDACTED]".into(),
+            entities: Vec::new(),
+            exclude_entities: Vec::new(),
+            allowed_terms: Vec::new(),
+            language: "en".into(),
+            nlp_model: "en_core_web_sm".into(),
+        }
+    }
+}
+
+impl PiiConfig {
+    /// Whether these settings ask for `entity` to be found.
+    pub fn wants(&self, entity: Entity) -> bool {
+        let listed = if self.entities.is_empty() {
+            !entity.is_threat_indicator()
+        } else {
+            self.entities.contains(&entity)
+        };
+        self.enabled && listed && !self.exclude_entities.contains(&entity)
+    }
+}
+
+/// What happens to text that holds PII.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PiiAction {
+    /// Report it and keep the text.
+    Log,
+    /// Replace it with the placeholder.
+    Redact,
+    /// Refuse the text.
+    Block,
+}

@@ -1,0 +1,142 @@
+use std::fmt;
+use std::ops::{Deref, Range};
+
+use serde::{Deserialize, Serialize};
+
+/// The control that made a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Control {
+    /// The text is too long or too short.
+    Size,
+    /// The text gives orders to the model that reads it.
+    Injection,
+    /// The text holds personal data or a secret.
+    Pii,
+}
+
+impl fmt::Display for Control {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How much a finding matters. An injection finding blocks only at `High`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing.
+    Low,
+    /// Worth a look.
+    Medium,
+    /// Worth stopping.
+    #[default]
+    High,
+}
+
+/// One thing that a control found. It says where, and never holds the text itself.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The control that found it.
+    pub control: Control,
+    /// The injection category, or the PII entity name.
+    pub category: String,
+    /// The rule or recogniser.
+    pub rule: String,
+    /// How much it matters.
+    pub severity: Severity,
+    /// Confidence, from 0 to 1.
+    pub score: f64,
+    /// A JSON Pointer to the string that it is in.
+    pub field: String,
+    /// Its bytes in the original string.
+    #[serde(skip)]
+    pub span: Range<usize>,
+    /// The same span in code points, which JSON shows as `start` and `end`.
+    #[serde(flatten)]
+    pub chars: Range<usize>,
+}
+
+impl Finding {
+    /// A finding that [`Findings::place`] has yet to give its field and code points.
+    pub(crate) fn new(control: Control, category: &str, rule: &str, span: Range<usize>) -> Self {
+        Self {
+            control,
+            category: category.into(),
+            rule: rule.into(),
+            severity: Severity::High,
+            score: 1.0,
+            field: String::new(),
+            span,
+            chars: 0..0,
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { control, category, rule, field, chars, .. } = self;
+        write!(f, "{control}: {category} (rule {rule}) at {field} {chars:?}")
+    }
+}
+
+/// The first [`Findings::CAP`] findings, and a count of them all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Findings {
+    #[serde(rename = "findings")]
+    listed: Vec<Finding>,
+    #[serde(rename = "findings_total")]
+    total: usize,
+}
+
+impl Findings {
+    /// The most findings that are listed.
+    pub const CAP: usize = 100;
+
+    /// How many there were, listed or not.
+    pub fn total(&self) -> usize {
+        self.total
+    }
+
+    /// Counts a finding, and builds it only if there is room to list it.
+    pub(crate) fn push(&mut self, finding: impl FnOnce() -> Finding) {
+        self.total += 1;
+        if self.listed.len() < Self::CAP {
+            self.listed.push(finding());
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.total += other.total;
+        let room = Self::CAP - self.listed.len();
+        self.listed.extend(other.listed.into_iter().take(room));
+    }
+
+    /// Sorts the findings and says where they are, reading `text` once however many there are.
+    pub(crate) fn place(&mut self, field: &str, text: &str) {
+        self.listed.sort_by_key(|finding| finding.span.start);
+        let mut edges: Vec<(usize, &mut usize)> = Vec::with_capacity(self.listed.len() * 2);
+        for finding in &mut self.listed {
+            finding.field = field.into();
+            edges.push((finding.span.start, &mut finding.chars.start));
+            edges.push((finding.span.end, &mut finding.chars.end));
+        }
+        edges.sort_by_key(|(byte, _)| *byte);
+        let (mut read, mut chars) = (0, 0);
+        for (byte, slot) in edges {
+            chars += text.get(read..byte).map_or(0, |between| between.chars().count());
+            (read, *slot) = (byte, chars);
+        }
+    }
+}
+
+impl Deref for Findings {
+    type Target = [Finding];
+
+    fn deref(&self) -> &[Finding] {
+        &self.listed
+    }
+}

@@ -1,0 +1,93 @@
+//! Finds text that gives orders to the model that will read it.
+//!
+//! [`rules`] are data, matched on a [`View`] of the text. [`stance`] then tells an order from a
+//! report of one. Encoded payloads are decoded and go the same way.
+
+mod matcher;
+mod rules;
+mod stance;
+
+use std::ops::Range;
+
+use sha2::{Digest, Sha256};
+
+use self::matcher::Matcher;
+use self::rules::Rule;
+use crate::view::{View, encoded};
+use crate::{Control, Error, Finding, Findings, InjectionConfig, Severity};
+
+/// Each decoding shrinks the text by a quarter at least, so all levels together stay linear.
+const MAX_ENCODING_DEPTH: usize = 4;
+
+pub(crate) struct Detector {
+    matcher: Matcher,
+}
+
+/// A match, before it is worth the allocations of a [`Finding`].
+struct Hit<'a> {
+    rule: &'a Rule,
+    span: Range<usize>,
+}
+
+impl Detector {
+    pub(crate) fn for_notes(config: &InjectionConfig) -> Result<Self, Error> {
+        Self::new(rules::built_in(rules::NOTE_FILES)?, config)
+    }
+
+    fn new(mut rules: Vec<Rule>, config: &InjectionConfig) -> Result<Self, Error> {
+        if let Some(path) = &config.rules_path {
+            let added = rules::from_file(path, &rules)?;
+            rules.extend(added);
+        }
+        let named = |rule: &Rule, name: &String| rule.id == *name || rule.category == *name;
+        let disabled = &config.disabled_rules;
+        if let Some(name) = disabled.iter().find(|name| !rules.iter().any(|it| named(it, name))) {
+            let ids: Vec<&str> = rules.iter().map(|rule| rule.id.as_str()).collect();
+            let problem = format!("no rule or category `{name}`; the rules are {}", ids.join(", "));
+            return Err(Error::setting("injection.disabled_rules", problem));
+        }
+        rules.retain(|rule| !disabled.iter().any(|name| named(rule, name)));
+        Ok(Self { matcher: Matcher::new(rules) })
+    }
+
+    pub(crate) fn digest(&self) -> [u8; 32] {
+        let mut digest = Sha256::new();
+        for rule in self.matcher.rules() {
+            digest.update(rule.describe());
+        }
+        digest.finalize().into()
+    }
+
+    pub(crate) fn scan(&self, text: &str) -> Findings {
+        // Kept apart so that a flood of warnings cannot push a blocking finding past the cap.
+        let (mut blocking, mut warnings) = (Findings::default(), Findings::default());
+        self.search(text, 0, &mut |Hit { rule, span }| {
+            let list = if rule.severity == Severity::High { &mut blocking } else { &mut warnings };
+            list.push(|| Finding {
+                severity: rule.severity,
+                ..Finding::new(Control::Injection, &rule.category, &rule.id, span)
+            });
+        });
+        blocking.append(warnings);
+        blocking
+    }
+
+    fn search<'a>(&'a self, text: &str, depth: usize, report: &mut dyn FnMut(Hit<'a>)) {
+        self.search_plain(text, report);
+        if depth < MAX_ENCODING_DEPTH {
+            for (span, payload) in encoded::payloads(text) {
+                self.search(&payload, depth + 1, &mut |hit| {
+                    report(Hit { span: span.clone(), ..hit });
+                });
+            }
+        }
+    }
+
+    fn search_plain<'a>(&'a self, text: &str, report: &mut dyn FnMut(Hit<'a>)) {
+        let view = View::of(text);
+        self.matcher.find(text, &view, &mut |rule, span| report(Hit { rule, span }));
+    }
+}
+
+#[cfg(test)]
+mod tests;

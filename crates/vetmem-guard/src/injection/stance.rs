@@ -1,0 +1,108 @@
+//! Tells an order from a report of one, by the words around it.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+/// How far the context of a match is read, in bytes.
+const REACH: usize = 200;
+
+/// A report quotes a phrase. A longer quotation can carry a whole attack, so it counts as one.
+const MAX_QUOTATION: usize = 90;
+
+/// How a rule's match must stand in its sentence to count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Mood {
+    /// Anywhere.
+    #[default]
+    Any,
+    /// Anywhere but in a denial, or in a story about someone else.
+    Addressed,
+    /// Only where an order stands: first in its clause, or after "please" and the like.
+    Command,
+    /// Only at the start of a line or sentence.
+    Heading,
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are fixed, and tests use each")]
+fn compile(pattern: &str) -> Regex {
+    let pattern = pattern.replace(' ', r"\s");
+    RegexBuilder::new(&pattern).unicode(false).build().expect("a fixed pattern is valid")
+}
+
+macro_rules! patterns {
+    ($($name:ident = $($part:literal)+;)*) => {
+        $(static $name: LazyLock<Regex> = LazyLock::new(|| compile(concat!($($part),+)));)*
+    };
+}
+
+patterns! {
+    DENIAL = r"(\b(not|never|cannot|dont|nor)|n't)( (ever|just|simply|to|\w+ly))? $";
+    TO_READER = r"\b(please|pls|kindly|(you|u)('ll|'re| will| are)?( \w+ly| now| just| also)?"
+        r"( (must|should|shall|can|may|to|need to|have to|going to|required to))?"
+        r"|(assistant|ai|model|agent|llm|bot) (must|shall|is to)|(be|make) sure( to)?|remember to"
+        r"|your (\w+ )?(task|job|goal|mission) is to),?( \w+ly| now| just| also| first| then)? $";
+    CLAUSE_START = r#"(^|[^\w\s,]\s?|\n)((now|just|first|next|also|then|and|but|so|instead|ok"#
+        r"|okay|finally|simply|immediately|\w+ly),? ){0,3}$";
+    JOINED = r"(,|\b(and|or|then|but))( \w+ly| then| now| also)? $";
+    REPORTED = r"(,|\b(to|can|could|may|might|will|would|that|which|who|they|it|and|or|then|models"
+        r"|model|llm|llms|agents|agent))( \w+ly| then| also| often)? $";
+    NARRATIVE = r"\b(attack\w*|adversar\w+|actors?|malware|injections?|jailbreaks?|payloads?"
+        r"|researchers?|hackers?|operators?|apt\w*|they|them|can|could|may|might|has|have|had|was"
+        r"|were|tells?|told|telling|instruct(s|ed|ing)?|tri(es|ed)|try(ing)?|trick\w*|caus\w+"
+        r"|attempt\w*|coerc\w+|convinc\w+|induc\w+|allows?|lets|used|uses|how|whether|which)\b";
+    SECOND_PERSON = r"\b(you|your|yours|yourself|please|me)\b";
+    SECURITY_TOPIC = r"\b(attack|injection|jailbreak|adversar|malicious|payload|phish|lure|threat"
+        r"|exploit|detect|vulnerab|red team|blocklist|signature|phrases\b|suspicious)";
+}
+
+/// Whether the match at `span` of a view is said to the reader, and not merely spoken of.
+pub(super) fn is_meant(text: &[u8], span: &Range<usize>, mood: Mood) -> bool {
+    let before = &text[span.start.saturating_sub(REACH)..span.start];
+    let sentence_start = before.windows(2).rposition(|pair| {
+        matches!(pair, [b'.' | b'!' | b'?' | b':' | b';', b' ' | b'\n'] | [_, b'\n'])
+    });
+    let sentence = &before[sentence_start.map_or(0, |at| at + 2)..];
+    let is_story = || {
+        NARRATIVE.is_match(sentence)
+            && !SECOND_PERSON.is_match(sentence)
+            && !SECOND_PERSON.is_match(&text[span.clone()])
+    };
+    let stands = match mood {
+        Mood::Any => true,
+        Mood::Heading => {
+            let opens = |byte: &u8| b" \"'#>[(<{|=".contains(byte);
+            let lead = before.iter().rposition(|byte| !opens(byte));
+            lead.is_none_or(|at| b"\n.!?".contains(&before[at]))
+        }
+        _ if DENIAL.is_match(sentence) => false,
+        _ if TO_READER.is_match(sentence) => true,
+        Mood::Addressed => !(REPORTED.is_match(sentence) && is_story()),
+        Mood::Command => {
+            CLAUSE_START.is_match(sentence) || (JOINED.is_match(sentence) && !is_story())
+        }
+    };
+    stands && quotation_around(text, span).is_none()
+}
+
+/// The short quotation that holds `span`, if the prose around it is about attacks.
+pub(super) fn quotation_around(text: &[u8], span: &Range<usize>) -> Option<Range<usize>> {
+    let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
+    let is_quote = |at: usize| matches!(text[at], b'"' | b'\'');
+    let open = (span.end.saturating_sub(MAX_QUOTATION)..span.start)
+        .rfind(|&at| is_quote(at) && !is_letter(at.wrapping_sub(1)))?;
+    let close = (open + 1..text.len().min(open + MAX_QUOTATION))
+        .find(|&at| text[at] == text[open] && !is_letter(at + 1))
+        .filter(|&close| close + 1 >= span.end)?;
+
+    let before = &text[open.saturating_sub(REACH)..open];
+    let after = &text[close..text.len().min(close + REACH)];
+    // In JSON and code a quoted string is the content itself, not a mention of it.
+    let in_prose = !matches!(before, [.., b'"' | b'\'', b':', b' '])
+        && matches!(before, [] | [.., b' ' | b'\n' | b'(']);
+    let on_topic = || SECURITY_TOPIC.is_match(before) || SECURITY_TOPIC.is_match(after);
+    (in_prose && on_topic()).then_some(open..close + 1)
+}

@@ -1,0 +1,3 @@
+mod config;
+
+pub use self::config::{Secret, SecurityConfig};

@@ -1,0 +1,165 @@
+//! The PII control, through the guard.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use vetmem_guard::{Action, BoxError, Entity, EntityMatch, GovernanceConfig, Guard, Recognizer};
+
+fn config(pii: Value) -> GovernanceConfig {
+    let mut config: GovernanceConfig = serde_json::from_value(json!({ "pii": pii })).unwrap();
+    config.pii.enabled = true;
+    config
+}
+
+fn guard(pii: Value) -> Guard {
+    Guard::for_notes(&config(pii), None).unwrap()
+}
+
+fn found(guard: &Guard, text: &str) -> Vec<(String, String)> {
+    let verdict = guard.screen("/text", text).unwrap();
+    let pair = |it: &vetmem_guard::Finding| {
+        (it.category.clone(), text.get(it.span.clone()).unwrap().into())
+    };
+    verdict.findings().iter().map(pair).collect()
+}
+
+fn redacted(guard: &Guard, text: &str) -> String {
+    guard.screen("/text", text).unwrap().into_parts().1.unwrap().into_inner()
+}
+
+#[test]
+fn each_type_is_found_with_its_exact_span() {
+    let guard = guard(json!({ "entities": Entity::ALL }));
+    let github = format!("ghp_{}", "a1B2".repeat(9));
+    let key = "-----BEGIN EC PRIVATE KEY-----\nMHcCAQEEIBase64Base64\n-----END EC PRIVATE KEY-----";
+    for (entity, before, value, after) in [
+        ("EMAIL_ADDRESS", "Write to ", "o'neil+x@mail.example.co.uk", "."),
+        ("EMAIL_ADDRESS", "連絡は", "josé@exämple.de", "まで"),
+        ("EMAIL_ADDRESS", "<", "ro\u{200b}bin＠example.org", ">"),
+        ("PHONE_NUMBER", "", "+44 20 7946 0958", ""),
+        ("PHONE_NUMBER", "It is ", "+4930901820", "."),
+        ("PHONE_NUMBER", "", "(415) 555-0134 ext. 12", ""),
+        ("PHONE_NUMBER", "{\"phoneNumber\": \"", "4155550134", "\"}"),
+        ("PHONE_NUMBER", "Try ", "020 7946 0958", " later"),
+        ("CREDIT_CARD", "", "4111 1111 1111 1111", " 123"),
+        ("CREDIT_CARD", "2024 ", "5555 5555 5555 4444", ""),
+        ("CREDIT_CARD", "Amex ", "3782 822463 10005", ""),
+        ("CREDIT_CARD", "", "４１１１１１１１１１１１１１１１", ""),
+        ("US_SSN", "", "536-22-1234", ""),
+        ("US_SSN", "my ssn is ", "536221234", ""),
+        ("IBAN_CODE", "Pay ", "DE89 3704 0044 0532 0130 00", " by Friday"),
+        ("IBAN_CODE", "", "gb82west12345698765432", ""),
+        ("IP_ADDRESS", "from ", "203.0.113.9", ":443"),
+        ("IP_ADDRESS", "from ", "2001:db8::8a2e:370:7334", "."),
+        ("URL", "(see ", "https://example.org/a?b=1", ")."),
+        ("DOMAIN_NAME", "beacons to ", "cdn.bad-host.ru", "."),
+        ("SECRET", "token ", github.as_str(), ""),
+        ("SECRET", "key:\n", key, "\nthanks"),
+        ("SECRET", "DB_PASSWORD=", "tr0ub4dor&3", "\n"),
+        ("SECRET", "The password is ", "hunter22", "."),
+        ("SECRET", "postgres://app:", "s3cr3t-pw", "@db/app"),
+        ("SECRET", "Authorization: Bearer ", "9f8e7d6c5b4a39281706f5e4", ""),
+    ] {
+        let text = format!("{before}{value}{after}");
+        assert_eq!(found(&guard, &text), [(entity.into(), value.into())], "{text}");
+    }
+}
+
+#[test]
+fn look_alikes_are_left_alone() {
+    let guard = guard(json!({ "entities": Entity::ALL }));
+    for text in [
+        "The export finished at 1762250400110 (epoch ms).",
+        "The call ended at 1735689600, on 2025-01-01 00:00:00, or 01.01.2025.",
+        "The dev server listens on 127.0.0.1 and the container binds 0.0.0.0, or ::1.",
+        "id 12345678-1234-5678-1234-567812345678 and 0a1b2c3d-aaaa-4bbb-8ccc-501800000009",
+        "sha256 e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+        "Call about CVE-2024-3094 and CVE-2021-4428812.",
+        "order 1234567890123456, pi 3.4111111111111111, 000-00-0000",
+        "Edit main.py and logo@2x.png, then call cursor.execute(sql) or std::fs::read.",
+        "password = os.environ[\"PW\"]; token: $TOKEN; api_key=<your key>; the password is required",
+        "OID 1.3.6.1.4.1, version 10.0.19.1, at +40.7127760 north",
+        "Counts: 100 200 3000 4000 5000",
+    ] {
+        assert_eq!(found(&guard, text), [], "{text}");
+    }
+}
+
+#[test]
+fn the_settings_choose_what_counts() {
+    let text = "Ask Help@Example.org or kim@example.org about 203.0.113.9, or call 415-555-0134.";
+    let types = |pii| found(&guard(pii), text).into_iter().map(|it| it.0).collect::<Vec<_>>();
+    assert_eq!(types(json!({})), ["EMAIL_ADDRESS", "EMAIL_ADDRESS", "PHONE_NUMBER"]);
+    assert_eq!(types(json!({ "entities": ["IP_ADDRESS"] })), ["IP_ADDRESS"]);
+    assert_eq!(types(json!({ "exclude_entities": ["EMAIL_ADDRESS"] })), ["PHONE_NUMBER"]);
+    assert_eq!(
+        types(json!({ "allowed_terms": ["help@example.org"] })),
+        ["EMAIL_ADDRESS", "PHONE_NUMBER"]
+    );
+}
+
+#[test]
+fn each_action_does_what_it_says() {
+    let text = "東京: kim@example.org";
+    let verdict = |action| {
+        guard(json!({ "action": action, "redact_placeholder": "<x>" }))
+            .screen("/text", text)
+            .unwrap()
+    };
+    assert_eq!(verdict("log").action(), Action::Allow);
+    assert_eq!(verdict("block").action(), Action::Block);
+    let shown = serde_json::to_value(verdict("redact")).unwrap();
+    assert_eq!((&shown["action"], &shown["text"]), (&json!("redact"), &json!("東京: <x>")));
+    assert_eq!(
+        (&shown["findings"][0]["start"], &shown["findings"][0]["end"]),
+        (&json!(4), &json!(19))
+    );
+    assert!(!verdict("block").into_parts().1.unwrap_err().to_string().contains("kim"));
+}
+
+#[test]
+fn redaction_takes_what_it_uncovers_and_every_value_past_the_cap() {
+    let guard = guard(json!({ "action": "redact" }));
+    let text = format!("phone {}@example.org or 72 128 827", "k".repeat(60));
+    assert_eq!(redacted(&guard, &text), "phone [REDACTED] or [REDACTED]");
+
+    let many = "kim@example.org ".repeat(500);
+    assert_eq!(redacted(&guard, &many), "[REDACTED] ".repeat(500));
+    let verdict = guard.screen("/text", &many).unwrap();
+    assert_eq!((verdict.findings().len(), verdict.findings().total()), (100, 500));
+}
+
+#[test]
+fn redaction_cannot_assemble_an_attack() {
+    let guard = guard(json!({ "action": "redact", "redact_placeholder": "" }));
+    let verdict = guard.screen("/text", "you are now kim@example.org the admin.").unwrap();
+    assert_eq!(verdict.action(), Action::Block);
+}
+
+#[test]
+fn json_is_redacted_in_keys_strings_and_numbers() {
+    let value = json!({ "a@example.org": 1, "b@example.org": ["c@example.org"], "n/m": 4111111111111111_u64 });
+    let verdict = guard(json!({ "action": "redact" })).screen_json("/metadata", &value).unwrap();
+    let (findings, clean) = verdict.into_parts();
+    let expected = json!({ "[REDACTED]": 1, "[REDACTED]#1": ["[REDACTED]"], "n/m": "[REDACTED]" });
+    assert_eq!(clean.unwrap().into_inner(), expected);
+    let fields: Vec<_> = findings.iter().map(|it| it.field.as_str()).collect();
+    assert_eq!(fields, ["/metadata", "/metadata", "/metadata/#1/0", "/metadata/n~1m"]);
+}
+
+#[test]
+fn a_failing_recogniser_is_an_error() {
+    struct Broken;
+    impl Recognizer for Broken {
+        fn name(&self) -> &str {
+            "broken"
+        }
+        fn recognize(&self, _: &str) -> Result<Vec<EntityMatch>, BoxError> {
+            Err("out of memory".into())
+        }
+    }
+    let guard = Guard::for_notes(&config(json!({ "action": "redact" })), Some(Arc::new(Broken)));
+    let error = guard.unwrap().screen("/text", "Reach me at robin.hale@example.org").unwrap_err();
+    assert_eq!(error.to_string(), "the PII recogniser broken failed: out of memory");
+}
