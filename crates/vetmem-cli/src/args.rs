@@ -1,0 +1,120 @@
+//! The command line. Each command's own flags are beside its code.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{audit, forget, notes, quarantine, recall, remember, scan, setup, transfer};
+
+const EXIT_STATUS: &str = "Exit status: 0 if all went through; 1 if something was refused, missed \
+    or failed verification; 2 on an error.";
+
+/// Long-term memory for LLM agents that vets everything going in and coming out.
+#[derive(Parser)]
+#[command(name = "vetmem", bin_name = "vetmem", version, after_help = EXIT_STATUS)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// Where the store is [default: VETMEM_DATA_DIR, else the platform's data directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) data_dir: Option<PathBuf>,
+    /// The settings [default: VETMEM_CONFIG, else config.yaml in the data directory]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// The tenant to act for [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) tenant: Option<String>,
+    /// Print one line of JSON for each result
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    // Not global, as after `forget` and `list` it says whose notes are meant.
+    #[command(flatten)]
+    pub(crate) by: WriterFlag,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct WriterFlag {
+    /// The name to record as the writer [default: the operating system's user]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) writer: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct PageFlags {
+    /// The most to show, up to 1000
+    #[arg(long, default_value_t = 50)]
+    limit: usize,
+    /// Go on from where an earlier listing stopped
+    #[arg(long)]
+    cursor: Option<i64>,
+}
+
+impl PageFlags {
+    pub(crate) fn page(&self) -> vetmem::Page {
+        vetmem::Page::new(self.limit, self.cursor)
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Screen notes and store those that pass
+    Remember(remember::Remember),
+    /// Find notes by meaning and by keyword
+    Recall(recall::Recall),
+    /// Say what would become of a text, and store nothing
+    Scan(scan::Scan),
+    /// List notes, newest first
+    List(notes::List),
+    /// Show one stored or quarantined note as it is kept
+    Show {
+        /// The note's id
+        id: String,
+    },
+    /// Count the tenant's notes
+    Stats,
+    /// Erase a note, or everything from a source or a writer
+    Forget(forget::Forget),
+    /// Review the notes that the anomaly gate held back
+    #[command(subcommand)]
+    Quarantine(quarantine::Quarantine),
+    /// Show the tenant's decisions, newest first
+    Audit(PageFlags),
+    /// Check every seal and the audit trail, of all tenants unless --tenant is given
+    Verify(audit::Verify),
+    /// Print the tenant's notes as JSON Lines
+    Export,
+    /// Read an export, or a ZettelForge store, through the controls
+    Import(transfer::Import),
+    /// Embed every tenant's notes again with the configured model
+    Reindex,
+    /// Manage model files
+    #[command(subcommand)]
+    Models(setup::Models),
+    /// Show each setting and where it came from
+    Config,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Store, redact, refuse and recall some sample notes, in a throwaway store
+    Demo,
+}
+
+impl Command {
+    pub(crate) fn default_log_filter(&self) -> &'static str {
+        match self {
+            // The summary counts flagged notes, and a warning for each would bury the refusals.
+            Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
+            Self::Import(_) => "warn,vetmem::memory::gate=error",
+            _ => "warn",
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! One module for each group of commands.
+
+pub(crate) mod audit;
+mod demo;
+pub(crate) mod forget;
+mod ingest;
+pub(crate) mod notes;
+pub(crate) mod quarantine;
+pub(crate) mod recall;
+pub(crate) mod remember;
+pub(crate) mod scan;
+pub(crate) mod setup;
+pub(crate) mod transfer;
+
+use crate::args::Command;
+use crate::context::Context;
+use crate::failure::Result;
+
+pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Remember(remember) => remember.run(context),
+        Command::Recall(recall) => recall.run(context),
+        Command::Scan(scan) => scan.run(context),
+        Command::List(list) => list.run(context),
+        Command::Show { id } => notes::show(context, &id),
+        Command::Stats => notes::stats(context),
+        Command::Forget(forget) => forget.run(context),
+        Command::Quarantine(quarantine) => quarantine.run(context),
+        Command::Audit(page) => audit::list(context, page.page()),
+        Command::Verify(verify) => verify.run(context),
+        Command::Export => transfer::export(context),
+        Command::Import(import) => import.run(context),
+        Command::Reindex => setup::reindex(context),
+        Command::Models(models) => models.run(context),
+        Command::Config => setup::config(context),
+        Command::Completions { shell } => setup::completions(shell),
+        Command::Demo => demo::run(context),
+    }
+}

@@ -1,0 +1,158 @@
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args};
+use serde_json::{Value, json};
+use vetmem::{ScanAs, Vetmem, parse_request};
+use walkdir::WalkDir;
+
+use super::ingest::{Arrival, Ingest};
+use crate::args::WriterFlag;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::input;
+use crate::output::note;
+use crate::rows::{BATCH_ROWS, Request, Rows, json_flag};
+
+const FIELDS: &[&str] = &["text", "domain", "source_type", "source_ref", "key", "metadata"];
+const TEXT_ENDINGS: [&str; 4] = ["txt", "text", "md", "markdown"];
+
+/// A batch of files stops growing at this much text.
+const BATCH_BYTES: usize = 1024 * 1024;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("input").required(true))]
+pub(crate) struct Remember {
+    /// The note
+    #[arg(group = "input")]
+    text: Option<String>,
+    /// Read rows from a file, or from standard input with -. Their fields win over the flags
+    #[arg(long, group = "input", value_name = "FILE")]
+    jsonl: Option<PathBuf>,
+    /// Make a note of each file, and of each text or Markdown file under each folder
+    #[arg(long, group = "input", value_name = "PATH", num_args = 1..)]
+    file: Vec<PathBuf>,
+    /// The subject area [default: general]
+    #[arg(long)]
+    domain: Option<String>,
+    /// The kind of source [default: conversation, or file]
+    #[arg(long)]
+    source_type: Option<String>,
+    /// The source itself, such as a URL [default for a file: its path]
+    #[arg(long)]
+    source_ref: Option<String>,
+    /// A name that is unique in the tenant; writing it again replaces the note
+    #[arg(long)]
+    key: Option<String>,
+    /// Any JSON to keep with the note
+    #[arg(long, value_name = "JSON", value_parser = json_flag)]
+    metadata: Option<Value>,
+    #[command(flatten)]
+    by: WriterFlag,
+}
+
+impl Remember {
+    pub(crate) fn is_bulk(&self) -> bool {
+        self.text.is_none()
+    }
+
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let vetmem = context.open()?;
+        if self.is_bulk() {
+            // One clear error, and not the same one for each row.
+            vetmem.warm_up()?;
+        }
+        if self.file.is_empty() {
+            self.rows(context, &vetmem)
+        } else {
+            self.files(context, &vetmem)
+        }
+    }
+
+    fn flags(&self) -> Value {
+        let Self { text, domain, source_type, source_ref, key, metadata, .. } = self;
+        json!({
+            "text": text, "domain": domain, "source_type": source_type, "source_ref": source_ref,
+            "key": key, "metadata": metadata,
+        })
+    }
+
+    fn rows(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
+        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let rows =
+            Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?.ignoring_all_but(FIELDS);
+        let ingest = if self.is_bulk() {
+            Ingest::many(context, vetmem, None)
+        } else {
+            Ingest::one(context, vetmem)
+        };
+        ingest.add_rows(rows, |Request { tenant, body }| {
+            Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(parse_request)?))
+        })
+    }
+
+    fn files(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
+        let (actor, paths) = (context.actor(None, &self.by)?, list_files(&self.file)?);
+        if self.key.is_some() && paths.len() > 1 {
+            return Err(Failure::input("--key names one note, and there are several files"));
+        }
+        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let mut ingest = Ingest::many(context, vetmem, Some(paths.len()));
+        let (mut batch, mut bytes) = (Vec::<Arrival>::new(), 0);
+        for path in paths {
+            let place = path.display().to_string();
+            let as_note = |text: String| {
+                bytes += text.len();
+                let mut row = self.flags();
+                row["text"] = text.into();
+                row["source_type"] = self.source_type.as_deref().unwrap_or("file").into();
+                row["source_ref"] = self.source_ref.as_deref().unwrap_or(&place).into();
+                parse_request(row)
+            };
+            let read = input::read_document(&path, max_bytes);
+            let note = read.and_then(|text| Ok((actor.clone(), text.try_map(as_note)?)));
+            batch.push((place, note));
+            if batch.len() == BATCH_ROWS || bytes >= BATCH_BYTES {
+                ingest.add(std::mem::take(&mut batch))?;
+                bytes = 0;
+            }
+        }
+        ingest.add(batch)?;
+        ingest.finish()
+    }
+}
+
+/// The files named, and the text files under the folders named. Links in a folder are not
+/// followed, as they may lead anywhere.
+fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let is_text = |path: &Path| {
+        let ending = path.extension().unwrap_or_default();
+        TEXT_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+    };
+    let (mut files, mut skipped) = (Vec::new(), 0);
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let walk = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|it| !it.file_name().as_encoded_bytes().starts_with(b".")) {
+            let entry = entry.map_err(|cause| Failure::input(cause.to_string()))?;
+            if entry.file_type().is_file() && is_text(entry.path()) {
+                files.push(entry.into_path());
+            } else if !entry.file_type().is_dir() {
+                skipped += 1;
+            }
+        }
+    }
+    if skipped > 0 {
+        note(format_args!(
+            "vetmem: skipping {skipped} files that are not .{}",
+            TEXT_ENDINGS.join(", .")
+        ));
+    }
+    if files.is_empty() {
+        Err(Failure::input("there is no text or Markdown file there"))
+    } else {
+        Ok(files)
+    }
+}

@@ -1,0 +1,58 @@
+//! `config`, `models`, `reindex` and `completions`.
+
+use std::io::{self, Write};
+
+use clap::{CommandFactory, Subcommand};
+use indicatif::ProgressBar;
+use serde_json::json;
+
+use crate::args::{Cli, WriterFlag};
+use crate::context::Context;
+use crate::failure::Result;
+
+#[derive(Subcommand)]
+pub(crate) enum Models {
+    /// Download the models that the settings need, and check their hashes
+    Pull,
+}
+
+impl Models {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let folders = context.builder()?.pull_models()?;
+        let folders: Vec<String> = folders.iter().map(|it| it.display().to_string()).collect();
+        context.out.show(&json!({ "models": folders }), |_| match folders.is_empty() {
+            true => vec!["these settings need no download".into()],
+            false => folders.clone(),
+        })
+    }
+}
+
+pub(crate) fn config(context: &Context) -> Result<()> {
+    let (settings, data_dir) =
+        (context.settings()?.settings(), context.data_dir()?.display().to_string());
+    context.out.show(&json!({ "data_dir": data_dir, "settings": settings }), |_| {
+        let lines = settings
+            .iter()
+            .map(|it| format!("{:<72} # {}", format!("{} = {}", it.key, it.value), it.source));
+        [format!("# data directory: {data_dir}")].into_iter().chain(lines).collect()
+    })
+}
+
+pub(crate) fn reindex(context: &Context) -> Result<()> {
+    let (actor, bar) = (context.actor(None, &WriterFlag::default())?, ProgressBar::new(0));
+    let reindexed = context.open()?.reindex(actor.writer(), |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    })?;
+    bar.finish_and_clear();
+    context.out.show(&json!({ "reindexed": reindexed }), |_| {
+        vec![format!("reindexed {reindexed} records")]
+    })
+}
+
+pub(crate) fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // Straight to standard output, it would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "vetmem", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}

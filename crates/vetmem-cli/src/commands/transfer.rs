@@ -1,0 +1,99 @@
+//! `export` and `import`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+use vetmem::memory::read_zettelforge;
+use vetmem::{NewNote, ScanAs, Vetmem};
+
+use super::ingest::Ingest;
+use crate::args::WriterFlag;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::input::Bounded;
+use crate::output::{json_line, note};
+use crate::rows::{BATCH_ROWS, Request, Rows};
+
+const FIELDS: &[&str] = &[
+    "id",
+    "status",
+    "text",
+    "domain",
+    "key",
+    "source_type",
+    "source_ref",
+    "metadata",
+    "writer",
+    "created_at",
+    "origin",
+    "anomaly",
+];
+
+pub(crate) fn export(context: &Context) -> Result<()> {
+    for row in context.memory()?.export()? {
+        match row? {
+            Ok(exported) => json_line(&exported)?,
+            Err(withheld) => {
+                context.out.refused_if(true);
+                note(format_args!("vetmem: {withheld}"));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "vetmem import [OPTIONS] <FILE>\n       vetmem import [OPTIONS] zettelforge <DIR>"
+)]
+pub(crate) struct Import {
+    /// A file that `export` wrote, or - for standard input. Rows go to --tenant if it is given,
+    /// and otherwise to their own
+    #[arg(required_unless_present = "jsonl")]
+    file: Option<PathBuf>,
+    /// After `zettelforge`, its data directory, usually ~/.amem
+    dir: Option<PathBuf>,
+    /// The same as FILE
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    jsonl: Option<PathBuf>,
+    #[command(flatten)]
+    by: WriterFlag,
+}
+
+impl Import {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let file = self.file.as_deref().or(self.jsonl.as_deref()).unwrap_or(Path::new("-"));
+        if (file == "zettelforge") != self.dir.is_some() {
+            return Err(Failure::input("expected `import FILE` or `import zettelforge DIR`"));
+        }
+        let vetmem = context.open()?;
+        vetmem.warm_up()?;
+        match &self.dir {
+            Some(dir) => self.zettelforge(context, &vetmem, dir),
+            None => self.rows(context, &vetmem, file),
+        }
+    }
+
+    fn rows(&self, context: &Context, vetmem: &Vetmem, file: &Path) -> Result<()> {
+        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let rows = Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS);
+        Ingest::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
+            let tenant = tenant.filter(|_| context.explicit_tenant().is_none());
+            Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(NewNote::from_export)?))
+        })
+    }
+
+    fn zettelforge(&self, context: &Context, vetmem: &Vetmem, dir: &Path) -> Result<()> {
+        let (actor, notes) = (context.actor(None, &self.by)?, read_zettelforge(dir)?);
+        let mut ingest = Ingest::many(context, vetmem, Some(notes.len()));
+        let arrive = |note: NewNote| {
+            (note.key.clone().unwrap_or_default(), Ok((actor.clone(), Bounded::Within(note))))
+        };
+        let mut arrivals = notes.into_iter().map(arrive).peekable();
+        while arrivals.peek().is_some() {
+            ingest.add(arrivals.by_ref().take(BATCH_ROWS).collect())?;
+        }
+        ingest.finish()
+    }
+}

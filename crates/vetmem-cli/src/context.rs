@@ -1,0 +1,81 @@
+//! What every command gets from the global flags.
+
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use vetmem::config::{self, Loaded, Loader};
+use vetmem::{Actor, Builder, Memory, Vetmem};
+
+use crate::args::{Globals, WriterFlag};
+use crate::failure::{Failure, Result};
+use crate::output::{Output, note};
+
+pub(crate) struct Context {
+    globals: Globals,
+    pub(crate) out: Output,
+}
+
+impl Context {
+    pub(crate) fn new(globals: Globals) -> Self {
+        Self { out: Output::new(globals.json), globals }
+    }
+
+    pub(crate) fn data_dir(&self) -> Result<PathBuf> {
+        Ok(self.globals.data_dir.clone().map_or_else(config::default_data_dir, Ok)?)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Loaded> {
+        let loader = Loader::new(self.data_dir()?);
+        Ok(self.globals.config.iter().fold(loader, Loader::file).load()?)
+    }
+
+    pub(crate) fn builder(&self) -> Result<Builder> {
+        let builder = Vetmem::builder().data_dir(self.data_dir()?).config(self.settings()?.config);
+        Ok(builder.on_download(download_bar()))
+    }
+
+    pub(crate) fn open(&self) -> Result<Vetmem> {
+        Ok(self.builder()?.open()?)
+    }
+
+    /// The memory of the tenant that the flags name.
+    pub(crate) fn memory(&self) -> Result<Memory> {
+        let actor = self.actor(None, &WriterFlag::default())?;
+        Ok(self.open()?.memory(&actor))
+    }
+
+    pub(crate) fn explicit_tenant(&self) -> Option<&str> {
+        self.globals.tenant.as_deref()
+    }
+
+    /// Who acts for a row that names `tenant`, or none.
+    pub(crate) fn actor(&self, tenant: Option<&str>, by: &WriterFlag) -> Result<Actor> {
+        if tenant.zip(self.explicit_tenant()).is_some_and(|(row, flag)| row != flag) {
+            return Err(Failure::input("the row's tenant is not the one given by --tenant"));
+        }
+        let tenant = tenant.or(self.explicit_tenant()).unwrap_or("default");
+        Ok(match by.writer.as_ref().or(self.globals.by.writer.as_ref()) {
+            Some(writer) => Actor::new(tenant, writer)?,
+            None => Actor::local(tenant)?,
+        })
+    }
+}
+
+fn download_bar() -> impl Fn(&str, u64, u64) + Send + Sync {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}");
+    let bar =
+        ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    move |file, done, total| {
+        if bar.message() != file {
+            note(format_args!("downloading {file} ({} MB)", total.div_ceil(1_000_000)));
+            bar.set_message(file.to_owned());
+            bar.set_length(total);
+            bar.reset();
+            bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        bar.set_position(done);
+        if done >= total {
+            bar.finish_and_clear();
+        }
+    }
+}

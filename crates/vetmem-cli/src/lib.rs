@@ -1,0 +1,47 @@
+//! The `vetmem` command. It translates arguments and files into calls on the `vetmem` library and
+//! prints what comes back; every decision is made there.
+//!
+//! This crate promises a command line, and no Rust API.
+
+mod args;
+mod commands;
+mod context;
+mod failure;
+mod input;
+mod output;
+mod rows;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::args::Cli;
+use crate::context::Context;
+use crate::output::Outcome;
+
+/// Runs the command line `args`, whose first is the program's name, and gives its exit status.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { Outcome::Failed as u8 } else { Outcome::Passed as u8 };
+        }
+    };
+    start_logging(cli.command.default_log_filter());
+    let context = Context::new(cli.globals);
+    match commands::run(&context, cli.command) {
+        Ok(()) => {}
+        Err(failure) if failure.is_closed_pipe() => {}
+        Err(failure) => context.out.fail(&failure),
+    }
+    context.out.outcome() as u8
+}
+
+fn start_logging(default: &str) {
+    let filter = EnvFilter::try_from_env("VETMEM_LOG").unwrap_or_else(|_| EnvFilter::new(default));
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
+    // It fails only if the host program has a logger already.
+    let _ = logger.with_ansi(false).with_writer(std::io::stderr).try_init();
+}

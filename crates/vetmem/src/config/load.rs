@@ -1,0 +1,214 @@
+//! Lays the sources of settings over each other, a key at a time, so that every error and every
+//! value can name its source.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Config, env};
+use crate::{Error, Result};
+
+/// Reads settings. From weakest to strongest: the defaults, the file, `ZETTELFORGE_*` and
+/// `ZERDA_*` variables, `VETMEM_*` variables, and overrides.
+#[must_use]
+pub struct Loader {
+    data_dir: PathBuf,
+    file: Option<PathBuf>,
+    variables: BTreeMap<String, String>,
+    overrides: Value,
+}
+
+impl Loader {
+    /// A loader that reads this process's environment, and `config.yaml` in `data_dir` unless
+    /// `VETMEM_CONFIG` names another file.
+    pub fn new(data_dir: impl Into<PathBuf>) -> Self {
+        let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
+        let variables =
+            std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
+        Self { data_dir: data_dir.into(), file: None, variables, overrides: Value::Null }
+    }
+
+    /// Reads this file instead. It must exist.
+    pub fn file(self, path: impl Into<PathBuf>) -> Self {
+        Self { file: Some(path.into()), ..self }
+    }
+
+    /// Reads these variables instead of the process's.
+    pub fn variables(self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { variables: variables.into_iter().collect(), ..self }
+    }
+
+    /// Settings shaped like the file's, which win over everything else.
+    pub fn overrides(self, overrides: Value) -> Self {
+        Self { overrides, ..self }
+    }
+
+    /// The settings, or an error that names the source, the key and what is allowed.
+    pub fn load(mut self) -> Result<Loaded> {
+        self.variables.retain(|_, value| !value.is_empty());
+        let mut layers = Layers::new();
+
+        let named = self.file.or_else(|| self.variables.get("VETMEM_CONFIG").map(PathBuf::from));
+        let usual = self.data_dir.join("config.yaml");
+        if let Some(path) = named.or_else(|| usual.symlink_metadata().is_ok().then_some(usual)) {
+            let source = Source { name: &path.display().to_string(), folder: path.parent() };
+            layers.set(&[], read_yaml(&path)?, source)?;
+        }
+
+        let keyed = |(name, text)| Some((env::key_of(name)?, name, text));
+        let pairs = self.variables.iter().map(|(name, text)| (name.as_str(), text));
+        let mut variables: Vec<_> = pairs.filter_map(keyed).collect();
+        variables.sort();
+        for ((_, key), name, text) in variables {
+            let source = Source { name, folder: None };
+            let value = env::parse(text, layers.default_at(&key, source)?);
+            layers.set(&key, value.map_err(|problem| source.blame(&key, &problem))?, source)?;
+        }
+
+        layers.set(&[], self.overrides, Source { name: "overrides", folder: None })?;
+        layers.finish()
+    }
+}
+
+/// The settings in force, with the source of each.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The settings.
+    pub config: Config,
+    sources: BTreeMap<String, String>,
+}
+
+/// One setting, for display. A secret's value is masked.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Setting {
+    /// Its dotted path.
+    pub key: String,
+    /// Its value.
+    pub value: Value,
+    /// A file's path, a variable's name, `overrides` or `default`.
+    pub source: String,
+}
+
+impl Loaded {
+    /// Every setting, in the order of the documentation.
+    pub fn settings(&self) -> Vec<Setting> {
+        let mut settings = Vec::new();
+        let mut pending = vec![(String::new(), serde_json::json!(self.config))];
+        while let Some((key, value)) = pending.pop() {
+            if let Value::Object(block) = value {
+                let below = |name| if key.is_empty() { name } else { format!("{key}.{name}") };
+                pending.extend(block.into_iter().rev().map(|(name, value)| (below(name), value)));
+            } else {
+                settings.push(Setting { source: self.source_of(&key).into(), key, value });
+            }
+        }
+        settings
+    }
+
+    fn source_of(&self, key: &str) -> &str {
+        self.sources.get(key).map_or("default", String::as_str)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    name: &'a str,
+    /// What its relative paths start from, if not the working directory.
+    folder: Option<&'a Path>,
+}
+
+impl Source<'_> {
+    fn blame(self, key: &[String], problem: &str) -> Error {
+        let key = if key.is_empty() { "the top level".into() } else { key.join(".") };
+        Error::Config(format!("{}: {key}: {problem}", self.name))
+    }
+}
+
+struct Layers {
+    defaults: Value,
+    chosen: Value,
+    loaded: Loaded,
+}
+
+impl Layers {
+    fn new() -> Self {
+        let loaded = Loaded { config: Config::default(), sources: BTreeMap::new() };
+        Self { defaults: serde_json::json!(loaded.config), chosen: Value::Null, loaded }
+    }
+
+    fn default_at(&self, key: &[String], source: Source) -> Result<&Value> {
+        key.iter().try_fold(&self.defaults, |block, name| {
+            block.get(name).ok_or_else(|| source.blame(key, &unknown_key(name, block)))
+        })
+    }
+
+    fn set(&mut self, key: &[String], value: Value, source: Source) -> Result<()> {
+        let default = self.default_at(key, source)?;
+        let value = match (default, value) {
+            (_, Value::Null) => return Ok(()),
+            (Value::Object(_), Value::Object(block)) => {
+                let set_below = |(name, value)| self.set(&[key, &[name]].concat(), value, source);
+                return block.into_iter().try_for_each(set_below);
+            }
+            (Value::Object(_), _) => return Err(source.blame(key, "must be a block of keys")),
+            (Value::String(_) | Value::Null, Value::String(text)) => anchor(key, text, source),
+            // The value is left out, as it may be a secret.
+            (Value::String(_) | Value::Null, _) => {
+                return Err(source.blame(key, "must be text; put it in quotes"));
+            }
+            (_, value) => value,
+        };
+        *key.iter().fold(&mut self.chosen, |block, name| &mut block[name]) = value;
+        let config = Config::deserialize(&self.chosen);
+        self.loaded.config = config.map_err(|error| source.blame(key, &error.to_string()))?;
+        self.loaded.sources.insert(key.join("."), source.name.into());
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Loaded> {
+        match self.loaded.config.problem() {
+            None => Ok(self.loaded),
+            Some((key, problem)) => {
+                Err(Error::Config(format!("{}: {key}: {problem}", self.loaded.source_of(&key))))
+            }
+        }
+    }
+}
+
+/// A relative path in a file is relative to that file, wherever the program was started.
+fn anchor(key: &[String], text: String, source: Source) -> Value {
+    let is_path = match key.last().map_or("", String::as_str) {
+        "embedder" | "nlp_model" => text.starts_with('.'),
+        name => !text.is_empty() && (name == "dir" || name.ends_with("_path")),
+    };
+    let home = text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    match home.or_else(|| source.folder.filter(|_| is_path).map(|folder| folder.join(&text))) {
+        Some(path) if is_path => path.display().to_string().into(),
+        _ => text.into(),
+    }
+}
+
+fn unknown_key(name: &str, block: &Value) -> String {
+    let known: Vec<&str> = block.as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
+    match known.iter().min_by_key(|known| strsim::damerau_levenshtein(name, known)) {
+        Some(nearest) => {
+            format!(
+                "unknown key `{name}`; the nearest is `{nearest}`; allowed: {}",
+                known.join(", ")
+            )
+        }
+        None => format!("unknown key `{name}`; the key before it takes a value"),
+    }
+}
+
+fn read_yaml(path: &Path) -> Result<Value> {
+    let failed = |cause: String| Error::Config(format!("{}: {cause}", path.display()));
+    let text = vetmem_guard::read_text(path).map_err(|error| failed(error.to_string()))?;
+    // A snippet of the file could show a secret.
+    let options = serde_saphyr::options! { with_snippet: false };
+    serde_saphyr::from_str_with_options(&text, options).map_err(|error| failed(error.to_string()))
+}

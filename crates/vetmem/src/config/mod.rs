@@ -1,0 +1,112 @@
+//! Settings, and where they come from. `docs/configuration.md` lists every key.
+
+mod env;
+mod load;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use vetmem_guard::{GovernanceConfig, Secret, SecurityConfig};
+
+pub use self::load::{Loaded, Loader, Setting};
+use crate::{Error, Result};
+
+/// Every setting. [`Loader`] reads them from a file and the environment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The controls on notes and recall queries.
+    pub governance: GovernanceConfig,
+    /// The controls on the cache, and the store's secret.
+    pub security: SecurityConfig,
+    /// Where records are kept.
+    pub store: StoreConfig,
+    /// The embedding model.
+    pub models: ModelsConfig,
+}
+
+impl Config {
+    /// The first setting that cannot work, with what is wrong with it.
+    fn problem(&self) -> Option<(String, String)> {
+        if let Err(vetmem_guard::Error::Setting { key, problem, .. }) = self.governance.validate() {
+            return Some((format!("governance.{key}"), problem));
+        }
+        let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        let checks = [
+            (self.models.endpoint.iter().all(is_url), "models.endpoint", "must be an http(s) URL"),
+            (self.store.index_memory_mb > 0, "store.index_memory_mb", "must be 1 or more"),
+        ];
+        let (_, key, problem) = checks.into_iter().find(|(holds, ..)| !holds)?;
+        Some((key.into(), problem.into()))
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.problem()
+            .map_or(Ok(()), |(key, problem)| Err(Error::Config(format!("{key}: {problem}"))))
+    }
+}
+
+/// The `store:` block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StoreConfig {
+    /// The memory for search indexes. Past it, idle tenants' are dropped until next needed.
+    pub index_memory_mb: u64,
+}
+
+impl Default for StoreConfig {
+    fn default() -> Self {
+        Self { index_memory_mb: 1024 }
+    }
+}
+
+/// The `models:` block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ModelsConfig {
+    /// A hub name or a folder. With `endpoint`, the model's name there.
+    pub embedder: String,
+    /// Which weights of a hub model to run, where it has both.
+    pub precision: Precision,
+    /// Where hub models are kept, if not in the user's cache directory.
+    pub dir: Option<PathBuf>,
+    /// An OpenAI-compatible server to embed with, such as `http://localhost:11434/v1`.
+    pub endpoint: Option<String>,
+    /// That server's bearer token.
+    pub api_key: Option<Secret>,
+}
+
+impl Default for ModelsConfig {
+    fn default() -> Self {
+        Self {
+            embedder: vetmem_models::catalog::MINILM.name.into(),
+            precision: Precision::Int8,
+            dir: None,
+            endpoint: None,
+            api_key: None,
+        }
+    }
+}
+
+/// The width of a model's weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// Smaller and faster.
+    Int8,
+    /// As trained.
+    Fp32,
+}
+
+/// `VETMEM_DATA_DIR`, or else `vetmem` in the platform's data directory.
+pub fn default_data_dir() -> Result<PathBuf> {
+    let chosen = std::env::var_os("VETMEM_DATA_DIR").filter(|dir| !dir.is_empty());
+    chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::data_dir()?.join("vetmem")))
+        .ok_or_else(|| Error::Config("this user has no data directory; set VETMEM_DATA_DIR".into()))
+}

@@ -1,0 +1,213 @@
+//! Turns text into checked unit vectors, with whichever model is configured.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use simsimd::SpatialSimilarity;
+use vetmem_guard::BoxError;
+use vetmem_models::{Hub, LocalEmbedder, RemoteEmbedder, catalog};
+
+use crate::config::{ModelsConfig, Precision};
+use crate::{Error, Result};
+
+const MAX_DIMENSIONS: usize = 16_000;
+
+/// Your own embedding model. It sees text only after screening and redaction.
+pub trait Embedder: Send + Sync {
+    /// Names the model. The store records it, and refuses vectors from any other.
+    fn id(&self) -> &str;
+
+    /// One vector for each text, all of one length. They need not be unit vectors.
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError>;
+}
+
+macro_rules! impl_embedder {
+    ($($model:ty),*) => {$(
+        impl Embedder for $model {
+            fn id(&self) -> &str {
+                self.id()
+            }
+
+            fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+                Ok(self.embed(texts)?)
+            }
+        }
+    )*};
+}
+
+impl_embedder!(LocalEmbedder, RemoteEmbedder);
+
+/// The unit vectors of one text's passages, end to end.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Vectors {
+    dimensions: usize,
+    values: Vec<f32>,
+}
+
+impl Vectors {
+    fn normalised(raw: &[Vec<f32>]) -> Result<Self, &'static str> {
+        let dimensions = raw.first().map_or(0, Vec::len);
+        let mut values = Vec::with_capacity(raw.len() * dimensions);
+        for vector in raw {
+            let norm = vector.iter().map(|&it| f64::from(it).powi(2)).sum::<f64>().sqrt();
+            if vector.len() != dimensions || !(1..=MAX_DIMENSIONS).contains(&dimensions) {
+                return Err("a vector of the wrong size");
+            } else if !norm.is_normal() {
+                return Err("a vector that is all zeros or not finite");
+            }
+            values.extend(vector.iter().map(|&it| (f64::from(it) / norm) as f32));
+        }
+        Ok(Self { dimensions, values })
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[f32]> {
+        self.values.chunks_exact(self.dimensions.max(1))
+    }
+
+    pub(crate) fn first(&self) -> &[f32] {
+        self.iter().next().unwrap_or_default()
+    }
+
+    /// The cosine of `other` with the passage nearest to it.
+    pub(crate) fn nearest(&self, other: &[f32]) -> f32 {
+        self.iter().map(|vector| cosine(vector, other)).fold(-1.0, f32::max)
+    }
+
+    pub(crate) fn byte_len(&self) -> usize {
+        self.values.len() * size_of::<f32>()
+    }
+
+    /// The number of dimensions and then the values, all little-endian in four bytes.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let values = self.values.iter().flat_map(|value| value.to_le_bytes());
+        (self.dimensions as u32).to_le_bytes().into_iter().chain(values).collect()
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let Some((&dimensions, values)) = bytes.as_chunks().0.split_first() else {
+            return Self::default();
+        };
+        let values = values.iter().copied().map(f32::from_le_bytes).collect();
+        Self { dimensions: u32::from_le_bytes(dimensions) as usize, values }
+    }
+}
+
+/// Of two unit vectors.
+pub(crate) fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    f32::dot(a, b).unwrap_or_default() as f32
+}
+
+/// Vectors, with the name of the model that the store must agree on.
+pub(crate) struct Embedded {
+    pub(crate) model: String,
+    pub(crate) vectors: Vectors,
+}
+
+/// The embedder, loaded when first needed: listing, forgetting and refusing need none.
+pub(crate) struct Embedding {
+    config: ModelsConfig,
+    hub: Hub,
+    loaded: Mutex<Option<Arc<dyn Embedder>>>,
+}
+
+impl Embedding {
+    pub(crate) fn new(
+        config: &ModelsConfig,
+        hub: Hub,
+        own: Option<Arc<dyn Embedder>>,
+    ) -> Result<Self> {
+        if own.is_none() {
+            Origin::of(config)?;
+        }
+        Ok(Self { config: config.clone(), hub, loaded: Mutex::new(own) })
+    }
+
+    pub(crate) fn embedder(&self) -> Result<Arc<dyn Embedder>> {
+        let mut loaded = self.loaded.lock();
+        if let Some(embedder) = &*loaded {
+            return Ok(Arc::clone(embedder));
+        }
+        let embedder: Arc<dyn Embedder> = match Origin::of(&self.config)? {
+            Origin::Endpoint(url) => {
+                let key = self.config.api_key.as_ref().map(|key| key.expose());
+                Arc::new(RemoteEmbedder::new(url, &self.config.embedder, key))
+            }
+            Origin::Hub(model) => {
+                Arc::new(LocalEmbedder::from_hub(&self.hub, model).map_err(Error::model)?)
+            }
+            Origin::Folder(path) => {
+                Arc::new(LocalEmbedder::from_folder(path).map_err(Error::model)?)
+            }
+        };
+        Ok(Arc::clone(loaded.insert(embedder)))
+    }
+
+    pub(crate) fn embed(&self, passages: Vec<&str>) -> Result<Embedded> {
+        self.embed_each(&[passages]).pop().unwrap_or_else(|| Err(Error::model("no vector")))
+    }
+
+    /// Embeds the passages of several texts in one call, and gives one result for each text.
+    pub(crate) fn embed_each(&self, texts: &[Vec<&str>]) -> Vec<Result<Embedded>> {
+        if texts.is_empty() {
+            return Vec::new();
+        }
+        let (id, raw) = match self.call(&texts.concat()) {
+            Ok(embedded) => embedded,
+            Err(error) => return texts.iter().map(|_| Err(Error::model(&error))).collect(),
+        };
+        let mut rest = raw.as_slice();
+        let take = |passages: &Vec<&str>| {
+            let own = rest.split_off(..passages.len()).unwrap_or_default();
+            let vectors = Vectors::normalised(own);
+            let vectors = vectors.map_err(|what| Error::Model(format!("{id} gave {what}")))?;
+            Ok(Embedded { model: format!("{id} ({} dimensions)", vectors.dimensions), vectors })
+        };
+        texts.iter().map(take).collect()
+    }
+
+    fn call(&self, passages: &[&str]) -> Result<(String, Vec<Vec<f32>>)> {
+        let embedder = self.embedder()?;
+        let (id, raw) = (embedder.id(), embedder.embed(passages).map_err(Error::model)?);
+        if raw.len() != passages.len() {
+            return Err(Error::Model(format!(
+                "{id} gave {} vectors for {} texts",
+                raw.len(),
+                passages.len()
+            )));
+        }
+        Ok((id.into(), raw))
+    }
+}
+
+/// Downloads the configured embedder if it comes from the hub, and gives its folder.
+pub(crate) fn pull(config: &ModelsConfig, hub: &Hub) -> Result<Option<PathBuf>> {
+    let Origin::Hub(model) = Origin::of(config)? else { return Ok(None) };
+    hub.fetch_verified(model).map(Some).map_err(Error::model)
+}
+
+enum Origin<'a> {
+    Endpoint(&'a str),
+    Hub(&'static catalog::Model),
+    Folder(&'a Path),
+}
+
+impl<'a> Origin<'a> {
+    fn of(config: &'a ModelsConfig) -> Result<Self> {
+        let name = &config.embedder;
+        if let Some(url) = &config.endpoint {
+            Ok(Self::Endpoint(url))
+        } else if let Some(model) = catalog::embedder(name, config.precision == Precision::Int8) {
+            Ok(Self::Hub(model))
+        } else if Path::new(name).is_dir() {
+            Ok(Self::Folder(Path::new(name)))
+        } else {
+            let mut known = catalog::EMBEDDERS.map(|model| model.name).to_vec();
+            known.dedup();
+            Err(Error::Config(format!(
+                "models.embedder: `{name}` is neither a folder nor one of {}",
+                known.join(", ")
+            )))
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Search indexes, in memory, one for each tenant and kind of record.
+//!
+//! They are only a guide: whatever they turn up is read from the store and checked there. Word
+//! statistics are per tenant too, so one tenant's notes cannot move, or show through, another's
+//! scores.
+
+mod sketch;
+mod table;
+pub(crate) mod terms;
+
+use std::sync::Arc;
+
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use parking_lot::{RwLock, RwLockWriteGuard};
+
+pub(crate) use self::sketch::Hasher;
+use self::table::Table;
+pub(crate) use self::table::{Candidate, take_best};
+use crate::Result;
+use crate::store::{Kind, Session};
+
+pub(crate) struct Indexes {
+    /// Each with its weight in kilobytes when it was last put in.
+    loaded: Cache<(String, Kind), (Arc<RwLock<Index>>, u32)>,
+}
+
+#[derive(Default)]
+struct Index {
+    /// The last audit event that the table reflects.
+    seen: i64,
+    table: Table,
+}
+
+impl Indexes {
+    pub(crate) fn new(budget_kb: u64) -> Self {
+        let builder =
+            Cache::builder().max_capacity(budget_kb).eviction_policy(EvictionPolicy::lru());
+        Self { loaded: builder.weigher(|_, (_, weight)| *weight).build() }
+    }
+
+    /// Runs `search` on the tenant's index, after bringing it up to date. In a transaction, call
+    /// this before writing, so that the index never learns what may yet be rolled back.
+    pub(crate) fn with<T>(
+        &self,
+        session: &mut Session,
+        (tenant, kind): (&str, Kind),
+        search: impl FnOnce(&Table) -> T,
+    ) -> Result<T> {
+        let key = (tenant.to_owned(), kind);
+        let (shared, weight) = self.loaded.get_with_by_ref(&key, || (Arc::default(), 1));
+        let head = session.head(tenant)?.0;
+        if let Some(current) = Some(shared.read()).filter(|index| index.seen == head) {
+            return Ok(search(&current.table));
+        }
+
+        let mut index = shared.write();
+        if let Err(error) = index.catch_up(session, (tenant, kind)) {
+            *index = Index::default();
+            return Err(error);
+        }
+        let kilobytes = u32::try_from(index.table.bytes().div_ceil(1024)).unwrap_or(u32::MAX);
+        if kilobytes.abs_diff(weight) > weight / 16 {
+            self.loaded.insert(key, (Arc::clone(&shared), kilobytes));
+            self.loaded.run_pending_tasks();
+        }
+        Ok(search(&RwLockWriteGuard::downgrade(index).table))
+    }
+}
+
+impl Index {
+    fn catch_up(&mut self, session: &mut Session, (tenant, kind): (&str, Kind)) -> Result<()> {
+        let head = session.head(tenant)?.0;
+        if self.seen > 0 {
+            let retired = session.retired(tenant, (self.seen, head))?;
+            retired.into_iter().for_each(|revision| self.table.retire(revision));
+        }
+        // A head that went backwards is a restored backup.
+        if head < self.seen || self.table.is_stale() {
+            *self = Self::default();
+        }
+        let add = |revision, sketch: &[u8]| self.table.add(revision, sketch);
+        session.sketches((tenant, kind), (self.seen, head), add)?;
+        self.seen = head;
+        Ok(())
+    }
+}

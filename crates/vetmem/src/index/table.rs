@@ -1,0 +1,156 @@
+//! The searchable form of one tenant's notes: 8-bit vectors to scan, and BM25 postings.
+
+use foldhash::HashMap;
+use simsimd::SpatialSimilarity;
+
+use super::sketch::{Labels, Sketch, quantise};
+use super::terms::Term;
+
+/// BM25's usual constants.
+const SATURATION: f32 = 1.2;
+const LENGTH_BIAS: f32 = 0.75;
+
+#[derive(Default)]
+pub(crate) struct Table {
+    /// In order of revision. A retired entry keeps its place until the table is rebuilt.
+    entries: Vec<Entry>,
+    live: usize,
+    live_terms: u64,
+    dimensions: usize,
+    vectors: Vec<i8>,
+    /// For each vector, its entry and its scale.
+    rows: Vec<(u32, f32)>,
+    postings: HashMap<u32, Vec<(u32, u8)>>,
+    posting_count: usize,
+}
+
+struct Entry {
+    revision: i64,
+    labels: Labels,
+    terms: u32,
+    live: bool,
+}
+
+/// A record that a search turned up. It has yet to be read, and its seal checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub(crate) revision: i64,
+    /// Equal for exact repeats.
+    pub(crate) text: u64,
+    /// Approximate, as it comes from 8-bit vectors.
+    pub(crate) cosine: f32,
+    pub(crate) bm25: f32,
+}
+
+impl Table {
+    pub(super) fn add(&mut self, revision: i64, sketch: &[u8]) {
+        let Some(sketch) = Sketch::parse(sketch) else { return };
+        if self.entries.is_empty() {
+            self.dimensions = sketch.dimensions;
+        }
+        let entry = self.entries.len() as u32;
+        for (scale, values) in sketch.vectors().filter(|_| sketch.dimensions == self.dimensions) {
+            self.rows.push((entry, scale));
+            self.vectors.extend(values.iter().map(|value| value.cast_signed()));
+        }
+        let mut terms = 0_u32;
+        for (term, count) in sketch.terms() {
+            self.postings.entry(term).or_default().push((entry, count));
+            self.posting_count += 1;
+            terms = terms.saturating_add(count.into());
+        }
+        self.entries.push(Entry { revision, labels: sketch.labels, terms, live: true });
+        self.live += 1;
+        self.live_terms += u64::from(terms);
+    }
+
+    pub(super) fn retire(&mut self, revision: i64) {
+        if let Ok(at) = self.entries.binary_search_by_key(&revision, |entry| entry.revision)
+            && std::mem::take(&mut self.entries[at].live)
+        {
+            self.live -= 1;
+            self.live_terms -= u64::from(self.entries[at].terms);
+        }
+    }
+
+    /// Whether so much is retired that loading it again would pay.
+    pub(super) fn is_stale(&self) -> bool {
+        self.entries.len() > 2 * self.live + 64 || (self.live == 0 && !self.entries.is_empty())
+    }
+
+    /// Roughly the memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        let postings = self.postings.capacity() * 64 + self.posting_count * 12;
+        let entries = self.entries.capacity() * size_of::<Entry>();
+        512 + entries + self.vectors.capacity() + self.rows.capacity() * 8 + postings
+    }
+
+    /// Scores every entry that `wanted` accepts against a vector and a bag of terms.
+    pub(crate) fn search(
+        &self,
+        vector: &[f32],
+        terms: &[Term],
+        wanted: impl Fn(&Labels) -> bool,
+    ) -> Vec<Candidate> {
+        let accepted: Vec<bool> =
+            self.entries.iter().map(|it| it.live && wanted(&it.labels)).collect();
+        let scores = self.cosines(vector, &accepted).into_iter().zip(self.bm25(terms));
+        let scored =
+            self.entries.iter().zip(scores).zip(&accepted).filter(|(_, accepted)| **accepted);
+        let candidate = |((entry, (cosine, bm25)), _): ((&Entry, _), _)| Candidate {
+            revision: entry.revision,
+            text: entry.labels.text,
+            cosine,
+            bm25,
+        };
+        scored.map(candidate).collect()
+    }
+
+    fn cosines(&self, vector: &[f32], accepted: &[bool]) -> Vec<f32> {
+        let (query_scale, query) = quantise(vector);
+        let mut cosines = vec![-1.0_f32; self.entries.len()];
+        let rows = self.rows.iter().zip(self.vectors.chunks_exact(self.dimensions.max(1)));
+        for (&(entry, scale), values) in rows.filter(|((entry, _), _)| accepted[*entry as usize]) {
+            let cosine = i8::dot(&query, values).unwrap_or_default() as f32 * scale * query_scale;
+            cosines[entry as usize] = cosines[entry as usize].max(cosine);
+        }
+        cosines
+    }
+
+    fn bm25(&self, terms: &[Term]) -> Vec<f32> {
+        let mut scores = vec![0.0; self.entries.len()];
+        let mean_terms = self.live_terms as f32 / self.live as f32;
+        let all_live = self.live == self.entries.len();
+        for postings in terms.iter().filter_map(|(term, _)| self.postings.get(term)) {
+            let is_live = |&&(entry, _): &&(u32, u8)| all_live || self.entries[entry as usize].live;
+            let with_term = postings.iter().filter(is_live).count() as f32;
+            let rarity = ((self.live as f32 - with_term + 0.5) / (with_term + 0.5)).ln_1p();
+            for &(entry, count) in postings.iter().filter(is_live) {
+                let length = self.entries[entry as usize].terms as f32 / mean_terms;
+                let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
+                let count = f32::from(count);
+                scores[entry as usize] += rarity * count * (SATURATION + 1.0) / (count + damping);
+            }
+        }
+        scores
+    }
+}
+
+/// Takes the `count` candidates with the highest `score` out of `candidates`, best first.
+/// Of two that tie, the newer wins.
+pub(crate) fn take_best(
+    candidates: &mut Vec<Candidate>,
+    count: usize,
+    score: impl Fn(&Candidate) -> f32,
+) -> Vec<Candidate> {
+    let order = |a: &Candidate, b: &Candidate| {
+        score(a).total_cmp(&score(b)).then(a.revision.cmp(&b.revision))
+    };
+    let cut = candidates.len().saturating_sub(count);
+    if cut > 0 && count > 0 {
+        candidates.select_nth_unstable_by(cut, order);
+    }
+    let mut best = candidates.split_off(cut);
+    best.sort_unstable_by(|a, b| order(b, a));
+    best
+}

@@ -1,0 +1,186 @@
+//! A store's keys. One random root key gives the others, and a secret wraps it.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use chacha20poly1305::XChaCha20Poly1305;
+use chacha20poly1305::aead::{Aead, Payload};
+use hkdf::Hkdf;
+use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+use crate::{Error, Result};
+
+pub(crate) const KEY_FILE: &str = "vetmem.key";
+
+pub(crate) type Tag = [u8; 32];
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(|cause| Error::store(format!("no randomness: {cause}")))?;
+    Ok(bytes)
+}
+
+/// HMAC-SHA256 over a list of fields, each with its length, so no two lists read the same.
+#[derive(Clone)]
+pub(crate) struct Signer(Hmac<Sha256>);
+
+impl Signer {
+    #[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
+    fn new(key: &[u8; 32], store_id: &str) -> Self {
+        Self(Hmac::new_from_slice(key).expect("any length will do")).field(store_id)
+    }
+
+    pub(crate) fn field(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.0.update(&(bytes.as_ref().len() as u64).to_le_bytes());
+        self.0.update(bytes.as_ref());
+        self
+    }
+
+    pub(crate) fn number(self, number: i64) -> Self {
+        self.field(number.to_le_bytes())
+    }
+
+    pub(crate) fn tag(self) -> Tag {
+        self.0.finalize().into_bytes().into()
+    }
+
+    /// Half of the tag, as text for an indexed column.
+    pub(crate) fn hex(self) -> String {
+        hex::encode(&self.tag()[..16])
+    }
+
+    pub(crate) fn short(self) -> u64 {
+        let [a, b, c, d, e, f, g, h, ..] = self.tag();
+        u64::from_le_bytes([a, b, c, d, e, f, g, h])
+    }
+
+    /// Compares in constant time.
+    pub(crate) fn matches(self, tag: &[u8]) -> bool {
+        self.0.verify_slice(tag).is_ok()
+    }
+}
+
+pub(crate) struct Keyring {
+    pub(crate) store_id: String,
+    seal: Signer,
+    audit: Signer,
+    lookup: Signer,
+}
+
+impl Keyring {
+    fn derive(store_id: &str, root: &[u8]) -> Self {
+        let signer = |label| Signer::new(&expand(root, None, label), store_id);
+        Self {
+            store_id: store_id.into(),
+            seal: signer("vetmem seal"),
+            audit: signer("vetmem audit"),
+            lookup: signer("vetmem lookup"),
+        }
+    }
+
+    pub(crate) fn seal(&self) -> Signer {
+        self.seal.clone()
+    }
+
+    pub(crate) fn audit(&self) -> Signer {
+        self.audit.clone()
+    }
+
+    /// Hashes a value so that it can be matched but not guessed, nor compared across tenants.
+    pub(crate) fn lookup(&self, tenant: &str, purpose: &str) -> Signer {
+        self.lookup.clone().field(tenant).field(purpose)
+    }
+}
+
+#[expect(clippy::expect_used, reason = "32 bytes are within HKDF's limit")]
+fn expand(material: &[u8], salt: Option<&[u8]>, label: &str) -> [u8; 32] {
+    let mut key = [0; 32];
+    Hkdf::<Sha256>::new(salt, material).expand(label.as_bytes(), &mut key).expect("a short key");
+    key
+}
+
+/// Where the secret that wraps the root key comes from.
+#[derive(Clone, Copy)]
+pub(crate) struct Secrets<'a> {
+    pub(crate) configured: Option<&'a str>,
+    pub(crate) key_file: &'a Path,
+}
+
+/// The root key as the store keeps it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct WrappedKey {
+    store_id: String,
+    by_key_file: bool,
+    #[serde(with = "hex")]
+    nonce: [u8; 24],
+    #[serde(with = "hex")]
+    ciphertext: Vec<u8>,
+}
+
+impl WrappedKey {
+    /// The key of a new store. With no configured secret, this makes the key file too.
+    pub(crate) fn generate(secrets: Secrets) -> Result<Self> {
+        let secret = match secrets.configured {
+            Some(secret) => secret.into(),
+            None => ensure_key_file(secrets.key_file)?,
+        };
+        let (store_id, nonce) = (hex::encode(random::<16>()?), random()?);
+        let root = Payload { msg: &random::<32>()?, aad: store_id.as_bytes() };
+        let ciphertext =
+            cipher(&secret, &nonce).encrypt(&nonce.into(), root).map_err(Error::store)?;
+        Ok(Self { store_id, by_key_file: secrets.configured.is_none(), nonce, ciphertext })
+    }
+
+    pub(crate) fn open(&self, secrets: Secrets) -> Result<Keyring> {
+        let file = secrets.key_file.display();
+        let wrong = |why: String| Error::WrongSecret(format!("cannot open the store: {why}"));
+        let secret = match secrets.configured {
+            Some(secret) => secret.into(),
+            None if self.by_key_file => read_key_file(secrets.key_file)
+                .map_err(|cause| wrong(format!("its key file {file} cannot be read: {cause}")))?,
+            None => {
+                return Err(wrong("it needs the security.hmac_secret that it was made with".into()));
+            }
+        };
+        let wrapped = Payload { msg: &self.ciphertext, aad: self.store_id.as_bytes() };
+        let root =
+            cipher(&secret, &self.nonce).decrypt(&self.nonce.into(), wrapped).map_err(|_| {
+                wrong(match (secrets.configured, self.by_key_file) {
+                    (None, _) => format!("{file} is not its key file"),
+                    (_, false) => "security.hmac_secret is not its secret".into(),
+                    (_, true) => {
+                        format!("its secret is the key file {file}; unset security.hmac_secret")
+                    }
+                })
+            })?;
+        Ok(Keyring::derive(&self.store_id, &root))
+    }
+}
+
+fn cipher(secret: &str, salt: &[u8]) -> XChaCha20Poly1305 {
+    XChaCha20Poly1305::new(&expand(secret.as_bytes(), Some(salt), "vetmem wrap").into())
+}
+
+fn read_key_file(path: &Path) -> io::Result<String> {
+    Ok(vetmem_guard::read_text(path)?.trim().into())
+}
+
+/// Callers hold the store's write lock, so two of them cannot race.
+fn ensure_key_file(path: &Path) -> Result<String> {
+    let secret = hex::encode(random::<32>()?);
+    let create = || -> io::Result<String> {
+        if path.exists() {
+            return read_key_file(path);
+        }
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(file, "{secret}")?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path)?;
+        crate::files::sync_folder(folder)?;
+        Ok(secret)
+    };
+    create().map_err(Error::io(path))
+}

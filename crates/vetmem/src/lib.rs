@@ -1,0 +1,49 @@
+//! Long-term memory for LLM agents that vets everything going in and coming out.
+//!
+//! ```no_run
+//! use vetmem::{Actor, NewNote, Query, Vetmem};
+//!
+//! let vetmem = Vetmem::open("./memory")?;
+//! let memory = vetmem.memory(&Actor::new("acme", "support-bot")?);
+//!
+//! memory.remember(NewNote::new("Dana prefers aisle seats."))?.into_result()?;
+//! for hit in memory.recall(Query::new("Where does Dana like to sit?"))?.results {
+//!     println!("{:.2} {}", hit.score, hit.note.text);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Vetmem`] is one open store with its policy and models. Work is done through a [`Memory`],
+//! which binds an [`Actor`]: a tenant, a writer and a role. A refusal is a result with findings;
+//! an [`Error`] means that vetmem could not decide, and then nothing was stored.
+//!
+//! Inside, text passes the [`guard`], is embedded, and goes to the store as a sealed record, in
+//! one transaction with its audit event. Each process searches an in-memory index, which follows
+//! the audit trail and so sees every other process's writes.
+
+mod actor;
+pub mod config;
+mod embed;
+mod engine;
+mod error;
+mod files;
+mod index;
+mod keyring;
+pub mod memory;
+mod page;
+mod request;
+mod scanner;
+mod store;
+
+pub use actor::{Actor, Role};
+pub use config::Config;
+pub use embed::Embedder;
+pub use engine::{Builder, Vetmem};
+pub use error::{Error, Result};
+pub use jiff::Timestamp;
+pub use memory::{Memory, NewNote, Query};
+pub use page::Page;
+pub use request::parse_request;
+pub use scanner::{ScanAs, Scanner};
+pub use store::{AuditEvent, AuditPage, Problem, Verification};
+pub use vetmem_guard as guard;

@@ -1,0 +1,67 @@
+use serde::{Serialize, Serializer};
+use vetmem_guard::anomaly::Decision;
+use vetmem_guard::{Findings, Violation};
+
+use super::Status;
+
+/// What came of remembering a note.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[must_use = "the note may have been refused"]
+pub struct Remembered {
+    /// Stored, blocked or quarantined.
+    pub status: Status,
+    /// The note's id, unless it was blocked.
+    pub id: Option<String>,
+    /// What the size, injection and PII controls found.
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// Whether anything was redacted.
+    pub redacted: bool,
+    /// The anomaly gate's decision, if the note got that far.
+    pub anomaly: Option<Decision>,
+    /// Why it was not stored. JSON gives this in words, as `reason`.
+    #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+}
+
+impl Remembered {
+    /// The id of a stored note, or the refusal as an error.
+    pub fn into_result(self) -> Result<String, Refusal> {
+        self.refusal.map_or(Ok(self.id.unwrap_or_default()), Err)
+    }
+}
+
+/// Why a note or a query was turned away.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It broke a size limit, or holds PII where that blocks.
+    #[error(transparent)]
+    Governance(Violation),
+    /// It holds a prompt injection.
+    #[error(transparent)]
+    Injection(Violation),
+    /// The anomaly gate stopped it.
+    #[error("{0}")]
+    Anomaly(Box<Decision>),
+    /// It was imported from a quarantine, and stays in one.
+    #[error("the note was in quarantine when it was exported")]
+    StillQuarantined,
+}
+
+impl From<Violation> for Refusal {
+    fn from(violation: Violation) -> Self {
+        if violation.is_injection() {
+            Self::Injection(violation)
+        } else {
+            Self::Governance(violation)
+        }
+    }
+}
+
+impl Serialize for Refusal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

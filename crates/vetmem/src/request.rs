@@ -1,0 +1,24 @@
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// Reads a request from a JSON object, in which a null field counts as absent. An error names
+/// the field and never repeats its value, which has not been screened.
+pub fn parse_request<T: DeserializeOwned>(json: Value) -> Result<T> {
+    let Value::Object(mut fields) = json else {
+        return Err(Error::Invalid("expected a JSON object".into()));
+    };
+    // A cached response may be any JSON, null included.
+    fields.retain(|name, value| !value.is_null() || name == "response");
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+        let (field, problem) = (error.path().to_string(), error.inner().to_string());
+        Error::Invalid(match problem.rsplit_once(", expected ") {
+            _ if problem.starts_with("missing field") || problem.starts_with("unknown field") => {
+                problem
+            }
+            Some((_, expected)) => format!("`{field}`: expected {expected}"),
+            None => format!("`{field}` is not valid"),
+        })
+    })
+}
