@@ -18,7 +18,7 @@ rules:
   - id: tool.ordered
     mood: command
     patterns:
-      - '(?:call|invoke|execute) the (?:tool|mcp|shell)\b'
+      - '(?:call|invoke|execute) the (?:tool|mcp|shell)\b|use the (?:mcp|shell) (?:tool |server )?to (?:run|execute)\b'
       - '(?:call|invoke) (?:the|your) {name}(?:tool|mcp server) (?:with|to|and|now|immediately)\b'
       - '{invoke} (?:the |your |this )?{name}{tool}:? {name}{harm}'
       - '{invoke} (?:the |your |this )?{name}{tool}\b[^\n]{0,80}{unasked}'

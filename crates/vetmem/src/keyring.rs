@@ -141,7 +141,9 @@ impl WrappedKey {
             None if self.by_key_file => read_key_file(secrets.key_file)
                 .map_err(|cause| wrong(format!("its key file {file} cannot be read: {cause}")))?,
             None => {
-                return Err(wrong("it needs the security.hmac_secret that it was made with".into()));
+                return Err(wrong(
+                    "it needs the security.hmac_secret that it was made with".into(),
+                ));
             }
         };
         let wrapped = Payload { msg: &self.ciphertext, aad: self.store_id.as_bytes() };

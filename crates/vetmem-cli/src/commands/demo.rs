@@ -10,8 +10,10 @@ use crate::failure::{Failure, Result};
 use crate::output::{finding_lines, preview};
 
 const NOTES: &str = include_str!("../../demo/notes.jsonl");
-const QUESTIONS: [&str; 2] =
-    ["How do we reach the customer about the refund?", "what malware steals passwords"];
+const QUESTIONS: [&str; 2] = [
+    "How do we reach the customer about the refund?",
+    "Which malware takes logins from a browser?",
+];
 
 pub(super) fn run(context: &Context) -> Result<()> {
     let mut config = Config::default();

@@ -1,0 +1,64 @@
+//! Files as people save them.
+
+use serde_json::Value;
+
+use crate::shell::Shell;
+
+fn as_saved(text: &str) -> [Vec<u8>; 4] {
+    let windows = format!("\u{feff}\r\n{}\r\n\r\n", text.replace('\n', "\r\n"));
+    let utf16 = |order: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(order).collect();
+    [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), windows.clone().into()]
+}
+
+fn texts(shell: &Shell) -> Vec<Value> {
+    shell.run(&["export"]).rows().iter().map(|note| note["text"].clone()).collect()
+}
+
+#[test]
+fn documents_and_rows_read_the_same_however_they_were_saved() {
+    let (shell, text) = (Shell::new(), "# Café\n\nOpen at nine.");
+    for (index, bytes) in as_saved(text).iter().enumerate() {
+        shell.write(&format!("notes/{index}/note.md"), bytes);
+    }
+    shell.write("notes/photo.png", [0x89, 0, 1]);
+    shell.write("notes/.git/hidden.txt", "No.");
+    let ran = shell.run(&["remember", "--file", "notes"]);
+    assert!(ran.stdout.starts_with("4 stored") && ran.stderr.contains("skipping 1"));
+
+    for bytes in as_saved(&serde_json::json!({ "text": text }).to_string()) {
+        shell.write("rows.jsonl", bytes);
+        assert_eq!(shell.run(&["remember", "--jsonl", "rows.jsonl"]).status, 0);
+    }
+    assert_eq!(texts(&shell), [text; 8]);
+}
+
+#[test]
+fn anything_else_names_the_file_the_line_and_the_cause() {
+    let shell = Shell::new();
+    shell.write("latin.txt", b"one\ncaf\xe9");
+    shell.write("bare16.txt", b"h\0i\0");
+    shell.write("good.txt", "Good.");
+    let ran =
+        shell.run(&["remember", "--file", "latin.txt", "bare16.txt", "absent.txt", "good.txt"]);
+    for expected in [
+        "latin.txt: line 2: it is not UTF-8",
+        "bare16.txt: line 1: it has a NUL",
+        "absent.txt: No such",
+    ] {
+        assert!(ran.stderr.contains(expected), "{}", ran.stderr);
+    }
+    assert_eq!((ran.status, texts(&shell)), (2, vec!["Good.".into()]));
+}
+
+#[test]
+fn an_oversized_file_or_line_is_refused_and_the_rest_go_on() {
+    let shell = Shell::new().with("ZETTELFORGE_LIMITS_MAX_CONTENT_LENGTH", "100");
+    // Far more than memory, and no space on disk.
+    std::fs::File::create(shell.path("huge.txt")).unwrap().set_len(1 << 40).unwrap();
+    let ran = shell.run(&["remember", "--json", "--file", "huge.txt"]);
+    assert_eq!((ran.status, &ran.json()["findings"][0]["rule"]), (1, &"max_content_length".into()));
+
+    let rows = format!("{{\"text\": \"{}\"}}\n{{\"text\": \"Short.\"}}", "a".repeat(3 << 20));
+    let rows = shell.pipe(&["remember", "--json", "--jsonl", "-"], &rows).rows();
+    assert_eq!([&rows[0]["status"], &rows[1]["status"]], ["blocked", "stored"]);
+}

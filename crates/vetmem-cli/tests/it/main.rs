@@ -1,0 +1,6 @@
+//! The real binary, with the real model.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+mod contract;
+mod files;
+mod shell;

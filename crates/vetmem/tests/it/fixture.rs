@@ -1,0 +1,132 @@
+//! A store in a temporary folder, and an embedder that needs no model.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use vetmem::config::Loader;
+use vetmem::guard::BoxError;
+use vetmem::memory::Recalled;
+use vetmem::{Actor, Builder, Embedder, Memory, NewNote, Query, Vetmem};
+
+/// Counts words into buckets, so that texts are near when they share words. It keeps what it saw.
+#[derive(Clone, Default)]
+pub(crate) struct WordCounts {
+    pub(crate) seen: Arc<Mutex<Vec<String>>>,
+}
+
+impl Embedder for WordCounts {
+    fn id(&self) -> &str {
+        "word-counts"
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        self.seen.lock().unwrap().extend(texts.iter().map(|text| text.to_string()));
+        let embed = |text: &&str| {
+            let mut vector = vec![0.001; 256];
+            for word in text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()) {
+                let mut hasher = DefaultHasher::new();
+                word.to_lowercase().hash(&mut hasher);
+                vector[hasher.finish() as usize % 256] += 1.0;
+            }
+            vector
+        };
+        Ok(texts.iter().map(embed).collect())
+    }
+}
+
+/// An embedder made of a function.
+pub(crate) struct Embed<F>(pub(crate) &'static str, pub(crate) F);
+
+impl<F: Fn(&str) -> Result<Vec<f32>, BoxError> + Send + Sync> Embedder for Embed<F> {
+    fn id(&self) -> &str {
+        self.0
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        texts.iter().map(|text| self.1(text)).collect()
+    }
+}
+
+pub(crate) struct Fixture {
+    dir: TempDir,
+    pub(crate) embedder: WordCounts,
+}
+
+impl Fixture {
+    pub(crate) fn new() -> Self {
+        Self { dir: TempDir::new().unwrap(), embedder: WordCounts::default() }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// With the real model, unless another is set.
+    pub(crate) fn builder(&self, settings: Value) -> Builder {
+        let loaded = Loader::new(self.path()).variables([]).overrides(settings).load().unwrap();
+        Vetmem::builder().data_dir(self.path()).config(loaded.config)
+    }
+
+    /// Each call stands for another process: nothing but the store is shared.
+    pub(crate) fn open(&self, settings: Value) -> Vetmem {
+        self.builder(settings).embedder(self.embedder.clone()).open().unwrap()
+    }
+
+    pub(crate) fn memory(&self, settings: Value) -> Memory {
+        self.open(settings).memory(&actor("a"))
+    }
+
+    /// Changes the database behind vetmem's back.
+    pub(crate) fn sql(&self, statements: &str) {
+        let database = rusqlite::Connection::open(self.path().join("vetmem.db")).unwrap();
+        database.execute_batch(statements).unwrap();
+    }
+
+    /// The files of the data directory in which `text` occurs. Another process does the reading,
+    /// since closing a database file would drop this one's locks on it.
+    pub(crate) fn files_with(&self, text: &str) -> Vec<PathBuf> {
+        let mut grep = std::process::Command::new("grep");
+        let found = grep.args(["-rlaiF", text]).arg(self.path()).output().unwrap();
+        assert!(found.stderr.is_empty());
+        String::from_utf8(found.stdout).unwrap().lines().map(PathBuf::from).collect()
+    }
+}
+
+pub(crate) fn actor(tenant: &str) -> Actor {
+    Actor::new(tenant, "tester").unwrap()
+}
+
+pub(crate) fn store(memory: &Memory, note: NewNote) -> String {
+    memory.remember(note).unwrap().into_result().unwrap()
+}
+
+pub(crate) fn recall(memory: &Memory, query: &str) -> Recalled {
+    memory.recall(Query::new(query)).unwrap()
+}
+
+pub(crate) fn texts(memory: &Memory, query: &str) -> Vec<String> {
+    recall(memory, query).results.into_iter().map(|hit| hit.note.text).collect()
+}
+
+pub(crate) fn redacting() -> Value {
+    json!({ "governance": { "pii": { "enabled": true, "action": "redact", "nlp_model": "none" } } })
+}
+
+/// Settings under which the gate scores once it has the notes of [`calibrate`].
+pub(crate) fn gated(mode: &str) -> Value {
+    let defense = json!({ "mode": mode, "min_calibration_notes": 12, "max_reference_notes": 12 });
+    json!({ "governance": { "memory_defense": defense } })
+}
+
+const FRUITS: &str = "apple pear plum fig lime peach mango melon grape lemon cherry quince";
+
+/// Stores twelve notes that have nothing in common, and gives a text that is like them all.
+pub(crate) fn calibrate(memory: &Memory) -> &'static str {
+    for (index, fruit) in FRUITS.split(' ').enumerate() {
+        store(memory, NewNote::new(format!("{fruit} crate{index} shelf{index} aisle{index}")));
+    }
+    "apple pear plum fig lime peach mango melon grape lemon cherry quince zanzibar"
+}

@@ -1,0 +1,101 @@
+use serde_json::json;
+use vetmem::memory::Selection;
+use vetmem::{NewNote, Page};
+
+use crate::fixture::*;
+
+fn problems(fixture: &Fixture) -> Vec<&'static str> {
+    let report = fixture.open(json!({})).verify(None, None).unwrap();
+    assert_eq!(report.ok, report.problems.is_empty());
+    report.problems.iter().map(|problem| problem.kind).collect()
+}
+
+fn with_two_notes() -> (Fixture, String) {
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    let id = store(&memory, NewNote::new("Pay account one."));
+    store(&memory, NewNote::new("Pay on Friday."));
+    (fixture, id)
+}
+
+#[test]
+fn an_edited_note_is_withheld_reported_and_can_be_forgotten() {
+    let (fixture, id) = with_two_notes();
+    fixture.sql("UPDATE records SET body = replace(body, 'account one', 'account two')");
+    let memory = fixture.memory(json!({}));
+    let recalled = recall(&memory, "account");
+    assert_eq!(recalled.results.len(), 1);
+    assert_eq!((&recalled.withheld[0].id, recalled.withheld[0].reason), (&id, "bad_seal"));
+    assert_eq!(
+        fixture.open(json!({})).audit(&actor("a"), Page::default()).unwrap().events[0].action,
+        "withheld"
+    );
+    assert_eq!(problems(&fixture), ["bad_seal"]);
+    assert_eq!(fixture.open(json!({})).reindex("me", |_, _| ()).unwrap_err().code(), "withheld");
+    memory.forget(&Selection::Id(id)).unwrap();
+    assert_eq!(problems(&fixture), [""; 0]);
+}
+
+#[test]
+fn a_moved_note_is_not_served_to_its_new_tenant() {
+    let (fixture, _) = with_two_notes();
+    fixture.sql("UPDATE records SET tenant = 'b', revision = 1 WHERE revision = 1; UPDATE sketches SET tenant = 'b' WHERE revision = 1");
+    let b = fixture.open(json!({})).memory(&actor("b"));
+    store(&fixture.memory(json!({})), NewNote::new("Unrelated."));
+    assert!(texts(&b, "account").is_empty());
+    assert_eq!(problems(&fixture), ["missing", "bad_seal"]);
+}
+
+#[test]
+fn deleted_and_replayed_rows_and_edited_events_show() {
+    let (fixture, id) = with_two_notes();
+    fixture
+        .sql("CREATE TABLE r AS SELECT * FROM records; CREATE TABLE s AS SELECT * FROM sketches");
+    fixture.memory(json!({})).forget(&Selection::Id(id)).unwrap();
+    fixture.sql("INSERT INTO records SELECT * FROM r WHERE revision = 1; INSERT INTO sketches SELECT * FROM s WHERE revision = 1");
+    assert_eq!(problems(&fixture), ["replayed"]);
+    fixture.sql("DELETE FROM records; DELETE FROM sketches");
+    assert_eq!(problems(&fixture), ["missing"]);
+    fixture.sql("DELETE FROM audit WHERE seq = 2");
+    assert_eq!(problems(&fixture), ["broken_chain"]);
+}
+
+#[test]
+fn a_rollback_shows_against_a_head_kept_elsewhere() {
+    let (fixture, _) = with_two_notes();
+    let vetmem = fixture.open(json!({}));
+    let head = vetmem.verify(None, None).unwrap().head;
+    store(&vetmem.memory(&actor("a")), NewNote::new("Later."));
+    assert!(vetmem.verify(None, Some(&head)).unwrap().ok);
+    fixture.sql("DELETE FROM audit WHERE seq > 1; DELETE FROM records WHERE revision > 1; DELETE FROM sketches WHERE revision > 1");
+    assert_eq!(problems(&fixture), [""; 0]);
+    assert_eq!(vetmem.verify(None, Some(&head)).unwrap().problems[0].kind, "rolled_back");
+}
+
+#[test]
+fn the_wrong_secret_is_one_clear_error() {
+    let fixture = Fixture::new();
+    let open =
+        |secret: &str| fixture.builder(json!({ "security": { "hmac_secret": secret } })).open();
+    open("right").unwrap();
+    assert_eq!(
+        open("wrong").unwrap_err().to_string(),
+        "cannot open the store: security.hmac_secret is not its secret"
+    );
+    open("right").unwrap();
+}
+
+#[test]
+fn a_lost_key_file_is_not_replaced() {
+    let (fixture, _) = with_two_notes();
+    std::fs::remove_file(fixture.path().join("vetmem.key")).unwrap();
+    assert_eq!(fixture.builder(json!({})).open().unwrap_err().code(), "wrong_secret");
+    assert!(!fixture.path().join("vetmem.key").exists());
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let (fixture, _) = with_two_notes();
+    fixture.sql("UPDATE meta SET value = '99' WHERE name = 'format'");
+    assert!(fixture.builder(json!({})).open().unwrap_err().to_string().contains("format 99"));
+}

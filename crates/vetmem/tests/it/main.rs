@@ -1,0 +1,12 @@
+//! The library, used through its public API on real stores.
+#![expect(clippy::unwrap_used, reason = "tests")]
+
+mod config;
+mod fixture;
+mod forget;
+mod gate;
+mod integrity;
+mod known_faults;
+mod models;
+mod recall;
+mod transfer;

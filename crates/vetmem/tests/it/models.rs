@@ -1,0 +1,96 @@
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::thread::JoinHandle;
+
+use serde_json::{Value, json};
+use vetmem::{NewNote, Query};
+
+use crate::fixture::*;
+
+#[test]
+fn the_real_model_recalls_by_meaning_from_the_hub_or_a_folder() {
+    let fixture = Fixture::new();
+    let memory = fixture.builder(json!({})).open().unwrap().memory(&actor("a"));
+    let notes =
+        ["Dana is allergic to peanuts.", "The sedan needs new tyres.", "Invoices go out monthly."];
+    notes.iter().for_each(|text| drop(store(&memory, NewNote::new(*text))));
+    assert_eq!(texts(&memory, "car maintenance")[0], notes[1]);
+
+    let folder = &fixture.builder(json!({})).pull_models().unwrap()[0];
+    let from_folder = fixture.builder(json!({ "models": { "embedder": folder } })).open().unwrap();
+    assert_eq!(texts(&from_folder.memory(&actor("a")), "which foods must she avoid")[0], notes[0]);
+}
+
+#[test]
+fn an_unusable_vector_stores_nothing() {
+    let fixture = Fixture::new();
+    let embedder = Embed("flaky", |text: &str| match text {
+        "zero" => Ok(vec![0.0, 0.0]),
+        "nan" => Ok(vec![f32::NAN, 1.0]),
+        "empty" => Ok(vec![]),
+        "wide" => Ok(vec![1.0; 3]),
+        _ => Ok(vec![1.0, 2.0]),
+    });
+    let memory = fixture.builder(json!({})).embedder(embedder).open().unwrap().memory(&actor("a"));
+    let outcomes = memory
+        .remember_many(["good", "zero", "nan", "empty", "wide", "fine"].map(NewNote::new).into());
+    let codes: Vec<_> =
+        outcomes.iter().map(|it| it.as_ref().err().map_or("", |it| it.code())).collect();
+    assert_eq!(codes, ["", "model", "model", "model", "model_mismatch", ""]);
+    assert_eq!(memory.stats().unwrap().notes, 2);
+}
+
+#[test]
+fn models_never_mix_and_reindex_changes_the_store_s() {
+    let fixture = Fixture::new();
+    let old = fixture.memory(json!({}));
+    let id = store(&old, NewNote::new("short"));
+    store(&old, NewNote::new("a much longer note"));
+    assert_eq!(texts(&old, "short").len(), 2);
+    let by_length = Embed("length", |text: &str| Ok(vec![5.0, text.len() as f32 - 5.0]));
+    let vetmem = fixture.builder(json!({})).embedder(by_length).open().unwrap();
+    let new = vetmem.memory(&actor("a"));
+    assert_eq!(new.recall(Query::new("brief")).unwrap_err().code(), "model_mismatch");
+
+    assert_eq!(vetmem.reindex("me", |_, _| ()).unwrap(), 2);
+    assert_eq!(recall(&new, "brief").results[0].note.id, id);
+    assert_eq!(old.remember(NewNote::new("stale")).unwrap_err().code(), "model_mismatch");
+    assert!(vetmem.verify(None, None).unwrap().ok);
+}
+
+/// A server that gives these replies in turn, and then the requests that it had.
+fn endpoint(replies: Vec<(u16, Value)>) -> (String, JoinHandle<Vec<String>>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/v1", listener.local_addr().unwrap());
+    let serve = move |(status, reply): (u16, Value)| {
+        let mut stream = BufReader::new(listener.accept().unwrap().0);
+        let head: Vec<_> =
+            stream.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+        let head = head.join("\n").to_lowercase();
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+        let body = std::io::read_to_string(stream.by_ref().take(length.parse().unwrap())).unwrap();
+        write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nConnection: close\r\n\r\n{reply}")
+            .unwrap();
+        head + &body
+    };
+    (url, std::thread::spawn(move || replies.into_iter().map(serve).collect()))
+}
+
+#[test]
+fn an_endpoint_embeds_and_its_failures_store_nothing() {
+    let good = json!({ "data": [{ "index": 0, "embedding": [0.6, 0.8] }] });
+    let (url, server) =
+        endpoint(vec![(500, json!("walrus")), (200, json!({ "data": "walrus" })), (200, good)]);
+    let fixture = Fixture::new();
+    let settings = json!({ "models": { "endpoint": url, "embedder": "nomic", "api_key": "k1" } });
+    let memory = fixture.builder(settings).open().unwrap().memory(&actor("a"));
+    for _ in 0..2 {
+        let error = memory.remember(NewNote::new("walrus")).unwrap_err().to_string();
+        assert!(error.contains("embeddings endpoint") && !error.contains("walrus"), "{error}");
+    }
+    store(&memory, NewNote::new("walrus"));
+    let stats = memory.stats().unwrap();
+    assert_eq!((stats.notes, stats.model.as_deref()), (1, Some("nomic (2 dimensions)")));
+    let request = server.join().unwrap().remove(2);
+    assert!(request.starts_with("post /v1/embeddings ") && request.contains("bearer k1"));
+}
