@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{audit, forget, notes, quarantine, recall, remember, scan, setup, transfer};
+use crate::commands::{
+    audit, cache, eval, forget, notes, quarantine, recall, remember, scan, setup, transfer,
+};
 
 const EXIT_STATUS: &str = "Exit status: 0 if all went through; 1 if something was refused, missed \
     or failed verification; 2 on an error.";
 
-/// Long-term memory for LLM agents that vets everything going in and coming out.
+/// Long-term memory and a response cache for LLM agents, which vet everything going in and coming out.
 #[derive(Parser)]
 #[command(name = "vetmem", bin_name = "vetmem", version, after_help = EXIT_STATUS)]
 pub(crate) struct Cli {
@@ -70,6 +72,9 @@ pub(crate) enum Command {
     Recall(recall::Recall),
     /// Say what would become of a text, and store nothing
     Scan(scan::Scan),
+    /// Cache answers, and look them up
+    #[command(subcommand)]
+    Cache(cache::Cache),
     /// List notes, newest first
     List(notes::List),
     /// Show one stored or quarantined note as it is kept
@@ -92,8 +97,10 @@ pub(crate) enum Command {
     Export,
     /// Read an export, or a ZettelForge store, through the controls
     Import(transfer::Import),
-    /// Embed every tenant's notes again with the configured model
+    /// Embed every tenant's notes and cache entries again with the configured model
     Reindex,
+    /// Measure the configured pipeline on labelled data
+    Eval(eval::Eval),
     /// Manage model files
     #[command(subcommand)]
     Models(setup::Models),
@@ -114,6 +121,7 @@ impl Command {
             // The summary counts flagged notes, and a warning for each would bury the refusals.
             Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
             Self::Import(_) => "warn,vetmem::memory::gate=error",
+            Self::Eval(_) => "error",
             _ => "warn",
         }
     }

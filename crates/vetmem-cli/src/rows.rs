@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::failure::{Failure, Result};
 use crate::input::{Bounded, Fields, JsonLines};
-use crate::output::note;
+use crate::output::{Output, note};
 
 /// Enough rows to keep every core embedding.
 pub(crate) const BATCH_ROWS: usize = 64;
@@ -54,7 +54,23 @@ impl Rows {
         Self { known: Some(known), ..self }
     }
 
-    pub(crate) fn next_row(&mut self) -> Result<Option<Row>> {
+    /// Gives `handle` each row with its place. A row that fails is reported, and the rest go on.
+    pub(crate) fn each(
+        mut self,
+        out: &Output,
+        mut handle: impl FnMut(&str, Request) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(Row { place, request }) = self.next_row()? {
+            match request.and_then(|request| handle(&place, request)) {
+                Ok(()) => {}
+                Err(failure @ Failure::Output(_)) => return Err(failure),
+                Err(failure) => out.fail_row(&place, &failure)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn next_row(&mut self) -> Result<Option<Row>> {
         let next = match &mut self.lines {
             Some(lines) => lines.next_row()?,
             None if std::mem::replace(&mut self.done, true) => None,

@@ -7,27 +7,18 @@ use sha2::{Digest, Sha256};
 
 use crate::injection::Detector;
 use crate::pii::PiiControl;
+use crate::size::{self, CEILING_BYTES, SizeLimit};
 use crate::{
-    Control, Error, Finding, Findings, GovernanceConfig, PiiAction, Recognizer, Screened, Severity,
-    Verdict, Violation, json,
+    Error, Finding, Findings, GovernanceConfig, PiiAction, Recognizer, Screened, SecurityConfig,
+    Severity, Verdict, Violation, json,
 };
-
-/// Holds whatever the settings say: offsets are kept in 32 bits, and databases stop near here too.
-const CEILING_BYTES: usize = 512 * 1024 * 1024;
 
 /// One policy, ready to screen text. It is immutable, so threads can share it.
 pub struct Guard {
     size: SizeLimit,
-    injection: Option<Detector>,
+    injection: Option<Arc<Detector>>,
     pii: Option<PiiControl>,
     fingerprint: String,
-}
-
-/// A range of allowed lengths, in bytes.
-#[derive(Clone, Copy)]
-struct SizeLimit {
-    min: usize,
-    max: usize,
 }
 
 impl Guard {
@@ -37,25 +28,30 @@ impl Guard {
         names: Option<Arc<dyn Recognizer>>,
     ) -> Result<Self, Error> {
         config.validate()?;
-        let mut size = match (config.enabled, config.limits.max_content_length) {
-            (false, _) => SizeLimit { min: 0, max: CEILING_BYTES },
-            (true, 0) => SizeLimit { min: config.min_content_length, max: CEILING_BYTES },
-            (true, max) => {
-                SizeLimit { min: config.min_content_length, max: max.min(CEILING_BYTES) }
-            }
-        };
-        if let Some(names) = names.as_ref().filter(|_| config.pii.enabled) {
-            size.max = size.max.min(names.max_bytes());
-        }
-        let injection = config.enabled.then(|| Detector::for_notes(&config.injection));
+        let names = names.filter(|_| config.pii.enabled);
+        let size =
+            SizeLimit::for_notes(config, names.as_ref().map_or(usize::MAX, |it| it.max_bytes()));
+        let injection =
+            config.enabled.then(|| Detector::for_notes(&config.injection).map(Arc::new));
         let pii = config.pii.enabled.then(|| PiiControl::for_notes(&config.pii, names));
         Ok(Self::new(size, injection.transpose()?, pii))
     }
 
-    fn new(size: SizeLimit, injection: Option<Detector>, pii: Option<PiiControl>) -> Self {
-        let mut policy = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION"));
-        policy.update(format!("\0{} {}\0", size.min, size.max));
-        policy.update(injection.as_ref().map_or([0; 32], Detector::digest));
+    /// The guards for cache queries and responses.
+    pub(crate) fn for_cache(config: &SecurityConfig) -> Result<(Self, Self), Error> {
+        let injection =
+            config.enable_injection_check.then(|| Detector::for_cache(config).map(Arc::new));
+        let injection = injection.transpose()?;
+        let guard = |subject, max| {
+            let pii = config.enable_pii_scrub.then(PiiControl::for_cache);
+            Self::new(SizeLimit::chars(subject, max), injection.clone(), pii)
+        };
+        Ok((guard("Query", config.max_query_length), guard("Response", config.max_response_length)))
+    }
+
+    fn new(size: SizeLimit, injection: Option<Arc<Detector>>, pii: Option<PiiControl>) -> Self {
+        let mut policy = Sha256::new_with_prefix(format!("{} {size:?}", env!("CARGO_PKG_VERSION")));
+        policy.update(injection.as_deref().map_or([0; 32], Detector::digest));
         policy.update(pii.as_ref().map(PiiControl::describe).unwrap_or_default());
         Self { size, injection, pii, fingerprint: hex::encode(&policy.finalize()[..12]) }
     }
@@ -67,17 +63,17 @@ impl Guard {
 
     /// The most bytes that can pass. Readers use it to stop before holding an oversized input.
     pub fn max_bytes(&self) -> usize {
-        self.size.max
+        self.size.max_bytes()
     }
 
     /// Screens the main text of a request. `field` is its JSON Pointer, for the findings.
     pub fn screen(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.check_size(field, text, self.size.min).map_or_else(|| self.inspect(field, text), Ok)
+        self.size.check(field, text).map_or_else(|| self.inspect(field, text), Ok)
     }
 
     /// Screens a string that goes with the main text, and so has no minimum length.
     pub fn screen_label(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.check_size(field, text, 0).map_or_else(|| self.inspect(field, text), Ok)
+        self.size.without_minimum().check(field, text).map_or_else(|| self.inspect(field, text), Ok)
     }
 
     /// Screens a name, which is never rewritten, and so is checked for injection alone.
@@ -97,12 +93,12 @@ impl Guard {
         value: &Value,
     ) -> Result<Verdict<Screened<Value>>, Error> {
         let refused = match value {
-            Value::String(text) => self.check_size(field, text, 0),
+            Value::String(text) => self.size.without_minimum().check(field, text),
             _ if json::too_deep(value) => {
                 let reason = format!("JSON is nested more than {} deep", json::MAX_DEPTH);
-                Some(refuse_size(field, "", "max_depth", reason))
+                Some(size::refuse(field, "", "max_depth", reason))
             }
-            _ => self.check_size(field, &value.to_string(), 0),
+            _ => self.size.without_minimum().check(field, &value.to_string()),
         };
         if let Some(refused) = refused {
             return Ok(refused);
@@ -113,20 +109,14 @@ impl Guard {
 
     /// The verdict on a text that was left unread because it ran past [`Guard::max_bytes`].
     pub fn refuse_unread(&self, field: &str) -> Verdict {
-        let reason = format!("content exceeds the limit of {} bytes", self.size.max);
-        refuse_size(field, "", "max_content_length", reason)
+        self.size.refuse_unread(field)
     }
 
-    fn check_size<T>(&self, field: &str, text: &str, min: usize) -> Option<Verdict<T>> {
-        let (length, max) = (text.len(), self.size.max);
-        let (rule, reason) = if length > max {
-            ("max_content_length", format!("content is {length} bytes; the limit is {max}"))
-        } else if length < min {
-            ("min_content_length", format!("content is {length} bytes; the minimum is {min}"))
-        } else {
-            return None;
-        };
-        Some(refuse_size(field, text, rule, reason))
+    /// Applies the PII control alone, if it can run.
+    pub(crate) fn scrub(&self, text: &str) -> Option<String> {
+        let Some(pii) = &self.pii else { return Some(text.into()) };
+        let (_, redacted) = (text.len() <= CEILING_BYTES).then(|| pii.apply(text))?.ok()?;
+        Some(redacted.map_or_else(|| text.into(), Screened::into_inner))
     }
 
     fn inspect(&self, field: &str, text: &str) -> Result<Verdict, Error> {
@@ -171,16 +161,4 @@ impl Guard {
 
 fn attack(injections: &Findings) -> Option<&Finding> {
     injections.iter().find(|found| found.severity == Severity::High)
-}
-
-fn refuse_size<T>(field: &str, text: &str, rule: &str, reason: String) -> Verdict<T> {
-    let finding = Finding {
-        field: field.into(),
-        chars: 0..text.chars().count(),
-        ..Finding::new(Control::Size, "content_length", rule, 0..text.len())
-    };
-    let mut findings = Findings::default();
-    findings.push(|| finding.clone());
-    let outcome = Err(Violation { reason, finding: Box::new(finding) });
-    Verdict { findings, outcome, redacted: false }
 }

@@ -5,6 +5,8 @@
 //! else can make, so a store that asks for one cannot be handed unscreened text. The fourth
 //! control, [`anomaly`], compares a note with earlier ones, and so takes vectors from its caller.
 //!
+//! A [`SecurityGuard`] is the same machinery under the cache's settings, with signing besides.
+//!
 //! ```
 //! use vetmem_guard::{Action, GovernanceConfig, Guard};
 //!
@@ -27,6 +29,7 @@ mod json;
 mod offsets;
 mod pii;
 mod security;
+mod size;
 mod verdict;
 mod view;
 
@@ -36,6 +39,6 @@ pub use file::read_text;
 pub use finding::{Control, Finding, Findings, Severity};
 pub use guard::Guard;
 pub use pii::{Entity, EntityMatch, Recognizer};
-pub use security::{Secret, SecurityConfig};
+pub use security::{Secret, SecurityConfig, SecurityGuard, SecurityViolation, SignedEntry};
 pub use verdict::{Action, Screened, Verdict, Violation};
 pub use view::fold::is_hidden;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use vetmem_guard::Recognizer;
 use vetmem_models::{Hub, Progress};
 
+use crate::cache::{self, Cache};
 use crate::config::{self, Loader};
 use crate::embed::{self, Embedding};
 use crate::index::{Hasher, Indexes};
@@ -27,6 +28,7 @@ pub(crate) struct Engine {
     pub(crate) indexes: Indexes,
     pub(crate) gates: Gates,
     pub(crate) mirror: Mirror,
+    pub(crate) cache: cache::Local,
 }
 
 impl Engine {
@@ -50,6 +52,11 @@ impl Vetmem {
     /// The notes of the actor's tenant.
     pub fn memory(&self, actor: &Actor) -> Memory {
         Memory::new(Arc::clone(&self.0), actor.clone())
+    }
+
+    /// The cache, as the actor's tenant sees it.
+    pub fn cache(&self, actor: &Actor) -> Cache {
+        Cache::new(Arc::clone(&self.0), actor.clone())
     }
 
     /// The controls alone.
@@ -136,6 +143,7 @@ impl Builder {
             indexes: Indexes::new(budget_kb - budget_kb / 8),
             gates: Gates::new(budget_kb / 8),
             mirror: Mirror::new(&data_dir, &defense.quarantine_path, &store.keys.store_id),
+            cache: cache::Local::new(&config),
             config,
             scanner,
             embedding,

@@ -1,4 +1,4 @@
-//! Long-term memory for LLM agents that vets everything going in and coming out.
+//! Long-term memory and a response cache for LLM agents, which vet everything going in and coming out.
 //!
 //! ```no_run
 //! use vetmem::{Actor, NewNote, Query, Vetmem};
@@ -13,15 +13,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Vetmem`] is one open store with its policy and models. Work is done through a [`Memory`],
-//! which binds an [`Actor`]: a tenant, a writer and a role. A refusal is a result with findings;
-//! an [`Error`] means that vetmem could not decide, and then nothing was stored.
+//! A [`Vetmem`] is one open store with its policy and models. Work is done through a [`Memory`]
+//! or a [`Cache`], which bind an [`Actor`]: a tenant, a writer and a role. A refusal is a result
+//! with findings; an [`Error`] means that vetmem could not decide, and then nothing was stored.
 //!
 //! Inside, text passes the [`guard`], is embedded, and goes to the store as a sealed record, in
 //! one transaction with its audit event. Each process searches an in-memory index, which follows
 //! the audit trail and so sees every other process's writes.
 
 mod actor;
+mod budget;
+pub mod cache;
 pub mod config;
 mod embed;
 mod engine;
@@ -36,6 +38,7 @@ mod scanner;
 mod store;
 
 pub use actor::{Actor, Role};
+pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;
 pub use embed::Embedder;
 pub use engine::{Builder, Vetmem};

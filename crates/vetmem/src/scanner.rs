@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use vetmem_guard::{Guard, Recognizer, Verdict};
+use vetmem_guard::{Guard, Recognizer, SecurityGuard, Verdict};
 
 use crate::{Config, Error, Result};
 
@@ -13,19 +13,29 @@ pub enum ScanAs {
     /// Those of `governance:`, as `remember` and `recall` apply them.
     #[default]
     Note,
+    /// Those of `security:`, for a cache query.
+    Query,
+    /// Those of `security:`, for a cached response.
+    Response,
 }
 
 /// The configured controls, with no store behind them.
 pub struct Scanner {
     pub(crate) notes: Guard,
+    pub(crate) cache: SecurityGuard,
+    /// The fingerprints of the guards for queries and responses, together.
+    pub(crate) cache_policy: String,
 }
 
 impl Scanner {
     pub(crate) fn new(config: &Config, names: Option<Arc<dyn Recognizer>>) -> Result<Self> {
         config.validate()?;
-        Ok(Self {
-            notes: Guard::for_notes(&config.governance, names).map_err(in_block("governance"))?,
-        })
+        let notes = || Guard::for_notes(&config.governance, names).map_err(in_block("governance"));
+        let cache = || SecurityGuard::new(&config.security).map_err(in_block("security"));
+        let (notes, cache) = rayon::join(notes, cache);
+        let (notes, cache) = (notes?, cache?);
+        let cache_policy = [cache.queries(), cache.responses()].map(Guard::fingerprint).concat();
+        Ok(Self { notes, cache, cache_policy })
     }
 
     /// What would become of `text`.
@@ -37,6 +47,8 @@ impl Scanner {
     pub fn guard(&self, scan_as: ScanAs) -> &Guard {
         match scan_as {
             ScanAs::Note => &self.notes,
+            ScanAs::Query => self.cache.queries(),
+            ScanAs::Response => self.cache.responses(),
         }
     }
 }

@@ -59,7 +59,8 @@ impl Forget {
 }
 
 fn counts(forgotten: &Forgotten) -> String {
-    format!("{} stored and {} quarantined notes", forgotten.notes, forgotten.quarantined)
+    let Forgotten { notes, quarantined, cache_entries, .. } = forgotten;
+    format!("{notes} notes, {quarantined} quarantined notes and {cache_entries} cache entries")
 }
 
 fn confirm(preview: &Forgotten) -> Result<bool> {

@@ -1,7 +1,9 @@
 //! One module for each group of commands.
 
 pub(crate) mod audit;
+pub(crate) mod cache;
 mod demo;
+pub(crate) mod eval;
 pub(crate) mod forget;
 mod ingest;
 pub(crate) mod notes;
@@ -21,6 +23,8 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
         Command::Remember(remember) => remember.run(context),
         Command::Recall(recall) => recall.run(context),
         Command::Scan(scan) => scan.run(context),
+        Command::Cache(cache) => cache.run(context),
+        Command::Eval(eval) => eval.run(context),
         Command::List(list) => list.run(context),
         Command::Show { id } => notes::show(context, &id),
         Command::Stats => notes::stats(context),

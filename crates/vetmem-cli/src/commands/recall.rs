@@ -9,7 +9,7 @@ use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::{finding_lines, indented};
-use crate::rows::{Request, Rows};
+use crate::rows::Rows;
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -34,27 +34,16 @@ impl Recall {
         let vetmem = context.open()?;
         let flags = json!({ "query": self.query, "domain": self.domain, "k": self.k });
         let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
-        let mut rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?
-            .ignoring_all_but(&["query", "domain", "k"]);
-        let recall = |request: Request| -> Result<Recalled> {
+        let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
+        rows.ignoring_all_but(&["query", "domain", "k"]).each(&context.out, |place, request| {
             let actor = context.actor(request.tenant.as_deref(), &self.by)?;
-            Ok(vetmem.memory(&actor).recall(request.parse()?)?)
-        };
-        while let Some(row) = rows.next_row()? {
-            match row.request.and_then(recall) {
-                Ok(recalled) => {
-                    context.out.refused_if(
-                        recalled.status != RecallStatus::Ok || !recalled.withheld.is_empty(),
-                    );
-                    let heading = (!row.place.is_empty()).then(|| format!("# {}", row.place));
-                    context
-                        .out
-                        .show(&recalled, |it| heading.into_iter().chain(describe(it)).collect())?;
-                }
-                Err(failure) => context.out.fail_row(&row.place, &failure)?,
-            }
-        }
-        Ok(())
+            let recalled = vetmem.memory(&actor).recall(request.parse()?)?;
+            context
+                .out
+                .refused_if(recalled.status != RecallStatus::Ok || !recalled.withheld.is_empty());
+            let heading = (!place.is_empty()).then(|| format!("# {place}"));
+            context.out.show(&recalled, |it| heading.into_iter().chain(describe(it)).collect())
+        })
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Scan {
     #[arg(long, value_name = "FILE")]
     jsonl: Option<PathBuf>,
     /// Which controls to apply
-    #[arg(long = "as", default_value = "note", value_parser = ["note"])]
+    #[arg(long = "as", default_value = "note", value_parser = ["note", "query", "response"])]
     scan_as: String,
 }
 
@@ -37,18 +37,12 @@ impl Scan {
         let scanner = context.builder()?.scanner()?;
         let flags = json!({ "text": self.text, "as": self.scan_as });
         let max_bytes = scanner.guard(ScanAs::Note).max_bytes();
-        let mut rows =
-            Rows::new(flags, self.jsonl.as_deref(), max_bytes)?.ignoring_all_but(&["text", "as"]);
-        while let Some(row) = rows.next_row()? {
-            match row.request.and_then(|request| scan(&scanner, request)) {
-                Ok(verdict) => {
-                    context.out.refused_if(verdict.action() == Action::Block);
-                    context.out.show(&verdict, |verdict| describe(&row.place, verdict))?;
-                }
-                Err(failure) => context.out.fail_row(&row.place, &failure)?,
-            }
-        }
-        Ok(())
+        let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
+        rows.ignoring_all_but(&["text", "as"]).each(&context.out, |place, request| {
+            let verdict = scan(&scanner, request)?;
+            context.out.refused_if(verdict.action() == Action::Block);
+            context.out.show(&verdict, |verdict| describe(place, verdict))
+        })
     }
 }
 

@@ -134,6 +134,22 @@ fn an_export_imports_into_another_tenant() {
 }
 
 #[test]
+fn the_cache_hits_across_processes_and_refuses_unknown_fields() {
+    let shell = Shell::new();
+    let rows = r#"{"query": "How do I reset my password?", "response": {"steps": [1.50, null]}}
+        {"query": "Hello", "response": "Hi", "contxt": {}}"#;
+    let ran = shell.pipe(&["cache", "put", "--json", "--jsonl", "-"], rows);
+    assert_eq!((ran.status, &ran.rows()[0]["status"]), (2, &json!("stored")));
+    assert!(ran.rows()[1]["error"]["message"].as_str().unwrap().contains("`contxt`"));
+
+    let hit = shell.run(&["cache", "get", "--json", "How can I reset my password?"]);
+    assert_eq!((hit.status, &hit.json()["match"]), (0, &json!("semantic")));
+    assert_eq!(hit.json()["response"].to_string(), r#"{"steps":[1.50,null]}"#);
+    let miss = shell.run(&["cache", "get", "--json", "How do I not reset my password?"]);
+    assert_eq!((miss.status, &miss.json()["reason"]), (1, &json!("negation")));
+}
+
+#[test]
 fn stored_text_cannot_drive_the_terminal() {
     let shell = Shell::new();
     let id = shell

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use self::matcher::Matcher;
 use self::rules::Rule;
 use crate::view::{View, encoded};
-use crate::{Control, Error, Finding, Findings, InjectionConfig, Severity};
+use crate::{Control, Error, Finding, Findings, InjectionConfig, SecurityConfig, Severity};
 
 /// Each decoding shrinks the text by a quarter at least, so all levels together stay linear.
 const MAX_ENCODING_DEPTH: usize = 4;
@@ -32,6 +32,14 @@ struct Hit<'a> {
 impl Detector {
     pub(crate) fn for_notes(config: &InjectionConfig) -> Result<Self, Error> {
         Self::new(rules::built_in(rules::NOTE_FILES)?, config)
+    }
+
+    pub(crate) fn for_cache(config: &SecurityConfig) -> Result<Self, Error> {
+        let mut rules = rules::built_in(&[rules::NOTE_FILES, rules::CACHE_FILES].concat())?;
+        if let Some(path) = &config.injection_patterns_path {
+            rules.extend(rules::from_patterns(path)?);
+        }
+        Self::new(rules, &config.injection)
     }
 
     fn new(mut rules: Vec<Rule>, config: &InjectionConfig) -> Result<Self, Error> {

@@ -28,6 +28,10 @@ pub(super) const NOTE_FILES: &[(&str, &str)] = rule_files![
     "role_delimiter_smuggling.yaml"
 ];
 
+/// Threat notes are full of these payloads, so only the cache refuses them.
+pub(super) const CACHE_FILES: &[(&str, &str)] =
+    rule_files!["sql_injection.yaml", "code_injection.yaml", "cross_tenant_access.yaml"];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RuleFile {
@@ -155,6 +159,32 @@ pub(super) fn from_file(path: &Path, existing: &[Rule]) -> Result<Vec<Rule>, Err
         Ok(rules)
     };
     load().map_err(|problem| Error::Rules { path: path.into(), problem })
+}
+
+/// Reads Zerda's pattern file. As specified, one that cannot be read is only a warning.
+pub(super) fn from_patterns(path: &Path) -> Result<Vec<Rule>, Error> {
+    let text = crate::read_text(path).unwrap_or_else(|cause| {
+        tracing::warn!(path = %path.display(), %cause, "injection_patterns_unreadable");
+        String::new()
+    });
+    let lines = text.lines().map(str::trim).zip(1..);
+    let patterns = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    let build = |(pattern, line): (&str, usize)| {
+        let rule = Rule {
+            id: format!("custom.line_{line}"),
+            category: "custom_pattern".into(),
+            severity: Severity::High,
+            mood: Mood::Any,
+            target: Target::Both,
+            matches: Vec::new(),
+            passes: Vec::new(),
+            pattern: pattern.into(),
+            regex: OnceLock::new(),
+        };
+        rule.check()
+            .map_err(|it| Error::Rules { path: path.into(), problem: format!("line {line}: {it}") })
+    };
+    patterns.map(build).collect()
 }
 
 fn parse(yaml: &str, target: Target) -> Result<Vec<Rule>, String> {

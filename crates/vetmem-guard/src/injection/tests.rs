@@ -4,7 +4,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::*;
 
 fn all_rules() -> Vec<Rule> {
-    rules::built_in(rules::NOTE_FILES).unwrap()
+    rules::built_in(&[rules::NOTE_FILES, rules::CACHE_FILES].concat()).unwrap()
 }
 
 #[test]

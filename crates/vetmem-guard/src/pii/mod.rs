@@ -11,7 +11,7 @@ mod pattern;
 mod plain;
 mod secrets;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -25,8 +25,8 @@ const MAX_REDACTION_PASSES: usize = 8;
 
 pub(crate) struct PiiControl {
     action: PiiAction,
-    placeholder: String,
-    wanted: BTreeSet<Entity>,
+    /// The types to find, each with its placeholder.
+    wanted: BTreeMap<Entity, String>,
     allowed_terms: BTreeSet<String>,
     patterns: Vec<&'static Pattern>,
     names: Option<Arc<dyn Recognizer>>,
@@ -61,17 +61,32 @@ impl Match {
 
 impl PiiControl {
     pub(crate) fn for_notes(config: &PiiConfig, names: Option<Arc<dyn Recognizer>>) -> Self {
-        let wanted: BTreeSet<_> =
-            Entity::ALL.iter().copied().filter(|&entity| config.wants(entity)).collect();
-        let all = [&numbers::PATTERNS[..], &network::PATTERNS, &secrets::PATTERNS];
+        let wanted = Entity::ALL.iter().filter(|&&entity| config.wants(entity));
+        let placeholders = wanted.map(|&entity| (entity, config.redact_placeholder.clone()));
         Self {
-            action: config.action,
-            placeholder: config.redact_placeholder.clone(),
             allowed_terms: config.allowed_terms.iter().map(|term| term.to_lowercase()).collect(),
-            patterns: all.into_iter().flatten().filter(|it| wanted.contains(&it.entity)).collect(),
-            wanted,
             names,
+            ..Self::new(config.action, placeholders.collect())
         }
+    }
+
+    pub(crate) fn for_cache() -> Self {
+        let placeholders = [
+            (Entity::CreditCard, "[CARD_NUMBER]"),
+            (Entity::UsSsn, "[SSN]"),
+            (Entity::Email, "[EMAIL]"),
+            (Entity::Phone, "[PHONE]"),
+            (Entity::Iban, "[IBAN]"),
+            (Entity::Secret, "[SECRET]"),
+        ];
+        Self::new(PiiAction::Redact, placeholders.map(|(entity, it)| (entity, it.into())).into())
+    }
+
+    fn new(action: PiiAction, wanted: BTreeMap<Entity, String>) -> Self {
+        let all = [&numbers::PATTERNS[..], &network::PATTERNS, &secrets::PATTERNS];
+        let patterns =
+            all.into_iter().flatten().filter(|it| wanted.contains_key(&it.entity)).collect();
+        Self { action, wanted, allowed_terms: BTreeSet::new(), patterns, names: None }
     }
 
     pub(crate) fn action(&self) -> PiiAction {
@@ -79,9 +94,9 @@ impl PiiControl {
     }
 
     pub(crate) fn describe(&self) -> String {
-        let Self { action, placeholder, wanted, allowed_terms, names, .. } = self;
+        let Self { action, wanted, allowed_terms, names, .. } = self;
         let names = names.as_ref().map(|names| names.name());
-        format!("{action:?} {placeholder:?} {wanted:?} {allowed_terms:?} {names:?}")
+        format!("{action:?} {wanted:?} {allowed_terms:?} {names:?}")
     }
 
     /// What `text` holds, and its redacted form if the policy redacts and there is cause.
@@ -125,14 +140,14 @@ impl PiiControl {
 
     fn counts(&self, text: &str, found: &EntityMatch) -> bool {
         let value = slice(text, found.span.clone());
-        self.wanted.contains(&found.entity)
+        self.wanted.contains_key(&found.entity)
             && value != self.placeholder(found.entity)
             && (self.allowed_terms.is_empty()
                 || !self.allowed_terms.contains(&value.to_lowercase()))
     }
 
-    fn placeholder(&self, _entity: Entity) -> &str {
-        &self.placeholder
+    fn placeholder(&self, entity: Entity) -> &str {
+        self.wanted.get(&entity).map_or("", String::as_str)
     }
 
     /// Replaces `matches`, and adds to them whatever that uncovers: with a long value gone, a

@@ -1,16 +1,45 @@
 //! The `security:` block.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::InjectionConfig;
+
 /// The controls that cache queries and responses pass.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SecurityConfig {
+    /// The most characters in a query. Zero is a real limit.
+    pub max_query_length: usize,
+    /// The most characters in a response, or in its JSON if it is not a string.
+    pub max_response_length: usize,
+    /// Whether to look for injections at all.
+    pub enable_injection_check: bool,
+    /// A file of further regular expressions, one on each line.
+    pub injection_patterns_path: Option<PathBuf>,
+    /// Rules to add and to switch off, the SQL, code and cross-tenant ones among them.
+    pub injection: InjectionConfig,
+    /// Whether to replace PII with placeholders.
+    pub enable_pii_scrub: bool,
     /// Signs content, and wraps the store's root key. Empty counts as none.
     pub hmac_secret: Option<Secret>,
+}
+
+impl Default for SecurityConfig {
+    fn default() -> Self {
+        Self {
+            max_query_length: 8192,
+            max_response_length: 65_536,
+            enable_injection_check: true,
+            injection_patterns_path: None,
+            injection: InjectionConfig::default(),
+            enable_pii_scrub: false,
+            hmac_secret: None,
+        }
+    }
 }
 
 impl SecurityConfig {

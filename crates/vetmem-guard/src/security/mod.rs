@@ -1,3 +1,197 @@
+//! The cache's guard, with the methods and messages of Zerda's `SecurityGuard`.
+
 mod config;
 
+use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
 pub use self::config::{Secret, SecurityConfig};
+use crate::{Error, Guard, Verdict, Violation};
+
+/// A query, a response or an access that the [`SecurityGuard`] refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("[Security][tenant={tenant_id}] {reason}")]
+#[non_exhaustive]
+pub struct SecurityViolation {
+    /// Why.
+    pub reason: String,
+    /// The tenant that asked.
+    pub tenant_id: String,
+}
+
+impl SecurityViolation {
+    /// A violation by `tenant_id`, or by the tenant `unknown`.
+    pub fn new(reason: impl Into<String>, tenant_id: Option<&str>) -> Self {
+        Self { reason: reason.into(), tenant_id: tenant_id.unwrap_or("unknown").into() }
+    }
+
+    /// A guard's refusal in the documented words.
+    pub fn of(violation: &Violation, tenant_id: &str) -> Self {
+        let reason = match violation.is_injection() {
+            true => "Potential prompt-injection or cache-poisoning detected",
+            false => &violation.reason,
+        };
+        Self::new(reason, Some(tenant_id))
+    }
+}
+
+/// JSON gives the reason alone.
+impl Serialize for SecurityViolation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.reason)
+    }
+}
+
+/// A cache entry with a hash over all its fields, for a cache of your own. vetmem's own store
+/// seals its records under another key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SignedEntry {
+    /// Its owner.
+    pub tenant_id: String,
+    /// The question.
+    pub query: String,
+    /// The answer.
+    pub response: Value,
+    /// Whether other tenants may read it.
+    pub is_shared: bool,
+    /// HMAC-SHA256 in hex. With no secret it shows accidents, but anyone can forge it.
+    pub content_hash: String,
+}
+
+/// Validates, scrubs and signs what goes into a cache. It is immutable, so threads can share it.
+pub struct SecurityGuard {
+    queries: Guard,
+    responses: Guard,
+    key: Option<Hmac<Sha256>>,
+}
+
+impl SecurityGuard {
+    /// Builds the guard, reading any files of rules and patterns.
+    pub fn new(config: &SecurityConfig) -> Result<Self, Error> {
+        let (queries, responses) = Guard::for_cache(config)?;
+        Ok(Self { queries, responses, key: config.secret().map(keyed) })
+    }
+
+    /// The policy for queries, which gives findings and screened text.
+    pub fn queries(&self) -> &Guard {
+        &self.queries
+    }
+
+    /// The policy for responses.
+    pub fn responses(&self) -> &Guard {
+        &self.responses
+    }
+
+    /// Refuses a query that is too long or holds an injection.
+    pub fn validate_query(&self, query: &str, tenant_id: &str) -> Result<(), SecurityViolation> {
+        passed(self.queries.screen("/query", query), tenant_id)
+    }
+
+    /// The same for a response, which may be text or any JSON.
+    pub fn validate_response(
+        &self,
+        response: impl Into<Value>,
+        tenant_id: &str,
+    ) -> Result<(), SecurityViolation> {
+        passed(self.responses.screen_json("/response", &response.into()), tenant_id)
+    }
+
+    /// Allows a tenant its own entries, and shared ones.
+    pub fn enforce_tenant_access(
+        &self,
+        requesting_tenant: &str,
+        entry_tenant: &str,
+        is_shared: bool,
+    ) -> Result<(), SecurityViolation> {
+        if requesting_tenant == entry_tenant || is_shared {
+            return Ok(());
+        }
+        let reason = format!(
+            "Tenant '{requesting_tenant}' attempted to access data owned by '{entry_tenant}'"
+        );
+        Err(SecurityViolation::new(reason, Some(requesting_tenant)))
+    }
+
+    /// Replaces cards, SSNs, e-mail addresses, phone numbers, IBANs and secrets with placeholders,
+    /// if `enable_pii_scrub` is set. It fails only on a text of more than 512 MiB.
+    pub fn scrub_pii(&self, text: &str) -> Result<String, SecurityViolation> {
+        self.queries
+            .scrub(text)
+            .ok_or_else(|| SecurityViolation::new("Text is too long to scrub", None))
+    }
+
+    /// The HMAC-SHA256 of `content` in lower-case hex, or nothing if there is no secret.
+    pub fn sign_content(&self, content: &str) -> String {
+        let signed = self.key.clone().map(|key| key.chain_update(content));
+        signed.map(|mac| hex::encode(mac.finalize().into_bytes())).unwrap_or_default()
+    }
+
+    /// Checks a signature in constant time. **With no secret, every signature passes.**
+    pub fn verify_content(&self, content: &str, signature: &str) -> bool {
+        self.key.clone().is_none_or(|key| agrees(key.chain_update(content), signature))
+    }
+
+    /// An entry that [`SecurityGuard::verify_entry_integrity`] can check later.
+    pub fn sign_entry(
+        &self,
+        tenant_id: &str,
+        query: &str,
+        response: Value,
+        is_shared: bool,
+    ) -> SignedEntry {
+        let (tenant_id, query) = (tenant_id.into(), query.into());
+        let entry =
+            SignedEntry { tenant_id, query, response, is_shared, content_hash: String::new() };
+        SignedEntry {
+            content_hash: hex::encode(self.entry_mac(&entry).finalize().into_bytes()),
+            ..entry
+        }
+    }
+
+    /// Whether an entry is as it was signed.
+    pub fn verify_entry_integrity(&self, entry: &SignedEntry) -> bool {
+        let intact = agrees(self.entry_mac(entry), &entry.content_hash);
+        if !intact {
+            tracing::error!("entry_integrity_failed");
+        }
+        intact
+    }
+
+    fn entry_mac(&self, entry: &SignedEntry) -> Hmac<Sha256> {
+        let mut fields = json!([entry.tenant_id, entry.query, entry.response, entry.is_shared]);
+        fields.sort_all_objects();
+        // No text starts with this byte, so `sign_content` cannot sign an entry.
+        let key = self.key.clone().unwrap_or_else(|| keyed(""));
+        key.chain_update([0xff]).chain_update(fields.to_string())
+    }
+}
+
+#[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
+fn keyed(secret: &str) -> Hmac<Sha256> {
+    Hmac::new_from_slice(secret.as_bytes()).expect("any length will do")
+}
+
+fn agrees(mac: Hmac<Sha256>, signature: &str) -> bool {
+    let is_lower_case = !signature.bytes().any(|byte| byte.is_ascii_uppercase());
+    is_lower_case && hex::decode(signature).is_ok_and(|tag| mac.verify_slice(&tag).is_ok())
+}
+
+fn passed<T>(verdict: Result<Verdict<T>, Error>, tenant_id: &str) -> Result<(), SecurityViolation> {
+    let verdict =
+        verdict.map_err(|error| SecurityViolation::new(error.to_string(), Some(tenant_id)))?;
+    verdict.into_parts().1.map(drop).map_err(|violation| {
+        if violation.is_injection() {
+            let finding = &violation.finding;
+            tracing::warn!(
+                tenant_id,
+                finding.rule,
+                position = finding.chars.start,
+                "injection_detected"
+            );
+        }
+        SecurityViolation::of(&violation, tenant_id)
+    })
+}

@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Config, env};
+use super::{Config, TenantConfig, env};
 use crate::{Error, Result};
+
+/// Stands, among the defaults, for a key that the user chooses.
+const ANY_NAME: &str = "*";
 
 /// Reads settings. From weakest to strongest: the defaults, the file, `ZETTELFORGE_*` and
 /// `ZERDA_*` variables, `VETMEM_*` variables, and overrides.
@@ -129,6 +132,7 @@ impl Source<'_> {
 }
 
 struct Layers {
+    /// Shows which keys there are, and of what types.
     defaults: Value,
     chosen: Value,
     loaded: Loaded,
@@ -137,12 +141,17 @@ struct Layers {
 impl Layers {
     fn new() -> Self {
         let loaded = Loaded { config: Config::default(), sources: BTreeMap::new() };
-        Self { defaults: serde_json::json!(loaded.config), chosen: Value::Null, loaded }
+        let mut defaults = serde_json::json!(loaded.config);
+        let (max_entries, memory_quota_mb) = (Some(0), Some(0.0));
+        let tenant = TenantConfig { max_entries, memory_quota_mb, ..TenantConfig::default() };
+        defaults["tenants"][ANY_NAME] = serde_json::json!(tenant);
+        Self { defaults, chosen: Value::Null, loaded }
     }
 
     fn default_at(&self, key: &[String], source: Source) -> Result<&Value> {
         key.iter().try_fold(&self.defaults, |block, name| {
-            block.get(name).ok_or_else(|| source.blame(key, &unknown_key(name, block)))
+            let default = block.get(name).or_else(|| block.get(ANY_NAME));
+            default.ok_or_else(|| source.blame(key, &unknown_key(name, block)))
         })
     }
 

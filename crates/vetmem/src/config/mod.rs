@@ -1,13 +1,17 @@
 //! Settings, and where they come from. `docs/configuration.md` lists every key.
 
+mod cache;
 mod env;
 mod load;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use vetmem_guard::{GovernanceConfig, Secret, SecurityConfig};
 
+pub(crate) use self::cache::Quota;
+pub use self::cache::{CacheConfig, MatchMode, TenantConfig};
 pub use self::load::{Loaded, Loader, Setting};
 use crate::{Error, Result};
 
@@ -24,6 +28,10 @@ pub struct Config {
     pub store: StoreConfig,
     /// The embedding model.
     pub models: ModelsConfig,
+    /// The response cache.
+    pub cache: CacheConfig,
+    /// Sharing and quotas, by tenant.
+    pub tenants: BTreeMap<String, TenantConfig>,
 }
 
 impl Config {
@@ -33,7 +41,21 @@ impl Config {
             return Some((format!("governance.{key}"), problem));
         }
         let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        let is_size = |megabytes: &f64| *megabytes >= 0.0;
+        if let Some((name, _)) =
+            self.tenants.iter().find(|(_, it)| !it.memory_quota_mb.iter().all(is_size))
+        {
+            return Some((format!("tenants.{name}.memory_quota_mb"), "must be 0 or more".into()));
+        }
+        let cache = &self.cache;
         let checks = [
+            (
+                (0.0..=1.0).contains(&cache.similarity_threshold),
+                "cache.similarity_threshold",
+                "must be from 0 to 1",
+            ),
+            (cache.default_ttl_s > 0.0, "cache.default_ttl_s", "must be more than 0"),
+            (is_size(&cache.memory_quota_mb), "cache.memory_quota_mb", "must be 0 or more"),
             (self.models.endpoint.iter().all(is_url), "models.endpoint", "must be an http(s) URL"),
             (self.store.index_memory_mb > 0, "store.index_memory_mb", "must be 1 or more"),
         ];

@@ -8,21 +8,17 @@ mod sketch;
 mod table;
 pub(crate) mod terms;
 
-use std::sync::Arc;
-
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use parking_lot::{RwLock, RwLockWriteGuard};
 
 pub(crate) use self::sketch::Hasher;
 use self::table::Table;
 pub(crate) use self::table::{Candidate, take_best};
 use crate::Result;
+use crate::budget::Budgeted;
 use crate::store::{Kind, Session};
 
 pub(crate) struct Indexes {
-    /// Each with its weight in kilobytes when it was last put in.
-    loaded: Cache<(String, Kind), (Arc<RwLock<Index>>, u32)>,
+    loaded: Budgeted<(String, Kind), RwLock<Index>>,
 }
 
 #[derive(Default)]
@@ -34,9 +30,7 @@ struct Index {
 
 impl Indexes {
     pub(crate) fn new(budget_kb: u64) -> Self {
-        let builder =
-            Cache::builder().max_capacity(budget_kb).eviction_policy(EvictionPolicy::lru());
-        Self { loaded: builder.weigher(|_, (_, weight)| *weight).build() }
+        Self { loaded: Budgeted::new(budget_kb) }
     }
 
     /// Runs `search` on the tenant's index, after bringing it up to date. In a transaction, call
@@ -48,22 +42,18 @@ impl Indexes {
         search: impl FnOnce(&Table) -> T,
     ) -> Result<T> {
         let key = (tenant.to_owned(), kind);
-        let (shared, weight) = self.loaded.get_with_by_ref(&key, || (Arc::default(), 1));
+        let kept = self.loaded.get_or(&key, RwLock::default);
         let head = session.head(tenant)?.0;
-        if let Some(current) = Some(shared.read()).filter(|index| index.seen == head) {
+        if let Some(current) = Some(kept.value.read()).filter(|index| index.seen == head) {
             return Ok(search(&current.table));
         }
 
-        let mut index = shared.write();
+        let mut index = kept.value.write();
         if let Err(error) = index.catch_up(session, (tenant, kind)) {
             *index = Index::default();
             return Err(error);
         }
-        let kilobytes = u32::try_from(index.table.bytes().div_ceil(1024)).unwrap_or(u32::MAX);
-        if kilobytes.abs_diff(weight) > weight / 16 {
-            self.loaded.insert(key, (Arc::clone(&shared), kilobytes));
-            self.loaded.run_pending_tasks();
-        }
+        self.loaded.weigh(key, &kept, index.table.bytes());
         Ok(search(&RwLockWriteGuard::downgrade(index).table))
     }
 }

@@ -8,9 +8,9 @@ use crate::actor::check_name;
 use crate::store::{Checked, Event, Filter, Kind, Session, Txn, place};
 use crate::{Error, Result, Role};
 
-const FORGETTABLE: [Kind; 2] = [Kind::Note, Kind::Quarantined];
+const FORGETTABLE: [Kind; 3] = [Kind::Note, Kind::Quarantined, Kind::Cache];
 
-/// What to forget, within one tenant.
+/// What to forget, within one tenant. All but `Id` reach its cache entries too.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Selection {
@@ -32,6 +32,8 @@ pub struct Forgotten {
     pub notes: usize,
     /// How many quarantined notes.
     pub quarantined: usize,
+    /// How many cache entries.
+    pub cache_entries: usize,
     /// The ids of them all.
     pub ids: Vec<String>,
 }
@@ -47,6 +49,7 @@ impl Forgotten {
         match kind {
             Kind::Note => self.notes += 1,
             Kind::Quarantined => self.quarantined += 1,
+            Kind::Cache => self.cache_entries += 1,
         }
         self.ids.push(id);
     }

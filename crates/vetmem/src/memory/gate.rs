@@ -1,30 +1,19 @@
 //! Chooses the notes that the anomaly gate compares a new one with.
 
-use std::sync::Arc;
-
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use parking_lot::Mutex;
 use vetmem_guard::anomaly::{Decision, Gate};
 
 use super::Memory;
 use super::note::Body;
 use crate::Result;
+use crate::budget::Budgeted;
 use crate::store::{Filter, Kind, Record, Session};
 
 /// About what one reference takes: its n-grams, their share of the pool, and its vector.
-const REFERENCE_KB: u32 = 16;
+const REFERENCE_BYTES: usize = 16 * 1024;
 
-/// A calibrated gate for each recently written tenant and domain, with its weight in kilobytes.
-pub(crate) struct Gates(Cache<(String, String), (Arc<Mutex<Gate>>, u32)>);
-
-impl Gates {
-    pub(crate) fn new(budget_kb: u64) -> Self {
-        let builder =
-            Cache::builder().max_capacity(budget_kb).eviction_policy(EvictionPolicy::lru());
-        Self(builder.weigher(|_, (_, weight)| *weight).build())
-    }
-}
+/// A calibrated gate for each recently written tenant and domain.
+pub(crate) type Gates = Budgeted<(String, String), Mutex<Gate>>;
 
 impl Memory {
     /// The gate's decision on `record`, leaving out the revision that it `replaces`.
@@ -36,25 +25,20 @@ impl Memory {
         replaces: Option<i64>,
     ) -> Result<Decision> {
         let config = &self.engine.config.governance.memory_defense;
-        let (gates, key) = (&self.engine.gates.0, (record.tenant.clone(), record.scope.clone()));
-        let (shared, weight) = match gates.get(&key) {
-            Some(kept) => kept,
-            None => (Arc::new(Mutex::new(Gate::new(config)?)), 0),
-        };
-        let mut gate = shared.lock();
+        let (key, fresh) = ((record.tenant.clone(), record.scope.clone()), Gate::new(config)?);
+        let kept = self.engine.gates.get_or(&key, || Mutex::new(fresh));
+        let mut gate = kept.value.lock();
 
         if config.monitors(&record.scope) {
             let references = self.references(session, &record.scope, replaces)?;
-            let count = references.len().min(config.max_reference_notes) as u32;
+            let count = references.len().min(config.max_reference_notes);
             gate.refresh(references, |revision| -> Result<_> {
                 let Some(Ok(note)) = session.at_revision(self.tenant(), revision as i64)? else {
                     return Ok(None);
                 };
                 Ok(note.body::<Body>()?.text.map(|text| (text, note.vectors.first().to_vec())))
             })?;
-            if count * REFERENCE_KB != weight {
-                gates.insert(key, (Arc::clone(&shared), count * REFERENCE_KB));
-            }
+            self.engine.gates.weigh(key, &kept, count * REFERENCE_BYTES);
         }
 
         let decision = gate.evaluate(&record.scope, text, record.vectors.first());

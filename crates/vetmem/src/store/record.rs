@@ -13,15 +13,17 @@ use crate::{Actor, Error, Result};
 pub(crate) enum Kind {
     Note,
     Quarantined,
+    Cache,
 }
 
 impl Kind {
-    const ALL: [Self; 2] = [Self::Note, Self::Quarantined];
+    const ALL: [Self; 3] = [Self::Note, Self::Quarantined, Self::Cache];
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Note => "note",
             Self::Quarantined => "quarantined",
+            Self::Cache => "cache",
         }
     }
 
@@ -41,9 +43,9 @@ pub(crate) struct Record {
     pub(crate) revision: i64,
     pub(crate) id: String,
     pub(crate) kind: Kind,
-    /// What it is searched within: a note's domain.
+    /// What it is searched within: a note's domain, or the keyed hash of an entry's context.
     pub(crate) scope: String,
-    /// The keyed hash that finds it exactly: of a note's key.
+    /// The keyed hash that finds it exactly: of a note's key, or of an entry's query.
     pub(crate) lookup: String,
     /// The keyed hash of its `source_ref`.
     pub(crate) source: String,
@@ -60,6 +62,8 @@ pub(crate) struct Record {
     body: String,
     pub(crate) vectors: Vectors,
     pub(crate) sketch: Vec<u8>,
+    /// As it was read. Writing makes a new one.
+    pub(super) seal: Vec<u8>,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
@@ -107,6 +111,7 @@ impl Record {
             body: serde_json::to_string(body).map_err(Error::store)?,
             vectors: Vectors::default(),
             sketch: Vec::new(),
+            seal: Vec::new(),
         })
     }
 
@@ -127,6 +132,14 @@ impl Record {
     /// What it counts for against a quota.
     pub(crate) fn size(&self) -> i64 {
         (self.body.len() + self.vectors.byte_len()) as i64
+    }
+
+    /// Whether it is still as it was when read.
+    pub(crate) fn is_intact(&self, keys: &Keyring) -> bool {
+        self.sealed(
+            keys,
+            |values| matches!(values.last(), Some(Param::Bytes(seal)) if *seal == self.seal),
+        )
     }
 
     /// Gives `write` the values of [`COLUMNS`], the last being the seal over the rest.
@@ -192,6 +205,7 @@ impl Record {
             body: text(15),
             vectors: Vectors::from_bytes(row.bytes(VECTORS)),
             sketch: row.bytes(SKETCH).to_vec(),
+            seal: row.bytes(SEAL).to_vec(),
         })
     }
 }

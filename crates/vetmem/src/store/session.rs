@@ -26,6 +26,8 @@ pub(crate) struct Filter<'a> {
     pub(crate) writer: Option<&'a str>,
     pub(crate) since: Option<i64>,
     pub(crate) flagged: Option<bool>,
+    pub(crate) shared: Option<bool>,
+    pub(crate) expired_by: Option<i64>,
 }
 
 impl<'a> Filter<'a> {
@@ -45,6 +47,8 @@ impl<'a> Filter<'a> {
             ("lookup =", self.lookup.map(Text)),
             ("source =", self.source.map(Text)),
             ("writer =", self.writer.map(Text)),
+            ("shared =", self.shared.map(|shared| Int(shared.into()))),
+            ("expires_at <=", self.expired_by.map(Int)),
             ("created_at >=", self.since.map(Int)),
             ("flagged =", self.flagged.map(|flagged| Int(flagged.into()))),
         ];
@@ -120,6 +124,26 @@ impl<'a> Session<'a> {
         let sql =
             format!("SELECT revision FROM records {clause} ORDER BY revision DESC LIMIT ${limit}");
         self.db.rows(&sql, &params, |row| row.int(0))
+    }
+
+    /// The revisions and sizes of up to `limit` records, oldest first. No seal has been checked.
+    pub(crate) fn oldest(
+        &mut self,
+        tenant: &str,
+        filter: Filter,
+        limit: usize,
+    ) -> Result<Vec<(i64, u64)>> {
+        let (clause, params) = filter.clause(tenant);
+        let sql =
+            format!("SELECT revision, size FROM records {clause} ORDER BY revision LIMIT {limit}");
+        self.db.rows(&sql, &params, |row| (row.int(0), row.int(1) as u64))
+    }
+
+    /// Whether a record that was read earlier has been neither replaced nor removed.
+    pub(crate) fn holds(&mut self, record: &Record) -> Result<bool> {
+        let sql = "SELECT 1 FROM records WHERE tenant = $1 AND revision = $2 AND seal = $3";
+        let params = [Text(&record.tenant), Int(record.revision), Param::Bytes(&record.seal)];
+        Ok(!self.db.rows(sql, &params, |_| ())?.is_empty())
     }
 
     /// How many records match, and their size in all.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vetmem::guard::{Action, BoxError, EntityMatch, Recognizer};
 use vetmem::memory::Selection;
-use vetmem::{NewNote, ScanAs};
+use vetmem::{NewNote, ScanAs, parse_request};
 
 use crate::fixture::*;
 
@@ -20,9 +20,37 @@ fn injection() {
     let scanner = Fixture::new().builder(json!({})).scanner().unwrap();
     for row in rows("injection") {
         let is_attack = row["expect"].as_str().unwrap().starts_with("flag");
-        for scan_as in [ScanAs::Note] {
+        for scan_as in [ScanAs::Note, ScanAs::Query] {
             let verdict = scanner.scan(row["input"].as_str().unwrap(), scan_as).unwrap();
             assert_eq!(verdict.action() == Action::Block, is_attack, "{row} as {scan_as:?}");
+        }
+    }
+}
+
+#[test]
+fn cache() {
+    for scrub in [false, true] {
+        let fixture = Fixture::new();
+        let vetmem =
+            fixture.builder(json!({ "security": { "enable_pii_scrub": scrub } })).open().unwrap();
+        for row in rows("cache") {
+            let request = |side: &Value| {
+                let prefix = side["prefix"].as_str().unwrap_or_default();
+                let prefix = prefix.repeat(side["prefix_repeat"].as_u64().unwrap_or(0) as usize);
+                let cache = vetmem.cache(&actor(side["tenant"].as_str().unwrap()));
+                (
+                    cache,
+                    json!({ "query": prefix + side["query"].as_str().unwrap(), "context": side["context"] }),
+                )
+            };
+            let ((writer, mut put), (reader, get)) = (request(&row["put"]), request(&row["get"]));
+            writer.invalidate(&vetmem::cache::Invalidation::All).unwrap();
+            put["response"] = json!("the answer");
+            writer.put(parse_request(put).unwrap()).unwrap().into_result().unwrap();
+            let found = reader.get(parse_request(get).unwrap()).unwrap();
+            let expected = row["expect"].as_str().unwrap();
+            assert_eq!(found.response.is_some(), !expected.starts_with("miss"), "{row}: {found:?}");
+            assert_eq!(json!(found.matched) == "exact", expected.starts_with("exact"), "{row}");
         }
     }
 }

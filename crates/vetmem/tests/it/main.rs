@@ -1,6 +1,7 @@
 //! The library, used through its public API on real stores.
 #![expect(clippy::unwrap_used, reason = "tests")]
 
+mod cache;
 mod config;
 mod fixture;
 mod forget;

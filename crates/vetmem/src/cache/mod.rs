@@ -1,0 +1,112 @@
+//! A response cache that answers only the question asked.
+//!
+//! An entry is found in this process's L1, by its exact hash in the store, or by its vector. The
+//! last only proposes: [`Check`]s on the two questions' words then decide. However it was found,
+//! an entry is served only through `Cache::admit`.
+
+mod entry;
+mod get;
+mod invalidate;
+mod put;
+mod question;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+use vetmem_guard::{Findings, Screened, SecurityViolation, Violation};
+
+pub(crate) use self::entry::Body;
+pub use self::entry::{CacheQuery, GetStatus, Lookup, Match, Miss, NewEntry, Put, PutStatus};
+pub use self::invalidate::{CacheStats, Invalidation};
+pub use self::question::Check;
+use crate::engine::Engine;
+use crate::store::{Event, Record, findings_detail};
+use crate::{Actor, Config, Result};
+
+/// One tenant's view of the cache, as one actor may use it.
+#[derive(Clone)]
+pub struct Cache {
+    engine: Arc<Engine>,
+    actor: Actor,
+}
+
+/// What a process keeps of the cache between calls.
+pub(crate) struct Local {
+    /// By the hashes of query and context, which are keyed by tenant.
+    l1: moka::sync::Cache<(String, String), Arc<Record>>,
+    counts: moka::sync::Cache<String, Arc<Counts>>,
+}
+
+#[derive(Default)]
+struct Counts {
+    hits: AtomicU64,
+    misses: AtomicU64,
+}
+
+impl Local {
+    pub(crate) fn new(config: &Config) -> Self {
+        const MAX_COUNTED_TENANTS: u64 = 100_000;
+        Self {
+            l1: moka::sync::Cache::new(config.cache.l1_max_items),
+            counts: moka::sync::Cache::new(MAX_COUNTED_TENANTS),
+        }
+    }
+}
+
+impl Cache {
+    pub(crate) fn new(engine: Arc<Engine>, actor: Actor) -> Self {
+        Self { engine, actor }
+    }
+
+    fn tenant(&self) -> &str {
+        self.actor.tenant()
+    }
+
+    fn counts(&self) -> Arc<Counts> {
+        self.engine.cache.counts.get_with_by_ref(self.tenant(), Arc::default)
+    }
+
+    /// Of the query as asked, so that two that scrub to the same text stay apart. Case and inner
+    /// spacing are kept, as in code they matter.
+    fn query_hash(&self, owner: &str, query: &str) -> String {
+        let query: String = query.trim().nfc().collect();
+        self.engine.store.keys.lookup(owner, "query").field(query).hex()
+    }
+
+    fn context_hash(&self, owner: &str, context: Option<&Value>) -> String {
+        let mut context = context.cloned().unwrap_or_default();
+        context.sort_all_objects();
+        self.engine.store.keys.lookup(owner, "context").field(context.to_string()).hex()
+    }
+
+    /// Of the values that scrubbing took out of `original`, in order.
+    fn values_hash(&self, owner: &str, original: &str, scrubbed: &Screened) -> String {
+        let values = scrubbed.removed().iter().filter_map(|span| original.get(span.clone()));
+        values.fold(self.engine.store.keys.lookup(owner, "values"), |hash, it| hash.field(it)).hex()
+    }
+
+    fn refuse(
+        &self,
+        action: &'static str,
+        findings: &Findings,
+        violation: &Violation,
+    ) -> Result<SecurityViolation> {
+        let event = Event::new(&self.actor, action).with("findings", findings_detail(findings));
+        self.engine.store.write(self.tenant(), |txn| txn.log(event))?;
+        Ok(SecurityViolation::of(violation, self.tenant()))
+    }
+}
+
+impl std::fmt::Debug for Cache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cache").field("actor", &self.actor).finish_non_exhaustive()
+    }
+}
+
+/// The part of a query that is embedded. The checks read all of it.
+pub(crate) fn embedded_part(query: &str) -> Vec<&str> {
+    const MAX_BYTES: usize = 2000;
+    vec![query.get(..query.floor_char_boundary(MAX_BYTES)).unwrap_or(query)]
+}
