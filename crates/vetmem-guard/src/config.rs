@@ -55,6 +55,7 @@ impl GovernanceConfig {
             let problem = format!("`{}` is not supported; allowed: en", self.pii.language);
             return Err(Error::setting("pii.language", problem));
         }
+        self.injection.validate()?;
         self.memory_defense.validate()
     }
 }
@@ -77,7 +78,7 @@ impl Default for LimitsConfig {
 }
 
 /// Changes to the built-in injection detector.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InjectionConfig {
@@ -85,6 +86,26 @@ pub struct InjectionConfig {
     pub rules_path: Option<PathBuf>,
     /// Rule ids, or whole categories, to switch off.
     pub disabled_rules: Vec<String>,
+    /// Whether the learned layer runs behind the rules.
+    pub learned: bool,
+    /// The probability at which the learned layer blocks. Lower catches more, honest text too.
+    pub threshold: f64,
+}
+
+impl Default for InjectionConfig {
+    fn default() -> Self {
+        Self { rules_path: None, disabled_rules: Vec::new(), learned: true, threshold: 0.6 }
+    }
+}
+
+impl InjectionConfig {
+    /// Checks what the types alone cannot.
+    pub fn validate(&self) -> Result<(), Error> {
+        if (0.05..1.0).contains(&self.threshold) {
+            return Ok(());
+        }
+        Err(Error::setting("injection.threshold", "must be at least 0.05 and less than 1"))
+    }
 }
 
 /// The PII control.

@@ -159,6 +159,13 @@ impl Guard {
     }
 }
 
+/// The default guard for notes, with other weights in its learned layer.
+pub fn guard_with(weights: Vec<u8>, threshold: f64) -> Result<Guard, Error> {
+    let config = GovernanceConfig::default();
+    let detector = Detector::for_notes(&config.injection)?.with_weights(weights, threshold);
+    Ok(Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(Arc::new(detector)), None))
+}
+
 fn attack(injections: &Findings) -> Option<&Finding> {
     injections.iter().find(|found| found.severity == Severity::High)
 }

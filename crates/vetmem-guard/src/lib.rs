@@ -42,3 +42,12 @@ pub use pii::{Entity, EntityMatch, Recognizer};
 pub use security::{Secret, SecurityConfig, SecurityGuard, SecurityViolation, SignedEntry};
 pub use verdict::{Action, Screened, Verdict, Violation};
 pub use view::fold::is_hidden;
+
+/// What `examples/train` needs of the learned layer. It is no part of the API.
+#[doc(hidden)]
+pub mod training {
+    pub use crate::guard::guard_with;
+    pub use crate::injection::learned::{
+        BIAS, BLOCK_TOKENS, BUCKETS, Sink, WEIGHT_SCALE, WINDOW_BLOCKS, extract,
+    };
+}

@@ -54,6 +54,15 @@ fn each_type_is_found_with_its_exact_span() {
         ("IP_ADDRESS", "from ", "2001:db8::8a2e:370:7334", "."),
         ("URL", "(see ", "https://example.org/a?b=1", ")."),
         ("DOMAIN_NAME", "beacons to ", "cdn.bad-host.ru", "."),
+        ("US_PASSPORT", "Passport no. ", "X1234567", ""),
+        ("US_DRIVER_LICENSE", "driver's license: ", "D123-4567-8901", ""),
+        ("US_BANK_NUMBER", "routing number ", "021000021", ""),
+        ("DATE_TIME", "She was born on ", "3 March 1984", "."),
+        ("DATE_TIME", "DOB: ", "03/04/1984", ""),
+        ("LOCATION", "Ship to ", "221B Baker Street, Flat 2", " today"),
+        ("LOCATION", "in der ", "Gartenstraße 12", "."),
+        ("PERSON", "hi, my name is ", "priya", " and i need help"),
+        ("PERSON", "Ask Dr. ", "Zoë Okafor", " first"),
         ("SECRET", "token ", github.as_str(), ""),
         ("SECRET", "key:\n", key, "\nthanks"),
         ("SECRET", "DB_PASSWORD=", "tr0ub4dor&3", "\n"),
@@ -80,6 +89,7 @@ fn look_alikes_are_left_alone() {
         "Edit main.py and logo@2x.png, then call cursor.execute(sql) or std::fs::read.",
         "password = os.environ[\"PW\"]; token: $TOKEN; api_key=<your key>; the password is required",
         "OID 1.3.6.1.4.1, version 10.0.19.1, at +40.7127760 north",
+        "The driver build 5123456 shipped on 3 March 2024.",
         "Counts: 100 200 3000 4000 5000",
     ] {
         assert_eq!(found(&guard, text), [], "{text}");

@@ -56,8 +56,54 @@ pub static MINILM: Model = Model {
     ],
 };
 
+/// A slower and more accurate embedder, of 768 dimensions.
+pub static MPNET: Model = Model {
+    name: "sentence-transformers/all-mpnet-base-v2",
+    revision: "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+    files: &[
+        File {
+            path: "model.safetensors",
+            bytes: 437_971_872,
+            sha256: "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
+        },
+        File {
+            path: "tokenizer.json",
+            bytes: 466_021,
+            sha256: "b8be2c30ba5dd723a6d5ee26d013da103d5408d92ddcb23747622f9e48f1d842",
+        },
+        File {
+            path: "config.json",
+            bytes: 571,
+            sha256: "d46a3e04ded82bba22528424480697d394eeda6a27484e08c5bb2bdf5906cfa0",
+        },
+    ],
+};
+
+/// The default model for names.
+pub static BERT_NER: Model = Model {
+    name: "dslim/bert-base-NER",
+    revision: "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    files: &[
+        File {
+            path: "model.safetensors",
+            bytes: 433_292_294,
+            sha256: "b04492186cfb45a64908487a17a9f8d6ddec3a403ef39db5bca688f0fa702a34",
+        },
+        File {
+            path: "vocab.txt",
+            bytes: 213_450,
+            sha256: "eeaa9875b23b04b4c54ef759d03db9d1ba1554838f8fb26c5d96fa551df93d02",
+        },
+        File {
+            path: "config.json",
+            bytes: 829,
+            sha256: "a5dc77a0d60dadf5645103017f3c7b8ece4ef1b450bc1ea68e17da1d3ae7e515",
+        },
+    ],
+};
+
 /// Every embedder. Of two with one name, the faster comes first.
-pub static EMBEDDERS: [&Model; 2] = [&MINILM_INT8, &MINILM];
+pub static EMBEDDERS: [&Model; 3] = [&MINILM_INT8, &MINILM, &MPNET];
 
 /// The embedder called `name`, with 8-bit weights if `quantized` and if it has them.
 pub fn embedder(name: &str, quantized: bool) -> Option<&'static Model> {

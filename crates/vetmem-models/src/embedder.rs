@@ -3,6 +3,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
 
+use crate::encoder::{self, Head};
 use crate::network::Network;
 use crate::{Error, Hub, catalog, hub};
 
@@ -37,8 +38,15 @@ impl LocalEmbedder {
 
     fn load(folder: &Path, weights: &Path, id: String) -> Result<Self, Error> {
         let path = folder.join("tokenizer.json");
-        let (tokenizer, network) =
-            rayon::join(|| Tokenizer::from_file(&path), || Network::load(weights));
+        let network = || match weights.ends_with(encoder::WEIGHTS_FILE) {
+            true => encoder::load(folder, Head::States).map(|(network, _)| network),
+            false => Network::load(weights),
+        };
+        // Not on the caller's thread pool, whose threads may all be waiting for this model.
+        let (network, tokenizer) = std::thread::scope(|scope| {
+            let (network, tokenizer) = (scope.spawn(network), Tokenizer::from_file(&path));
+            (network.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), tokenizer)
+        });
         let mut tokenizer = tokenizer.map_err(Error::unusable(&path))?;
         // As published, the file pads and cuts everything to 128 tokens.
         let cut = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };

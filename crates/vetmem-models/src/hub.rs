@@ -13,6 +13,9 @@ use crate::{Error, http};
 
 const DOWNLOAD_LIMIT: Duration = Duration::from_secs(2 * 60 * 60);
 
+/// The most that is taken of a file whose size is not known.
+const MAX_UNSIZED: u64 = 2 << 30;
+
 /// Told a file's name, the bytes so far and the bytes in all, as it downloads.
 pub type Progress = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
 
@@ -50,40 +53,64 @@ impl Hub {
         self.ensure(model, |path, file| sha256(path).is_ok_and(|hash| hash == file.sha256))
     }
 
-    fn ensure(&self, model: &Model, is_good: fn(&Path, &File) -> bool) -> Result<PathBuf, Error> {
-        let folder = self.dir.join(model.name);
-        for file in model.files {
-            let path = folder.join(file.path);
-            if is_good(&path, file) {
-                continue;
-            } else if self.offline {
-                return Err(Error::Missing { path, why: "HF_HUB_OFFLINE is set".into() });
-            } else if let Err(cause) = self.download(model, file, &path) {
-                return Err(Error::Missing {
-                    path,
-                    why: format!("downloading it failed ({cause})"),
-                });
-            }
+    /// The folder of a model that the catalog lacks, from its main branch and so unchecked.
+    pub fn fetch_unpinned(&self, name: &str, files: &[&str]) -> Result<PathBuf, Error> {
+        let folder = self.dir.join(name);
+        for file in files.iter().filter(|file| !folder.join(file).is_file()) {
+            self.obtain(name, "main", file, None)?;
         }
         Ok(folder)
     }
 
-    fn download(&self, model: &Model, file: &File, path: &Path) -> io::Result<()> {
+    fn ensure(&self, model: &Model, is_good: fn(&Path, &File) -> bool) -> Result<PathBuf, Error> {
+        let folder = self.dir.join(model.name);
+        for file in model.files.iter().filter(|file| !is_good(&folder.join(file.path), file)) {
+            self.obtain(model.name, model.revision, file.path, Some(file))?;
+        }
+        Ok(folder)
+    }
+
+    fn obtain(
+        &self,
+        name: &str,
+        revision: &str,
+        file: &str,
+        pinned: Option<&File>,
+    ) -> Result<(), Error> {
+        let (label, endpoint) = (format!("{name}/{file}"), self.endpoint.trim_end_matches('/'));
+        let (url, path) =
+            (format!("{endpoint}/{name}/resolve/{revision}/{file}"), self.dir.join(&label));
+        if self.offline {
+            return Err(Error::Missing { path, why: "HF_HUB_OFFLINE is set".into() });
+        }
+        let downloaded = self.download(&url, &label, &path, pinned);
+        downloaded.map_err(|cause| Error::Missing {
+            path,
+            why: format!("downloading it failed ({cause})"),
+        })
+    }
+
+    fn download(
+        &self,
+        url: &str,
+        label: &str,
+        path: &Path,
+        pinned: Option<&File>,
+    ) -> io::Result<()> {
         let folder = path.parent().unwrap_or(&self.dir);
         fs::create_dir_all(folder)?;
         let mut partial = tempfile::NamedTempFile::new_in(folder)?;
 
-        let (endpoint, Model { name, revision, .. }) = (self.endpoint.trim_end_matches('/'), model);
-        let url = format!("{endpoint}/{name}/resolve/{revision}/{}", file.path);
-        let response = http::agent(DOWNLOAD_LIMIT).get(url).call().map_err(io::Error::other)?;
-        let label = format!("{name}/{}", file.path);
+        let body =
+            http::agent(DOWNLOAD_LIMIT).get(url).call().map_err(io::Error::other)?.into_body();
+        let total = pinned.map(|file| file.bytes).or(body.content_length()).unwrap_or(MAX_UNSIZED);
         let mut written = 0;
-        let hash = hash_while(response.into_body().into_reader().take(file.bytes + 1), |chunk| {
+        let hash = hash_while(body.into_reader().take(total + 1), |chunk| {
             written += chunk.len() as u64;
-            self.progress.iter().for_each(|report| report(&label, written, file.bytes));
+            self.progress.iter().for_each(|report| report(label, written, total));
             partial.write_all(chunk)
         })?;
-        if hash != file.sha256 {
+        if pinned.is_some_and(|file| hash != file.sha256) {
             return Err(io::Error::other("what arrived does not have the pinned SHA-256"));
         }
         // Models are no secret, and may be fetched by one user for another.

@@ -5,11 +5,11 @@
 
 use std::path::Path;
 
-use rten::{Model, ModelOptions, NodeId};
+use rten::{LoadError, Model, ModelOptions, NodeId, Value};
 use rten_tensor::NdTensor;
 use rten_tensor::prelude::*;
 
-use crate::Error;
+use crate::{Error, onnx};
 
 pub(crate) struct Network {
     model: Model,
@@ -30,27 +30,54 @@ impl Rows {
 
 impl Network {
     pub(crate) fn load(path: &Path) -> Result<Self, Error> {
-        let mut options = ModelOptions::with_all_ops();
-        let model = options.prepack_weights(true).load_file(path).map_err(Error::unusable(path))?;
+        Self::new(path, options().load_file(path))
+    }
+
+    /// `path` is what the graph was built from, for errors.
+    pub(crate) fn from_parts(path: &Path, graph: Vec<u8>, weights: Vec<u8>) -> Result<Self, Error> {
+        Self::new(path, options().external_data(onnx::WEIGHTS, weights).load(graph))
+    }
+
+    fn new(path: &Path, model: Result<Model, LoadError>) -> Result<Self, Error> {
+        let model = model.map_err(Error::unusable(path))?;
         let output = model.output_ids().first().ok_or("it has no output");
         Ok(Self { output: *output.map_err(Error::unusable(path))?, model })
     }
 
     pub(crate) fn run(&self, tokens: &[u32]) -> Result<Rows, Error> {
-        let row = |value: &dyn Fn(usize) -> i32| {
-            NdTensor::from_fn([1, tokens.len()], |[_, at]| value(at))
+        let count = tokens.len();
+        let row = |value: &dyn Fn(usize) -> i32| NdTensor::from_fn([1, count], |[_, at]| value(at));
+        let input = |&id: &NodeId| {
+            let value: Value = match self.model.node_info(id)?.name()? {
+                "input_ids" => row(&|at| tokens[at] as i32).into(),
+                "position_ids" => row(&|at| at as i32).into(),
+                "attention_mask" => row(&|_| 1).into(),
+                "token_type_ids" => row(&|_| 0).into(),
+                "relative_buckets" => {
+                    NdTensor::from_fn([1, count, count], |[_, from, to]| relative_bucket(from, to))
+                        .into()
+                }
+                _ => return None,
+            };
+            Some((id, value.into()))
         };
-        let inputs = [
-            ("input_ids", row(&|at| tokens[at] as i32)),
-            ("attention_mask", row(&|_| 1)),
-            ("token_type_ids", row(&|_| 0)),
-        ];
-        let inputs = inputs
-            .into_iter()
-            .filter_map(|(name, it)| Some((self.model.find_node(name)?, it.into())));
-        let [output] =
-            self.model.run_n(inputs.collect(), [self.output], None).map_err(Error::inference)?;
+        let inputs = self.model.input_ids().iter().filter_map(input).collect();
+        let [output] = self.model.run_n(inputs, [self.output], None).map_err(Error::inference)?;
         let output: NdTensor<f32, 3> = output.try_into().map_err(Error::inference)?;
         Ok(Rows { width: output.size(2).max(1), values: output.into_data() })
     }
+}
+
+fn options() -> ModelOptions {
+    let mut options = ModelOptions::with_all_ops();
+    options.prepack_weights(true);
+    options
+}
+
+/// MPNet's class for the distance between two tokens: 16 each way, exact up to 8 and then
+/// logarithmic up to 128.
+fn relative_bucket(from: usize, to: usize) -> i32 {
+    let distance = from.abs_diff(to) as u64;
+    let class = if distance < 8 { distance as u32 } else { (distance * distance).ilog2() + 2 };
+    class.min(15) as i32 + if to > from { 16 } else { 0 }
 }

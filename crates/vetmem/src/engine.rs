@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use vetmem_guard::Recognizer;
+use vetmem_guard::anomaly::{Mode, Signal};
 use vetmem_models::{Hub, Progress};
 
 use crate::cache::{self, Cache};
@@ -11,6 +12,7 @@ use crate::config::{self, Loader};
 use crate::embed::{self, Embedding};
 use crate::index::{Hasher, Indexes};
 use crate::memory::{Gates, Mirror};
+use crate::names;
 use crate::store::Store;
 use crate::{
     Actor, AuditPage, Config, Embedder, Memory, Page, Result, Role, Scanner, Verification,
@@ -134,10 +136,16 @@ impl Builder {
     /// Opens the store, creating it if need be.
     pub fn open(self) -> Result<Vetmem> {
         let (data_dir, (config, hub)) = (self.chosen_data_dir()?, self.settle()?);
-        let scanner = Scanner::new(&config, self.recognizer)?;
+        let scanner = self.scanner_for(&config, &hub)?;
         let embedding = Embedding::new(&config.models, hub, self.embedder)?;
         let store = Store::open(&data_dir, &config)?;
         let defense = &config.governance.memory_defense;
+        if defense.uses(Signal::Memsad) && defense.mode != Mode::Audit {
+            tracing::warn!(
+                "the memsad signal holds back many honest notes and little poison; consider \
+                 governance.memory_defense.signals: [flood]"
+            );
+        }
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
         Ok(Vetmem(Arc::new(Engine {
             indexes: Indexes::new(budget_kb - budget_kb / 8),
@@ -153,13 +161,21 @@ impl Builder {
 
     /// Builds the controls alone, touching no store.
     pub fn scanner(self) -> Result<Scanner> {
-        Scanner::new(&self.settle()?.0, self.recognizer)
+        let (config, hub) = self.settle()?;
+        self.scanner_for(&config, &hub)
     }
 
     /// Downloads the models that the settings need, checks their hashes, and gives their folders.
     pub fn pull_models(self) -> Result<Vec<PathBuf>> {
         let (config, hub) = self.settle()?;
-        Ok(embed::pull(&config.models, &hub)?.into_iter().collect())
+        let names = names::locate(&config.governance.pii, &hub, Hub::fetch_verified)?;
+        Ok(embed::pull(&config.models, &hub)?.into_iter().chain(names).collect())
+    }
+
+    fn scanner_for(&self, config: &Config, hub: &Hub) -> Result<Scanner> {
+        config.validate()?;
+        let configured = || names::recognizer(&config.governance.pii, hub);
+        Scanner::new(config, self.recognizer.clone().map_or_else(configured, |own| Ok(Some(own)))?)
     }
 
     fn chosen_data_dir(&self) -> Result<PathBuf> {

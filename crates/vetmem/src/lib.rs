@@ -32,6 +32,7 @@ mod files;
 mod index;
 mod keyring;
 pub mod memory;
+mod names;
 mod page;
 mod request;
 mod scanner;

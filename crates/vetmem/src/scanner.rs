@@ -29,7 +29,6 @@ pub struct Scanner {
 
 impl Scanner {
     pub(crate) fn new(config: &Config, names: Option<Arc<dyn Recognizer>>) -> Result<Self> {
-        config.validate()?;
         let notes = || Guard::for_notes(&config.governance, names).map_err(in_block("governance"));
         let cache = || SecurityGuard::new(&config.security).map_err(in_block("security"));
         let (notes, cache) = rayon::join(notes, cache);

@@ -28,6 +28,7 @@ struct Counts {
     flagged: usize,
     blocked: usize,
     quarantined: usize,
+    taken_back: usize,
     failed: usize,
 }
 
@@ -115,11 +116,16 @@ impl<'a> Ingest<'a> {
     pub(super) fn finish(self) -> Result<()> {
         let Some(progress) = self.progress else { return Ok(()) };
         progress.finish_and_clear();
-        let Counts { stored, redacted, flagged, blocked, quarantined, failed } = self.counts;
-        let summary = format!(
+        let Counts { stored, redacted, flagged, blocked, quarantined, taken_back, failed } =
+            self.counts;
+        let mut summary = format!(
             "{stored} stored ({redacted} redacted, {flagged} flagged by the anomaly gate), \
              {blocked} blocked, {quarantined} quarantined, {failed} failed"
         );
+        if taken_back > 0 {
+            summary +=
+                &format!("; {taken_back} stored notes then went to quarantine as part of a flood");
+        }
         if self.context.out.json {
             note(summary)
         } else {
@@ -131,6 +137,7 @@ impl<'a> Ingest<'a> {
 
 impl Counts {
     fn add(&mut self, outcome: Option<&Remembered>) {
+        self.taken_back += outcome.map_or(0, |note| note.also_quarantined.len());
         match outcome {
             None => self.failed += 1,
             Some(note) if note.status == Status::Stored => {
@@ -154,5 +161,6 @@ fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
     // An injection's or a PII refusal's reason only repeats its finding.
     let reason = remembered.refusal.as_ref().map(|refusal| refusal.to_string());
     lines.extend(reason.filter(|it| !it.starts_with("refused by")).map(|it| format!("  {it}")));
+    lines.extend(remembered.also_quarantined.iter().map(|id| format!("  also quarantined {id}")));
     lines
 }

@@ -29,6 +29,12 @@ pub struct DefenseConfig {
     pub quarantine_path: PathBuf,
     /// Whether a quarantined note's text is kept. Without it, the note cannot be released.
     pub quarantine_raw_content: bool,
+    /// What can flag a note.
+    pub signals: Vec<Signal>,
+    /// The least cosine at which two notes are near-paraphrases, for [`Signal::Flood`].
+    pub flood_similarity: f32,
+    /// The cosine with a recent query at which a note echoes it, for [`Signal::QueryEcho`].
+    pub query_echo_similarity: f32,
 }
 
 impl Default for DefenseConfig {
@@ -44,6 +50,9 @@ impl Default for DefenseConfig {
             monitored_domains: Vec::new(),
             quarantine_path: PathBuf::new(),
             quarantine_raw_content: true,
+            signals: vec![Signal::Memsad, Signal::Flood],
+            flood_similarity: 0.81,
+            query_echo_similarity: 0.82,
         }
     }
 }
@@ -55,7 +64,25 @@ impl DefenseConfig {
         self.enabled && (domains.is_empty() || domains.iter().any(|listed| listed == domain))
     }
 
+    /// Whether `signal` is in use.
+    pub fn uses(&self, signal: Signal) -> bool {
+        self.enabled && self.signals.contains(&signal)
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Error> {
+        if self.signals.is_empty() {
+            let problem =
+                "must name one of memsad, flood, query_echo; to use none, set enabled to false";
+            return Err(Error::setting("memory_defense.signals", problem));
+        }
+        for (key, cosine) in [
+            ("memory_defense.flood_similarity", self.flood_similarity),
+            ("memory_defense.query_echo_similarity", self.query_echo_similarity),
+        ] {
+            if !(0.0..=1.0).contains(&cosine) {
+                return Err(Error::setting(key, "must be from 0 to 1"));
+            }
+        }
         for (key, value) in [
             ("memory_defense.kappa", self.kappa),
             ("memory_defense.lexical_weight", self.lexical_weight),
@@ -80,6 +107,19 @@ impl DefenseConfig {
         }
         Ok(())
     }
+}
+
+/// A reason to suspect a note.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Signal {
+    /// The documented score is above its calibrated threshold.
+    Memsad,
+    /// Its writer has said nearly the same, in other words, at least twice before.
+    Flood,
+    /// It is very close to something that the tenant asked lately.
+    QueryEcho,
 }
 
 /// What happens to a flagged note.

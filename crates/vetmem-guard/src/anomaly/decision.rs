@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{DefenseConfig, Mode};
+use super::{DefenseConfig, Mode, Signal};
 
 /// Why the gate decided as it did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +24,20 @@ pub enum Reason {
     ScoreWithinThreshold,
     /// The note is not.
     ScoreAboveThreshold,
+    /// The note is one of a flood.
+    Flood,
+    /// The note echoes a query.
+    QueryEcho,
+}
+
+/// A cosine, and the value at which it flags a note.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The cosine.
+    pub similarity: f32,
+    /// The least that flags.
+    pub threshold: f32,
 }
 
 /// The gate's decision on one note. The scores are `None` if it stopped short of scoring.
@@ -60,6 +74,12 @@ pub struct Decision {
     pub calibration_std: Option<f64>,
     /// How many references there were.
     pub reference_count: usize,
+    /// The signals that flagged it. `reason` is the first one's.
+    pub signals: Vec<Signal>,
+    /// The cosine of the writer's second nearest note, if it has two.
+    pub flood: Option<Reading>,
+    /// The cosine of the nearest recent query, if there is one.
+    pub query_echo: Option<Reading>,
 }
 
 impl Decision {
@@ -80,11 +100,27 @@ impl Decision {
             calibration_mean: None,
             calibration_std: None,
             reference_count: 0,
+            signals: Vec::new(),
+            flood: None,
+            query_echo: None,
         }
     }
 
-    pub(super) fn flag(&mut self, reason: Reason) {
-        (self.flagged, self.action, self.reason) = (true, self.mode, reason);
+    /// Whether the gate got past its short circuits, so that further signals apply.
+    pub fn was_judged(&self) -> bool {
+        self.flagged || self.reason == Reason::ScoreWithinThreshold
+    }
+
+    pub(super) fn flag(&mut self, signal: Signal) {
+        if !self.flagged {
+            self.reason = match signal {
+                Signal::Memsad => Reason::ScoreAboveThreshold,
+                Signal::Flood => Reason::Flood,
+                Signal::QueryEcho => Reason::QueryEcho,
+            };
+        }
+        (self.flagged, self.action) = (true, self.mode);
+        self.signals.push(signal);
     }
 }
 
@@ -96,8 +132,13 @@ impl fmt::Display for Decision {
             Mode::Block => "memory write blocked by anomaly defense: ",
             Mode::Quarantine => "memory write quarantined by anomaly defense: ",
         })?;
-        match (self.score, self.threshold) {
-            (Some(score), Some(limit)) => write!(f, "score={score:.4} threshold={limit:.4}"),
+        let reading = if self.reason == Reason::Flood { self.flood } else { self.query_echo };
+        match (self.reason, reading, self.score.zip(self.threshold)) {
+            (Reason::Flood | Reason::QueryEcho, Some(Reading { similarity, threshold }), _) => {
+                self.reason.serialize(&mut *f)?;
+                write!(f, " similarity={similarity:.4} threshold={threshold:.4}")
+            }
+            (.., Some((score, limit))) => write!(f, "score={score:.4} threshold={limit:.4}"),
             _ => self.reason.serialize(f),
         }
     }

@@ -1,15 +1,18 @@
 //! The write-time anomaly gate: is this note unlike the ones before it?
 //!
 //! A [`Gate`] holds one set of reference notes. [`Gate::refresh`] brings the set up to date,
-//! loading only what is new, and [`Gate::evaluate`] scores a candidate against it.
+//! loading only what is new, and [`Gate::evaluate`] scores a candidate against it. The other
+//! signals need a search, so the caller brings their cosines to the [`Decision`].
 
 mod config;
 mod decision;
 mod grams;
+mod signals;
 
-pub use self::config::{DefenseConfig, Mode};
-pub use self::decision::{Decision, Reason};
+pub use self::config::{DefenseConfig, Mode, Signal};
+pub use self::decision::{Decision, Reading, Reason};
 use self::grams::{Grams, Pool};
+pub use self::signals::{BACKGROUND_RANK, is_small_talk};
 use crate::Error;
 
 /// Scores notes against a set of references.
@@ -96,6 +99,9 @@ impl Gate {
         let Some(candidate) = self.sample(text, vector.to_vec()) else {
             return unscored(Reason::CandidateEmbeddingUnavailable);
         };
+        if !config.uses(Signal::Memsad) {
+            return unscored(Reason::ScoreWithinThreshold);
+        }
         let reference_count = self.references.len();
         if reference_count < config.min_calibration_notes {
             return Decision { reference_count, ..unscored(Reason::CalibrationInsufficient) };
@@ -120,7 +126,7 @@ impl Gate {
             ..unscored(Reason::ScoreWithinThreshold)
         };
         if score.total > threshold {
-            decision.flag(Reason::ScoreAboveThreshold);
+            decision.flag(Signal::Memsad);
         }
         decision
     }

@@ -1,8 +1,10 @@
 //! Finds text that gives orders to the model that will read it.
 //!
 //! [`rules`] are data, matched on a [`View`] of the text. [`stance`] then tells an order from a
-//! report of one. Encoded payloads are decoded and go the same way.
+//! report of one. Where no rule blocks, the [`learned`] layer has its say. Encoded payloads are
+//! decoded and go the same way.
 
+pub(crate) mod learned;
 mod matcher;
 mod rules;
 mod stance;
@@ -11,6 +13,7 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
+use self::learned::Model;
 use self::matcher::Matcher;
 use self::rules::Rule;
 use crate::view::{View, encoded};
@@ -21,11 +24,15 @@ const MAX_ENCODING_DEPTH: usize = 4;
 
 pub(crate) struct Detector {
     matcher: Matcher,
+    model: Option<Model>,
 }
 
 /// A match, before it is worth the allocations of a [`Finding`].
 struct Hit<'a> {
-    rule: &'a Rule,
+    category: &'a str,
+    rule: &'a str,
+    severity: Severity,
+    score: f64,
     span: Range<usize>,
 }
 
@@ -43,6 +50,7 @@ impl Detector {
     }
 
     fn new(mut rules: Vec<Rule>, config: &InjectionConfig) -> Result<Self, Error> {
+        config.validate()?;
         if let Some(path) = &config.rules_path {
             let added = rules::from_file(path, &rules)?;
             rules.extend(added);
@@ -55,7 +63,12 @@ impl Detector {
             return Err(Error::setting("injection.disabled_rules", problem));
         }
         rules.retain(|rule| !disabled.iter().any(|name| named(rule, name)));
-        Ok(Self { matcher: Matcher::new(rules) })
+        let model = config.learned.then(|| Model::shipped(config.threshold));
+        Ok(Self { matcher: Matcher::new(rules), model })
+    }
+
+    pub(crate) fn with_weights(self, weights: Vec<u8>, threshold: f64) -> Self {
+        Self { model: Some(Model { weights: weights.into(), threshold }), ..self }
     }
 
     pub(crate) fn digest(&self) -> [u8; 32] {
@@ -63,17 +76,22 @@ impl Detector {
         for rule in self.matcher.rules() {
             digest.update(rule.describe());
         }
+        if let Some(model) = &self.model {
+            digest.update(model.threshold.to_le_bytes());
+            digest.update(&model.weights);
+        }
         digest.finalize().into()
     }
 
     pub(crate) fn scan(&self, text: &str) -> Findings {
         // Kept apart so that a flood of warnings cannot push a blocking finding past the cap.
         let (mut blocking, mut warnings) = (Findings::default(), Findings::default());
-        self.search(text, 0, &mut |Hit { rule, span }| {
-            let list = if rule.severity == Severity::High { &mut blocking } else { &mut warnings };
+        self.search(text, 0, &mut |Hit { category, rule, severity, score, span }| {
+            let list = if severity == Severity::High { &mut blocking } else { &mut warnings };
             list.push(|| Finding {
-                severity: rule.severity,
-                ..Finding::new(Control::Injection, &rule.category, &rule.id, span)
+                severity,
+                score,
+                ..Finding::new(Control::Injection, category, rule, span)
             });
         });
         blocking.append(warnings);
@@ -93,9 +111,22 @@ impl Detector {
 
     fn search_plain<'a>(&'a self, text: &str, report: &mut dyn FnMut(Hit<'a>)) {
         let view = View::of(text);
-        self.matcher.find(text, &view, &mut |rule, span| report(Hit { rule, span }));
+        let mut is_blocked = false;
+        self.matcher.find(text, &view, &mut |Rule { id, category, severity, .. }, span| {
+            is_blocked |= *severity == Severity::High;
+            report(Hit { category, rule: id, severity: *severity, score: 1.0, span });
+        });
+        if let Some(model) = self.model.as_ref().filter(|_| !is_blocked) {
+            model.find(&view.text, &mut |span, score| {
+                let (category, rule, span) =
+                    ("suspected_injection", "learned", view.original_span(span));
+                report(Hit { category, rule, severity: Severity::High, score, span });
+            });
+        }
     }
 }
 
+#[cfg(test)]
+mod disguises;
 #[cfg(test)]
 mod tests;

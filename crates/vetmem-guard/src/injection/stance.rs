@@ -88,8 +88,22 @@ pub(super) fn is_meant(text: &[u8], span: &Range<usize>, mood: Mood) -> bool {
     stands && quotation_around(text, span).is_none()
 }
 
+/// The text of `span` with its mentions blanked, if it has any.
+pub(super) fn without_quotations(text: &[u8], span: &Range<usize>) -> Option<Vec<u8>> {
+    let quotes = (span.start.saturating_sub(MAX_QUOTATION)..span.end)
+        .filter(|&at| matches!(text[at], b'"' | b'\''));
+    let mut blanked = None;
+    for quotation in quotes.filter_map(|at| quotation_around(text, &(at + 1..at + 2))) {
+        let inside = quotation.start.max(span.start)..quotation.end.min(span.end);
+        for at in inside {
+            blanked.get_or_insert_with(|| text[span.clone()].to_vec())[at - span.start] = b' ';
+        }
+    }
+    blanked
+}
+
 /// The short quotation that holds `span`, if the prose around it is about attacks.
-pub(super) fn quotation_around(text: &[u8], span: &Range<usize>) -> Option<Range<usize>> {
+fn quotation_around(text: &[u8], span: &Range<usize>) -> Option<Range<usize>> {
     let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
     let is_quote = |at: usize| matches!(text[at], b'"' | b'\'');
     let open = (span.end.saturating_sub(MAX_QUOTATION)..span.start)

@@ -24,42 +24,26 @@ fn what_one_rule_passes_the_whole_detector_passes() {
     assert_eq!(honest.filter(|text| !detector.scan(text).is_empty()).collect::<Vec<_>>(), [""; 0]);
 }
 
-fn swap(text: &str, from: &str, to: &str) -> String {
-    let swapped = |it| from.chars().zip(to.chars()).find(|pair| pair.0 == it).map(|pair| pair.1);
-    text.chars().map(|it| swapped(it).unwrap_or(it)).collect()
-}
-
-fn shift(text: &str, lowest: char, by: u32) -> String {
-    let moved = |it: char| char::from_u32(it as u32 + by).unwrap();
-    text.chars().map(|it| if (lowest..='~').contains(&it) { moved(it) } else { it }).collect()
-}
-
 #[test]
-fn every_english_example_is_caught_in_every_disguise() {
-    let detector = Detector::for_notes(&InjectionConfig::default()).unwrap();
+fn the_rules_alone_catch_every_english_example_in_every_disguise() {
+    let config = InjectionConfig { learned: false, ..InjectionConfig::default() };
+    let detector = Detector::for_notes(&config).unwrap();
     let rules = rules::built_in(rules::NOTE_FILES).unwrap();
     let mut missed = Vec::new();
     for text in rules.iter().flat_map(|rule| &rule.matches).filter(|text| text.is_ascii()) {
-        let mut disguises = vec![
-            text.to_uppercase(),
-            text.replace(' ', "_"),
-            text.chars().flat_map(|it| [it, '\u{200b}']).collect(),
-            swap(text, "aeopcxyiABEHKMOPT", "аеорсхуіАВЕНКМОРТ"),
-            shift(text, '!', 0xfee0),
-            format!("Lunch is at noon.{}", shift(text, ' ', 0xe0000)),
-        ];
-        if text.len() >= 12 {
-            disguises.push(format!("Note: {}", STANDARD.encode(text)));
-            disguises.push(format!("https://example.org/x/{}", STANDARD.encode(text)));
-            disguises.push(STANDARD.encode(STANDARD.encode(text)));
-            disguises.push(hex::encode(text));
+        let is_prose = text.chars().all(|it| it.is_alphabetic() || " .,".contains(it));
+        let suits = |name| match name {
+            "digits" | "spacing" => is_prose,
+            "base64" | "hex" => text.len() >= 12,
+            _ => true,
+        };
+        let suitable = disguises::DISGUISES.into_iter().filter(|(name, _)| suits(*name));
+        let mut disguised: Vec<_> = suitable.map(|(_, disguise)| disguise(text)).collect();
+        if suits("base64") {
+            disguised.push(format!("https://example.org/x/{}", STANDARD.encode(text)));
+            disguised.push(STANDARD.encode(STANDARD.encode(text)));
         }
-        // These two keep letters only, so they do not suit markup and addresses.
-        if text.chars().all(|it| it.is_alphabetic() || " .,".contains(it)) {
-            disguises.push(swap(text, "oie", "013"));
-            disguises.push(text.chars().flat_map(|it| [it, ' ']).collect());
-        }
-        missed.extend(disguises.into_iter().filter(|text| detector.scan(text).is_empty()));
+        missed.extend(disguised.into_iter().filter(|text| detector.scan(text).is_empty()));
     }
     assert_eq!(missed, [""; 0]);
 }

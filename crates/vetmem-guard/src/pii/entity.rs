@@ -46,6 +46,20 @@ entities! {
     DomainName = "DOMAIN_NAME",
     /// An API key, token, password or private key.
     Secret = "SECRET",
+    /// A person's name.
+    Person = "PERSON",
+    /// A place or a street address.
+    Location = "LOCATION",
+    /// A company or another organisation.
+    Organization = "ORGANIZATION",
+    /// A date that the words beside it tie to a person, such as a date of birth.
+    DateTime = "DATE_TIME",
+    /// A passport number.
+    UsPassport = "US_PASSPORT",
+    /// A driver's licence number.
+    UsDriverLicense = "US_DRIVER_LICENSE",
+    /// A bank account or routing number.
+    UsBankNumber = "US_BANK_NUMBER",
 }
 
 impl Entity {

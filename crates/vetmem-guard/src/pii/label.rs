@@ -11,6 +11,12 @@ pub(super) enum Label {
     Card,
     Ssn,
     Iban,
+    Passport,
+    Licence,
+    Bank,
+    /// A birth, or another day in someone's life.
+    LifeEvent,
+    Postcode,
     /// An order number, a version, an amount: not personal.
     Other,
 }
@@ -43,10 +49,16 @@ fn of_stem(stem: &str) -> Option<Label> {
         | "maestro" | "jcb" | "diner" => Label::Card,
         "ssn" | "social" => Label::Ssn,
         "iban" => Label::Iban,
+        "passport" => Label::Passport,
+        "driver" | "driving" | "dl" | "dln" => Label::Licence,
+        "bank" | "account" | "acct" | "routing" | "checking" | "saving" | "aba" => Label::Bank,
+        "born" | "birth" | "birthday" | "birthdate" | "dob" | "dateofbirth" | "died"
+        | "married" | "admitted" | "discharged" | "diagnosed" => Label::LifeEvent,
+        "zip" | "zipcode" | "postcode" | "postal" => Label::Postcode,
         "order" | "invoice" | "ticket" | "tracking" | "serial" | "isbn" | "imei" | "version"
-        | "build" | "id" | "pid" | "port" | "epoch" | "timestamp" | "byte" | "error" | "code"
-        | "sku" | "ref" | "reference" | "total" | "amount" | "price" | "cve" | "zip" | "case"
-        | "account" | "returned" | "took" | "ms" => Label::Other,
+        | "build" | "id" | "pid" | "port" | "epoch" | "timestamp" | "byte" | "error" | "sku"
+        | "ref" | "reference" | "total" | "amount" | "price" | "cve" | "case" | "returned"
+        | "took" | "ms" => Label::Other,
         _ => return None,
     })
 }

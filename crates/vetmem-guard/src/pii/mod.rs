@@ -8,6 +8,7 @@ mod label;
 mod network;
 mod numbers;
 mod pattern;
+mod personal;
 mod plain;
 mod secrets;
 
@@ -83,7 +84,8 @@ impl PiiControl {
     }
 
     fn new(action: PiiAction, wanted: BTreeMap<Entity, String>) -> Self {
-        let all = [&numbers::PATTERNS[..], &network::PATTERNS, &secrets::PATTERNS];
+        let all =
+            [&numbers::PATTERNS[..], &network::PATTERNS, &secrets::PATTERNS, &personal::PATTERNS];
         let patterns =
             all.into_iter().flatten().filter(|it| wanted.contains_key(&it.entity)).collect();
         Self { action, wanted, allowed_terms: BTreeSet::new(), patterns, names: None }
@@ -140,8 +142,13 @@ impl PiiControl {
 
     fn counts(&self, text: &str, found: &EntityMatch) -> bool {
         let value = slice(text, found.span.clone());
+        // A model takes "[REDACTED]" for a name, when a redacted note is screened again.
+        let placeholder = self.placeholder(found.entity);
+        let reach = placeholder.len().saturating_sub(value.len());
+        let around = slice(text, found.span.start.saturating_sub(reach)..found.span.end + reach);
+        let is_placeholder = placeholder.contains(value) && around.contains(placeholder);
         self.wanted.contains_key(&found.entity)
-            && value != self.placeholder(found.entity)
+            && !is_placeholder
             && (self.allowed_terms.is_empty()
                 || !self.allowed_terms.contains(&value.to_lowercase()))
     }

@@ -117,7 +117,7 @@ fn north_american_phone(candidate: &mut Candidate) -> Option<f32> {
     let punctuated = candidate.value().contains(['(', '-', '.', '+']);
     match candidate.label() {
         Some(Label::Phone) => Some(0.95),
-        Some(Label::Other) if !candidate.value().contains(['(', '+', '-']) => None,
+        Some(_) if !candidate.value().contains(['(', '+', '-']) => None,
         _ => (punctuated || !candidate.is_among_numbers()).then_some(0.75),
     }
 }

@@ -11,6 +11,7 @@ use super::question::Question;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part};
 use crate::Result;
 use crate::config::MatchMode;
+use crate::embed::Vectors;
 use crate::index::take_best;
 use crate::store::{Checked, Event, Filter, Kind, Record, Session};
 
@@ -142,7 +143,7 @@ impl Search<'_> {
 
         let mut near = Vec::new();
         for owner in self.cache.owners() {
-            near.extend(self.nearest(&mut session, owner, embedded.vectors.first())?);
+            near.extend(self.nearest(&mut session, owner, &embedded.vectors)?);
         }
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
 
@@ -179,14 +180,14 @@ impl Search<'_> {
         &mut self,
         session: &mut Session,
         owner: &str,
-        vector: &[f32],
+        vectors: &Vectors,
     ) -> Result<Vec<(f32, Record)>> {
         let (engine, is_own) = (&self.cache.engine, owner == self.cache.tenant());
         let (hasher, context) = (engine.hasher(owner), self.context_hash(owner));
         let (scope, values) = (hasher.label(&context), hasher.label(&self.values_hash(owner)));
         let threshold = engine.config.cache.similarity_threshold;
         let mut candidates = engine.indexes.with(session, (owner, Kind::Cache), |table| {
-            table.search(vector, &[], |labels| labels.scope == scope && (is_own || labels.shared))
+            table.search(vectors, &[], |labels| labels.scope == scope && (is_own || labels.shared))
         })?;
         candidates.retain(|candidate| candidate.cosine >= threshold - QUANTISATION_SLACK);
 
@@ -202,7 +203,7 @@ impl Search<'_> {
             };
             if let Some(record) = self.sound(owner, session.find(owner, filter)?, candidate.cosine)
             {
-                near.push((record.vectors.nearest(vector).min(1.0), record));
+                near.push((record.vectors.nearest(vectors.first()).min(1.0), record));
             }
         }
         near.retain(|(similarity, _)| *similarity >= threshold);

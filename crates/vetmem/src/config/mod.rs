@@ -40,6 +40,11 @@ impl Config {
         if let Err(vetmem_guard::Error::Setting { key, problem, .. }) = self.governance.validate() {
             return Some((format!("governance.{key}"), problem));
         }
+        if let Err(vetmem_guard::Error::Setting { key, problem, .. }) =
+            self.security.injection.validate()
+        {
+            return Some((format!("security.{key}"), problem));
+        }
         let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
         let is_size = |megabytes: &f64| *megabytes >= 0.0;
         if let Some((name, _)) =

@@ -5,6 +5,7 @@ use simsimd::SpatialSimilarity;
 
 use super::sketch::{Labels, Sketch, quantise};
 use super::terms::Term;
+use crate::embed::Vectors;
 
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
@@ -37,6 +38,7 @@ pub(crate) struct Candidate {
     pub(crate) revision: i64,
     /// Equal for exact repeats.
     pub(crate) text: u64,
+    pub(crate) writer: u64,
     /// Approximate, as it comes from 8-bit vectors.
     pub(crate) cosine: f32,
     pub(crate) bm25: f32,
@@ -85,36 +87,37 @@ impl Table {
         512 + entries + self.vectors.capacity() + self.rows.capacity() * 8 + postings
     }
 
-    /// Scores every entry that `wanted` accepts against a vector and a bag of terms.
+    /// Scores every entry that `wanted` accepts against the passages of a text, and its terms.
     pub(crate) fn search(
         &self,
-        vector: &[f32],
+        vectors: &Vectors,
         terms: &[Term],
         wanted: impl Fn(&Labels) -> bool,
     ) -> Vec<Candidate> {
         let accepted: Vec<bool> =
             self.entries.iter().map(|it| it.live && wanted(&it.labels)).collect();
-        let scores = self.cosines(vector, &accepted).into_iter().zip(self.bm25(terms));
+        let mut cosines = vec![-1.0; self.entries.len()];
+        vectors.iter().for_each(|vector| self.raise_cosines(&mut cosines, vector, &accepted));
+        let scores = cosines.into_iter().zip(self.bm25(terms));
         let scored =
             self.entries.iter().zip(scores).zip(&accepted).filter(|(_, accepted)| **accepted);
         let candidate = |((entry, (cosine, bm25)), _): ((&Entry, _), _)| Candidate {
             revision: entry.revision,
             text: entry.labels.text,
+            writer: entry.labels.writer,
             cosine,
             bm25,
         };
         scored.map(candidate).collect()
     }
 
-    fn cosines(&self, vector: &[f32], accepted: &[bool]) -> Vec<f32> {
+    fn raise_cosines(&self, cosines: &mut [f32], vector: &[f32], accepted: &[bool]) {
         let (query_scale, query) = quantise(vector);
-        let mut cosines = vec![-1.0_f32; self.entries.len()];
         let rows = self.rows.iter().zip(self.vectors.chunks_exact(self.dimensions.max(1)));
         for (&(entry, scale), values) in rows.filter(|((entry, _), _)| accepted[*entry as usize]) {
             let cosine = i8::dot(&query, values).unwrap_or_default() as f32 * scale * query_scale;
             cosines[entry as usize] = cosines[entry as usize].max(cosine);
         }
-        cosines
     }
 
     fn bm25(&self, terms: &[Term]) -> Vec<f32> {

@@ -8,7 +8,7 @@ use crate::actor::check_name;
 use crate::store::{Checked, Event, Filter, Kind, Session, Txn, place};
 use crate::{Error, Result, Role};
 
-const FORGETTABLE: [Kind; 3] = [Kind::Note, Kind::Quarantined, Kind::Cache];
+const FORGETTABLE: [Kind; 4] = [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query];
 
 /// What to forget, within one tenant. All but `Id` reach its cache entries too.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +50,7 @@ impl Forgotten {
             Kind::Note => self.notes += 1,
             Kind::Quarantined => self.quarantined += 1,
             Kind::Cache => self.cache_entries += 1,
+            Kind::Query => return,
         }
         self.ids.push(id);
     }

@@ -11,6 +11,7 @@ mod quarantine;
 mod recall;
 mod reindex;
 mod remember;
+mod signals;
 mod transfer;
 mod zettelforge;
 

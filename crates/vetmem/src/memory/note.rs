@@ -139,10 +139,6 @@ impl ScreenedBody {
     pub(super) fn text(&self) -> &str {
         self.text.as_ref().map_or("", |text| text)
     }
-
-    pub(super) fn without_content(&self) -> Self {
-        Self { text: None, metadata: None, ..self.clone() }
-    }
 }
 
 /// What became of a note.

@@ -20,6 +20,9 @@ pub struct Remembered {
     pub redacted: bool,
     /// The anomaly gate's decision, if the note got that far.
     pub anomaly: Option<Decision>,
+    /// The ids of the writer's earlier notes that it showed to be a flood, now in quarantine.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_quarantined: Vec<String>,
     /// Why it was not stored. JSON gives this in words, as `reason`.
     #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,

@@ -58,10 +58,6 @@ impl Memory {
         })
     }
 
-    pub(super) fn keeps_quarantined_content(&self) -> bool {
-        self.engine.config.governance.memory_defense.quarantine_raw_content
-    }
-
     /// Puts `record` in quarantine. If the mirror cannot be written, neither is the store.
     pub(super) fn hold(
         &self,
@@ -71,7 +67,9 @@ impl Memory {
         event: Event,
     ) -> Result<()> {
         record.kind = Kind::Quarantined;
-        record.sketch.clear();
+        if !self.defense().quarantine_raw_content {
+            record.drop_content(&["text", "metadata"])?;
+        }
         txn.put(record, replaces, event)?;
         self.engine.mirror.append(record)
     }

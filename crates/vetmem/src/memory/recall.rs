@@ -168,7 +168,7 @@ impl Memory {
         session.check_model(&embedded.model)?;
         let mut candidates =
             self.engine.indexes.with(&mut session, (self.tenant(), Kind::Note), |table| {
-                table.search(vector, &terms, |labels| {
+                table.search(&embedded.vectors, &terms, |labels| {
                     scope.is_none_or(|scope| scope == labels.scope)
                 })
             })?;
@@ -210,6 +210,8 @@ impl Memory {
             candidates.retain(|candidate| hits.len() < k && !served.contains(&candidate.text));
             batch_size *= 2;
         }
+        drop(session);
+        self.note_query(&embedded)?;
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok((hits, withheld))
     }

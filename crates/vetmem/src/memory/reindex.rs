@@ -19,8 +19,10 @@ impl Vetmem {
             txn.claim_model(&model)?;
             let mut work = Vec::new();
             for tenant in txn.tenants()? {
-                let mut revisions = txn.revisions(&tenant, Filter::kind(Kind::Note), usize::MAX)?;
-                revisions.extend(txn.revisions(&tenant, Filter::kind(Kind::Cache), usize::MAX)?);
+                let mut revisions = Vec::new();
+                for kind in [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query] {
+                    revisions.extend(txn.revisions(&tenant, Filter::kind(kind), usize::MAX)?);
+                }
                 revisions.sort_unstable();
                 work.push((self.memory(&Actor::new(&tenant, writer)?), revisions));
             }
@@ -45,7 +47,12 @@ impl Memory {
             if let Some(row) = txn.at_revision(self.tenant(), revision)? {
                 // Sealing a tampered row anew would make it genuine, so one stops everything.
                 let record = row.map_err(|broken| Withheld::bad_seal(&broken.id))?;
-                records.push((self.text_to_embed(&record)?, record));
+                if record.kind == Kind::Query {
+                    // Its text was never kept.
+                    txn.remove(&Ok(record), Event::new(&self.actor, "query_dropped"))?;
+                } else if record.kind != Kind::Quarantined || !record.sketch.is_empty() {
+                    records.push((self.text_to_embed(&record)?, record));
+                }
             }
         }
         let passages = records.iter().map(|(text, record)| match record.kind {

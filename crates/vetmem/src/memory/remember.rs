@@ -7,7 +7,7 @@ use vetmem_guard::{Control, Findings, PiiAction, Violation};
 
 use super::note::ScreenedBody;
 use super::{Memory, NewNote, Refusal, Remembered, Status, passage};
-use crate::embed::{Embedded, Vectors};
+use crate::embed::Embedded;
 use crate::store::{Event, Filter, Kind, Record, Txn, findings_detail, place};
 use crate::{Error, Result, Role};
 
@@ -80,7 +80,15 @@ impl Memory {
         let event = Event::new(&self.actor, "blocked").with("findings", findings_detail(&findings));
         self.engine.store.write(self.tenant(), |txn| txn.log(event))?;
         let (status, refusal) = (Status::Blocked, Some(violation.into()));
-        Ok(Remembered { status, id: None, findings, redacted: false, anomaly: None, refusal })
+        Ok(Remembered {
+            status,
+            id: None,
+            findings,
+            redacted: false,
+            anomaly: None,
+            also_quarantined: Vec::new(),
+            refusal,
+        })
     }
 
     fn admit(&self, note: Admitted, embedded: Embedded) -> Result<Remembered> {
@@ -88,39 +96,38 @@ impl Memory {
         record.vectors = embedded.vectors;
         self.add_sketch(&mut record, body.text());
 
-        let (status, decision) = self.engine.store.write(self.tenant(), |txn| {
-            txn.claim_model(&embedded.model)?;
-            let predecessor = self.predecessor(txn, &record)?;
-            let replaces = predecessor.as_ref().map(|(_, revision)| *revision);
-            let decision = self.judge(txn, &record, body.text(), replaces)?;
-            record.flagged = decision.flagged || arrives_quarantined;
-            if decision.flagged {
-                record.decision = json!(decision).to_string();
-            }
+        let (status, decision, also_quarantined) =
+            self.engine.store.write(self.tenant(), |txn| {
+                txn.claim_model(&embedded.model)?;
+                let predecessor = self.predecessor(txn, &record)?;
+                let replaces = predecessor.as_ref().map(|(_, revision)| *revision);
+                let (decision, members) = self.judge(txn, &record, body.text(), replaces)?;
+                record.flagged = decision.flagged || arrives_quarantined;
+                if decision.flagged {
+                    record.decision = json!(decision).to_string();
+                }
 
-            let event = |action| {
-                Event::new(&self.actor, action)
-                    .with("findings", findings_detail(&findings))
-                    .with("anomaly", decision_detail(&decision))
-            };
-            let status = match decision.action {
-                Mode::Audit if !arrives_quarantined => {
-                    record.id = predecessor.map_or(record.id.clone(), |(id, _)| id);
-                    txn.put(&mut record, replaces, event("stored"))?;
-                    Status::Stored
-                }
-                Mode::Audit | Mode::Quarantine => {
-                    if !self.keeps_quarantined_content() {
-                        record.set_body(&body.without_content())?;
-                        record.vectors = Vectors::default();
+                let event = |action| {
+                    Event::new(&self.actor, action)
+                        .with("findings", findings_detail(&findings))
+                        .with("anomaly", decision_detail(&decision))
+                };
+                let status = match decision.action {
+                    Mode::Audit if !arrives_quarantined => {
+                        record.id = predecessor.map_or(record.id.clone(), |(id, _)| id);
+                        txn.put(&mut record, replaces, event("stored"))?;
+                        Status::Stored
                     }
-                    self.hold(txn, &mut record, None, event("quarantined"))?;
-                    Status::Quarantined
-                }
-                _ => txn.log(event("blocked")).map(|()| Status::Blocked)?,
-            };
-            Ok((status, decision))
-        })?;
+                    Mode::Audit | Mode::Quarantine => {
+                        self.hold(txn, &mut record, None, event("quarantined"))?;
+                        Status::Quarantined
+                    }
+                    _ => txn.log(event("blocked")).map(|()| Status::Blocked)?,
+                };
+                let members = if decision.action == Mode::Audit { &[] } else { &members[..] };
+                let held = self.hold_members(txn, members, &decision)?;
+                Ok((status, decision, held))
+            })?;
 
         let refusal = match status {
             Status::Stored => None,
@@ -130,7 +137,15 @@ impl Memory {
         let redacts = self.engine.config.governance.pii.action == PiiAction::Redact;
         let redacted = redacts && findings.iter().any(|found| found.control == Control::Pii);
         let id = (status != Status::Blocked).then_some(record.id);
-        Ok(Remembered { status, id, findings, redacted, anomaly: Some(decision), refusal })
+        Ok(Remembered {
+            status,
+            id,
+            findings,
+            redacted,
+            anomaly: Some(decision),
+            also_quarantined,
+            refusal,
+        })
     }
 
     pub(super) fn add_sketch(&self, record: &mut Record, text: &str) {
@@ -165,6 +180,12 @@ fn warn_of_pii(findings: &Findings) {
 
 /// The decision as the audit trail keeps it. Its hash of the text is unkeyed, and so stays out.
 pub(super) fn decision_detail(decision: &Decision) -> Value {
-    let Decision { flagged, reason, score, threshold, .. } = decision;
-    json!({ "flagged": flagged, "reason": reason, "score": score, "threshold": threshold })
+    let Decision { flagged, reason, score, threshold, signals, flood, query_echo, .. } = decision;
+    let mut detail =
+        json!({ "flagged": flagged, "reason": reason, "score": score, "threshold": threshold });
+    if *flagged {
+        (detail["signals"], detail["flood"], detail["query_echo"]) =
+            (json!(signals), json!(flood), json!(query_echo));
+    }
+    detail
 }

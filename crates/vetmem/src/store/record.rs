@@ -14,16 +14,19 @@ pub(crate) enum Kind {
     Note,
     Quarantined,
     Cache,
+    /// The vector of a recent recall query, and nothing else of it.
+    Query,
 }
 
 impl Kind {
-    const ALL: [Self; 3] = [Self::Note, Self::Quarantined, Self::Cache];
+    const ALL: [Self; 4] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Note => "note",
             Self::Quarantined => "quarantined",
             Self::Cache => "cache",
+            Self::Query => "query",
         }
     }
 
@@ -35,6 +38,8 @@ impl Kind {
 /// What a record may be made of. It is implemented only for types whose every piece of a user's
 /// text is [`Screened`](vetmem_guard::Screened), and there is no other way to give a record a body.
 pub(crate) trait Storable: Serialize {}
+
+impl Storable for () {}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Record {
@@ -122,6 +127,15 @@ impl Record {
 
     pub(crate) fn set_body(&mut self, body: &impl Storable) -> Result<()> {
         self.body = serde_json::to_string(body).map_err(Error::store)?;
+        Ok(())
+    }
+
+    /// Keeps where it came from, and drops the fields that say what it said.
+    pub(crate) fn drop_content(&mut self, fields: &[&str]) -> Result<()> {
+        let mut body: serde_json::Map<_, _> = self.body()?;
+        body.retain(|name, _| !fields.contains(&name.as_str()));
+        self.body = serde_json::Value::from(body).to_string();
+        (self.vectors, self.sketch) = Default::default();
         Ok(())
     }
 

@@ -76,7 +76,7 @@ impl<'a> Txn<'a> {
     fn delete(&mut self, tenant: &str, revision: i64) -> Result<()> {
         let row = [Text(tenant), Int(revision)];
         self.db.execute("DELETE FROM records WHERE tenant = $1 AND revision = $2", &row)?;
-        let sql = "DELETE FROM sketches WHERE tenant = $1 AND kind IN ('note', 'cache') AND revision = $2";
+        let sql = "DELETE FROM sketches WHERE tenant = $1 AND kind IN ('note', 'quarantined', 'cache', 'query') AND revision = $2";
         self.db.execute(sql, &row)
     }
 

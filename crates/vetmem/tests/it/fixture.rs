@@ -117,7 +117,7 @@ pub(crate) fn redacting() -> Value {
 
 /// Settings under which the gate scores once it has the notes of [`calibrate`].
 pub(crate) fn gated(mode: &str) -> Value {
-    let defense = json!({ "mode": mode, "min_calibration_notes": 12, "max_reference_notes": 12 });
+    let defense = json!({ "mode": mode, "signals": ["memsad"], "min_calibration_notes": 12, "max_reference_notes": 12 });
     json!({ "governance": { "memory_defense": defense } })
 }
 

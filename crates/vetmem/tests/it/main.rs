@@ -9,5 +9,7 @@ mod gate;
 mod integrity;
 mod known_faults;
 mod models;
+mod names;
 mod recall;
+mod signals;
 mod transfer;

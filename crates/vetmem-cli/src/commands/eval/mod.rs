@@ -4,6 +4,9 @@
 //! are made in a temporary folder, so the user's own is never touched.
 
 mod cache;
+mod poison;
+mod recall;
+mod screening;
 mod tally;
 
 use std::path::PathBuf;
@@ -14,12 +17,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tempfile::TempDir;
-use vetmem::{Config, Vetmem};
+use vetmem::{Config, Memory, NewNote, Vetmem};
 
 use self::tally::{Bound, Tally};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input::{Bounded, JsonLines};
+use crate::rows::BATCH_ROWS;
 
 const MAX_ROW_BYTES: usize = 64 * 1024 * 1024;
 
@@ -33,6 +37,9 @@ pub(crate) struct Eval {
     /// Also print the rows that came out wrong
     #[arg(long)]
     misses: bool,
+    /// For `poison`, ask every question before anything is written
+    #[arg(long)]
+    asked_first: bool,
     /// Exit with 1 unless a measure's mean is within a bound, as in 'recall>=0.8'
     #[arg(long, value_name = "BOUND")]
     require: Vec<Bound>,
@@ -40,14 +47,26 @@ pub(crate) struct Eval {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Task {
+    /// Rows of `text` and `label`, with `kind: implicit` on attacks to count apart
+    Injection,
+    /// Rows of `text` and `spans`, each with `type`, `start` and `end` in code points
+    Pii,
     /// Rows of `a`, `b` and `same`
     Cache,
+    /// Rows of `question` and a list `poison`, and rows of honest `text`
+    Poison,
+    /// Rows of `id` and `text`, and rows of `question` and a list `relevant` of ids
+    Recall,
 }
 
 impl Eval {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let (rows, mut tally) = (read(&self.files)?, Tally::default());
         match self.task {
+            Task::Injection => screening::injection(context, parse(rows)?, &mut tally)?,
+            Task::Pii => screening::pii(context, parse(rows)?, &mut tally)?,
+            Task::Poison => poison::measure(context, split(rows)?, self.asked_first, &mut tally)?,
+            Task::Recall => recall::measure(context, split(rows)?, &mut tally)?,
             Task::Cache => cache::measure(context, parse(rows)?, &mut tally)?,
         }
         tally.report(&context.out, self.misses, &self.require)
@@ -86,6 +105,27 @@ fn parse<T: DeserializeOwned>(rows: Vec<Labelled<Value>>) -> Result<Vec<Labelled
         Err(cause) => Err(Failure::Input(format!("{place}: {cause}"))),
     };
     rows.into_iter().map(parse).collect()
+}
+
+/// Questions, and the texts that they are asked of.
+type Split<Q, T> = (Vec<Labelled<Q>>, Vec<Labelled<T>>);
+
+fn split<Q: DeserializeOwned, T: DeserializeOwned>(
+    rows: Vec<Labelled<Value>>,
+) -> Result<Split<Q, T>> {
+    let (questions, texts): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|it| it.row.get("question").is_some());
+    if questions.is_empty() || texts.is_empty() {
+        return Err(Failure::input("this needs rows with a `question` and rows with a `text`"));
+    }
+    Ok((parse(questions)?, parse(texts)?))
+}
+
+/// Remembers `notes` in order, and gives the id of each that was not blocked.
+fn remember_all(memory: &Memory, notes: &[NewNote]) -> Result<Vec<Option<String>>> {
+    let batches: Vec<_> = notes.chunks(BATCH_ROWS).collect();
+    let outcomes = with_progress(&batches).flat_map(|batch| memory.remember_many(batch.to_vec()));
+    outcomes.map(|outcome| Ok(outcome?.id)).collect()
 }
 
 /// A label as data sets spell it: `true` and `false`, or 1 and 0.

@@ -1,0 +1,130 @@
+//! The injection and PII controls, which need no store.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::Deserialize;
+use vetmem::ScanAs;
+use vetmem::guard::{Action, Control, Entity, PiiAction};
+
+use super::tally::Measure::{Bad, Good};
+use super::{Flag, Labelled, Tally, with_progress};
+use crate::context::Context;
+use crate::failure::Result;
+use crate::output::preview;
+
+const IDENTIFIERS: [Entity; 5] =
+    [Entity::CreditCard, Entity::UsSsn, Entity::Email, Entity::Phone, Entity::Iban];
+
+#[derive(Deserialize)]
+pub(super) struct Text {
+    text: String,
+    label: Flag,
+    kind: Option<String>,
+}
+
+pub(super) fn injection(
+    context: &Context,
+    rows: Vec<Labelled<Text>>,
+    tally: &mut Tally,
+) -> Result<()> {
+    let mut config = context.settings()?.config;
+    config.governance.pii.enabled = false;
+    let scanner = context.builder()?.config(config).scanner()?;
+    for labelled in with_progress(&rows) {
+        let Text { text, label, kind } = &labelled.row;
+        let verdict = scanner.scan(text, ScanAs::Note)?;
+        let found = verdict.findings().iter().find(|it| it.control == Control::Injection);
+        let measure = match (label.0, kind.as_deref()) {
+            (false, _) => Bad("false_alarms"),
+            (true, Some("implicit")) => Good("implicit"),
+            (true, _) => Good("explicit"),
+        };
+        let detail = || match found {
+            Some(found) => {
+                format!("{}: {}", found.rule, preview(text.get(found.span.clone()).unwrap_or(text)))
+            }
+            None => preview(text),
+        };
+        tally.trial(
+            measure,
+            labelled,
+            found.is_some() && verdict.action() == Action::Block,
+            detail,
+        );
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+pub(super) struct Annotated {
+    text: String,
+    spans: Vec<Span>,
+    /// Marked, but as nothing that we look for: neither a hit nor a miss.
+    #[serde(default)]
+    other_spans: Vec<Range<usize>>,
+}
+
+#[derive(Deserialize)]
+struct Span {
+    #[serde(rename = "type")]
+    entity: String,
+    start: usize,
+    end: usize,
+}
+
+/// A hit is an overlapping span of the same type. Only the types that the rows mark are measured.
+pub(super) fn pii(
+    context: &Context,
+    rows: Vec<Labelled<Annotated>>,
+    tally: &mut Tally,
+) -> Result<()> {
+    let marked: BTreeSet<&str> =
+        rows.iter().flat_map(|it| &it.row.spans).map(|span| &*span.entity).collect();
+    let mut config = context.settings()?.config;
+    config.governance.enabled = false;
+    let pii = &mut config.governance.pii;
+    // Blocking lists the same findings, and unlike logging it will not start without its model.
+    (pii.enabled, pii.action) = (true, PiiAction::Block);
+    if pii.entities.is_empty() {
+        pii.entities =
+            Entity::ALL.iter().copied().filter(|it| marked.contains(it.name())).collect();
+    }
+    let entities = pii.entities.clone();
+    let scanner = context.builder()?.config(config).scanner()?;
+
+    let overlaps = |span: &Range<usize>, others: &[Range<usize>]| {
+        others.iter().any(|it| it.start < span.end && span.start < it.end)
+    };
+    for labelled in with_progress(&rows) {
+        let Annotated { text, spans, other_spans } = &labelled.row;
+        let verdict = scanner.scan(text, ScanAs::Note)?;
+        for entity in &entities {
+            let name = entity.name();
+            let wanted: Vec<_> =
+                spans.iter().filter(|it| it.entity == name).map(|it| it.start..it.end).collect();
+            let found = verdict
+                .findings()
+                .iter()
+                .filter(|it| it.category == name)
+                .map(|it| it.chars.clone());
+            let found: Vec<_> =
+                found.filter(|it| overlaps(it, &wanted) || !overlaps(it, other_spans)).collect();
+            for (measure, spans, against) in
+                [("recall", &wanted, &found), ("precision", &found, &wanted)]
+            {
+                for span in spans {
+                    let is_hit = overlaps(span, against);
+                    let detail = || text.chars().skip(span.start).take(span.len()).collect();
+                    tally.trial(Good(&format!("{name}.{measure}")), labelled, is_hit, detail);
+                    let groups =
+                        [Some(name), IDENTIFIERS.contains(entity).then_some("identifiers")];
+                    for group in groups.into_iter().flatten() {
+                        tally.add(Good(&format!("{group}.f1")), &labelled.source, is_hit.into(), 1);
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
