@@ -62,12 +62,12 @@ pub(super) struct Annotated {
     spans: Vec<Span>,
     /// Marked, but as nothing that we look for: neither a hit nor a miss.
     #[serde(default)]
-    other_spans: Vec<Range<usize>>,
+    other_spans: Vec<Span>,
 }
 
 #[derive(Deserialize)]
 struct Span {
-    #[serde(rename = "type")]
+    #[serde(rename = "type", default)]
     entity: String,
     start: usize,
     end: usize,
@@ -99,6 +99,7 @@ pub(super) fn pii(
     for labelled in with_progress(&rows) {
         let Annotated { text, spans, other_spans } = &labelled.row;
         let verdict = scanner.scan(text, ScanAs::Note)?;
+        let other_spans: Vec<_> = other_spans.iter().map(|it| it.start..it.end).collect();
         for entity in &entities {
             let name = entity.name();
             let wanted: Vec<_> =
@@ -109,7 +110,7 @@ pub(super) fn pii(
                 .filter(|it| it.category == name)
                 .map(|it| it.chars.clone());
             let found: Vec<_> =
-                found.filter(|it| overlaps(it, &wanted) || !overlaps(it, other_spans)).collect();
+                found.filter(|it| overlaps(it, &wanted) || !overlaps(it, &other_spans)).collect();
             for (measure, spans, against) in
                 [("recall", &wanted, &found), ("precision", &found, &wanted)]
             {
