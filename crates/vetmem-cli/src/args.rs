@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    audit, cache, eval, forget, notes, quarantine, recall, remember, scan, setup, transfer,
+    audit, cache, eval, forget, notes, quarantine, recall, remember, scan, serve, setup, transfer,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 if all went through; 1 if something was refused, missed \
@@ -99,6 +99,13 @@ pub(crate) enum Command {
     Import(transfer::Import),
     /// Embed every tenant's notes and cache entries again with the configured model
     Reindex,
+    /// Serve the HTTP API, MCP and the review console
+    Serve(serve::Serve),
+    /// Serve MCP on standard input and output, for one tenant and writer
+    Mcp(WriterFlag),
+    /// Manage the server's API keys
+    #[command(subcommand)]
+    Keys(serve::Keys),
     /// Measure the configured pipeline on labelled data
     Eval(eval::Eval),
     /// Manage model files

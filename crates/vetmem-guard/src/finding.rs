@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// The control that made a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Control {
@@ -24,6 +25,7 @@ impl fmt::Display for Control {
 
 /// How much a finding matters. An injection finding blocks only at `High`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
@@ -38,6 +40,7 @@ pub enum Severity {
 
 /// One thing that a control found. It says where, and never holds the text itself.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
     /// The control that found it.
@@ -85,6 +88,7 @@ impl fmt::Display for Finding {
 
 /// The first [`Findings::CAP`] findings, and a count of them all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Findings {
     #[serde(rename = "findings")]
     listed: Vec<Finding>,

@@ -6,6 +6,7 @@ use crate::{Control, Finding, Findings};
 
 /// What a guard decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Action {
@@ -132,22 +133,38 @@ impl<T> Verdict<T> {
     }
 }
 
+/// What would become of a text.
+#[derive(serde::Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct Shown<'a> {
+    action: Action,
+    #[serde(flatten)]
+    findings: &'a Findings,
+    /// The text, if it was redacted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<&'a str>,
+    /// Why, if it was blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
 impl Serialize for Verdict {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(serde::Serialize)]
-        struct Shape<'a> {
-            action: Action,
-            #[serde(flatten)]
-            findings: &'a Findings,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            text: Option<&'a str>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            reason: Option<&'a str>,
-        }
         let outcome = self.outcome.as_ref();
         let text = outcome.ok().filter(|_| self.redacted).map(|text| text.as_str());
         let reason = outcome.err().map(|violation| violation.reason.as_str());
-        Shape { action: self.action(), findings: &self.findings, text, reason }
+        Shown { action: self.action(), findings: &self.findings, text, reason }
             .serialize(serializer)
+    }
+}
+
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Verdict {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Verdict".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        Shown::json_schema(generator)
     }
 }

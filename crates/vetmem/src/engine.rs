@@ -15,7 +15,8 @@ use crate::memory::{Gates, Mirror};
 use crate::names;
 use crate::store::Store;
 use crate::{
-    Actor, AuditPage, Config, Embedder, Memory, Page, Result, Role, Scanner, Verification,
+    Activity, Actor, AuditPage, Config, Embedder, Memory, Page, Result, Role, Scanner, Timestamp,
+    Verification,
 };
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
@@ -81,6 +82,17 @@ impl Vetmem {
     pub fn audit(&self, actor: &Actor, page: Page) -> Result<AuditPage> {
         actor.require(Role::Admin, "read the audit trail")?;
         self.0.store.read()?.audit(actor.tenant(), page)
+    }
+
+    /// Those decisions from `since` on, counted by the hour.
+    pub fn activity(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Activity>> {
+        actor.require(Role::Admin, "read the audit trail")?;
+        self.0.store.read()?.activity(actor.tenant(), since)
+    }
+
+    /// Checks that the store answers.
+    pub fn ping(&self) -> Result<()> {
+        self.0.store.read()?.model().map(drop)
     }
 
     /// Checks every seal and the audit trail, of one tenant or of all. With the `head` of an

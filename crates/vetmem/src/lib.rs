@@ -21,6 +21,7 @@
 //! one transaction with its audit event. Each process searches an in-memory index, which follows
 //! the audit trail and so sees every other process's writes.
 
+mod access;
 mod actor;
 mod budget;
 pub mod cache;
@@ -38,6 +39,7 @@ mod request;
 mod scanner;
 mod store;
 
+pub use access::ApiKey;
 pub use actor::{Actor, Role};
 pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;
@@ -49,5 +51,5 @@ pub use memory::{Memory, NewNote, Query};
 pub use page::Page;
 pub use request::parse_request;
 pub use scanner::{ScanAs, Scanner};
-pub use store::{AuditEvent, AuditPage, Problem, Verification};
+pub use store::{Activity, AuditEvent, AuditPage, Problem, Verification};
 pub use vetmem_guard as guard;

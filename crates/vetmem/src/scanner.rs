@@ -7,6 +7,7 @@ use crate::{Config, Error, Result};
 
 /// Which controls a text is put through.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ScanAs {

@@ -11,6 +11,7 @@ pub(crate) mod quarantine;
 pub(crate) mod recall;
 pub(crate) mod remember;
 pub(crate) mod scan;
+pub(crate) mod serve;
 pub(crate) mod setup;
 pub(crate) mod transfer;
 
@@ -25,6 +26,9 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
         Command::Scan(scan) => scan.run(context),
         Command::Cache(cache) => cache.run(context),
         Command::Eval(eval) => eval.run(context),
+        Command::Serve(serve) => serve.run(context),
+        Command::Mcp(by) => serve::mcp(context, &by),
+        Command::Keys(keys) => keys.run(context),
         Command::List(list) => list.run(context),
         Command::Show { id } => notes::show(context, &id),
         Command::Stats => notes::stats(context),

@@ -111,6 +111,7 @@ impl DefenseConfig {
 
 /// A reason to suspect a note.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Signal {
@@ -124,6 +125,8 @@ pub enum Signal {
 
 /// What happens to a flagged note.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(!try_from))]
 #[serde(rename_all = "lowercase", try_from = "String")]
 #[non_exhaustive]
 pub enum Mode {

@@ -7,6 +7,7 @@ use super::{DefenseConfig, Mode, Signal};
 
 /// Why the gate decided as it did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
@@ -32,6 +33,7 @@ pub enum Reason {
 
 /// A cosine, and the value at which it flags a note.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Reading {
     /// The cosine.
@@ -42,6 +44,7 @@ pub struct Reading {
 
 /// The gate's decision on one note. The scores are `None` if it stopped short of scoring.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Decision {
     /// Whether the gate is on.

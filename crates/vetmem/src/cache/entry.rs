@@ -11,6 +11,7 @@ use crate::store::Storable;
 
 /// An answer to cache.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -83,6 +84,7 @@ impl Storable for Body<Screened, Screened<Value>> {}
 
 /// Whether an entry was stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum PutStatus {
@@ -94,6 +96,7 @@ pub enum PutStatus {
 
 /// What came of a `put`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[must_use = "the entry may have been refused"]
 pub struct Put {
@@ -106,6 +109,7 @@ pub struct Put {
     pub findings: Findings,
     /// Why it was refused. JSON gives this in words, as `reason`.
     #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub refusal: Option<SecurityViolation>,
 }
 
@@ -118,6 +122,7 @@ impl Put {
 
 /// A question for the cache.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -142,6 +147,7 @@ impl CacheQuery {
 
 /// Whether the cache had an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum GetStatus {
@@ -155,6 +161,7 @@ pub enum GetStatus {
 
 /// How a hit matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Match {
@@ -166,6 +173,7 @@ pub enum Match {
 
 /// Why there was no hit. Of several candidates, this is the nearest one's reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Miss {
@@ -190,6 +198,7 @@ pub enum Miss {
 
 /// What came of a `get`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[must_use]
 pub struct Lookup {
@@ -211,6 +220,7 @@ pub struct Lookup {
     pub findings: Findings,
     /// The refusal of a blocked query.
     #[serde(rename = "message", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub refusal: Option<SecurityViolation>,
 }
 

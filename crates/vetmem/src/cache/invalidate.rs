@@ -23,6 +23,7 @@ pub enum Invalidation {
 
 /// What a tenant has in the cache.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CacheStats {
     /// The tenant.

@@ -63,6 +63,8 @@ pub struct TenantConfig {
     pub max_entries: Option<u64>,
     /// Its own `cache.memory_quota_mb`.
     pub memory_quota_mb: Option<f64>,
+    /// Its own `server.request_quota_rpm`.
+    pub request_quota_rpm: Option<u64>,
 }
 
 #[derive(Clone, Copy)]

@@ -142,8 +142,13 @@ impl Layers {
     fn new() -> Self {
         let loaded = Loaded { config: Config::default(), sources: BTreeMap::new() };
         let mut defaults = serde_json::json!(loaded.config);
-        let (max_entries, memory_quota_mb) = (Some(0), Some(0.0));
-        let tenant = TenantConfig { max_entries, memory_quota_mb, ..TenantConfig::default() };
+        let (max_entries, memory_quota_mb, request_quota_rpm) = (Some(0), Some(0.0), Some(0));
+        let tenant = TenantConfig {
+            max_entries,
+            memory_quota_mb,
+            request_quota_rpm,
+            ..TenantConfig::default()
+        };
         defaults["tenants"][ANY_NAME] = serde_json::json!(tenant);
         Self { defaults, chosen: Value::Null, loaded }
     }

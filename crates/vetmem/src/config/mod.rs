@@ -3,6 +3,7 @@
 mod cache;
 mod env;
 mod load;
+mod server;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use vetmem_guard::{GovernanceConfig, Secret, SecurityConfig};
 pub(crate) use self::cache::Quota;
 pub use self::cache::{CacheConfig, MatchMode, TenantConfig};
 pub use self::load::{Loaded, Loader, Setting};
+pub use self::server::ServerConfig;
 use crate::{Error, Result};
 
 /// Every setting. [`Loader`] reads them from a file and the environment.
@@ -30,6 +32,8 @@ pub struct Config {
     pub models: ModelsConfig,
     /// The response cache.
     pub cache: CacheConfig,
+    /// The HTTP server.
+    pub server: ServerConfig,
     /// Sharing and quotas, by tenant.
     pub tenants: BTreeMap<String, TenantConfig>,
 }
@@ -52,8 +56,23 @@ impl Config {
         {
             return Some((format!("tenants.{name}.memory_quota_mb"), "must be 0 or more".into()));
         }
-        let cache = &self.cache;
+        let (cache, server) = (&self.cache, &self.server);
         let checks = [
+            (
+                (0.001..=86_400.0).contains(&server.request_timeout_s),
+                "server.request_timeout_s",
+                "must be from 0.001 to 86400",
+            ),
+            (
+                (1..=1 << 20).contains(&server.max_concurrency),
+                "server.max_concurrency",
+                "must be from 1 to 1048576",
+            ),
+            (
+                (1..=1 << 20).contains(&server.max_connections),
+                "server.max_connections",
+                "must be from 1 to 1048576",
+            ),
             (
                 (0.0..=1.0).contains(&cache.similarity_threshold),
                 "cache.similarity_threshold",

@@ -12,6 +12,7 @@ use crate::{Error, Page, Result, Role};
 
 /// A note that is in the store but was not served.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Withheld {
     /// Its id.
@@ -66,6 +67,7 @@ pub struct NoteFilter {
 
 /// A page of notes, newest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotePage {
     /// The notes.
@@ -78,6 +80,7 @@ pub struct NotePage {
 
 /// What a tenant has.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
     /// The tenant.

@@ -26,6 +26,7 @@ pub enum Selection {
 
 /// What was forgotten, or would be.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Forgotten {
     /// How many stored notes.
@@ -50,7 +51,7 @@ impl Forgotten {
             Kind::Note => self.notes += 1,
             Kind::Quarantined => self.quarantined += 1,
             Kind::Cache => self.cache_entries += 1,
-            Kind::Query => return,
+            Kind::Query | Kind::Key => return,
         }
         self.ids.push(id);
     }

@@ -23,6 +23,7 @@ pub(crate) use self::gate::Gates;
 pub(crate) use self::mirror::Mirror;
 pub use self::note::{NewNote, Note, Origin, Status};
 pub use self::outcome::{Refusal, Remembered};
+pub use self::quarantine::Review;
 pub use self::recall::{Hit, Query, RecallStatus, Recalled};
 pub use self::zettelforge::read_zettelforge;
 use crate::engine::Engine;

@@ -12,6 +12,7 @@ use crate::store::{Kind, Record, Storable};
 
 /// A note to remember.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -111,11 +112,13 @@ impl NewNote {
 
 /// Who first wrote an imported note, and when, as the imported file claims.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Origin {
     /// The first writer.
     pub writer: String,
     /// The time of that write.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub created_at: Option<Timestamp>,
 }
 
@@ -143,6 +146,7 @@ impl ScreenedBody {
 
 /// What became of a note.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -162,6 +166,7 @@ impl std::fmt::Display for Status {
 
 /// A note in the store.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Note {
     /// Its id, which stays when it is replaced by key or released.
@@ -185,6 +190,7 @@ pub struct Note {
     /// Who wrote it here.
     pub writer: String,
     /// When.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub created_at: Timestamp,
     /// Where it was first written, if it was imported.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,6 +6,7 @@ use super::Status;
 
 /// What came of remembering a note.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[must_use = "the note may have been refused"]
 pub struct Remembered {
@@ -25,6 +26,7 @@ pub struct Remembered {
     pub also_quarantined: Vec<String>,
     /// Why it was not stored. JSON gives this in words, as `reason`.
     #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub refusal: Option<Refusal>,
 }
 

@@ -1,12 +1,60 @@
 //! Notes that wait for a person to release or reject them.
 
+use serde::Serialize;
+use vetmem_guard::Findings;
+
 use super::browse::as_kept;
 use super::note::Body;
-use super::{Forgotten, Memory, Note, NotePage, Withheld, passage};
+use super::{Forgotten, Hit, Memory, Note, NotePage, Withheld, passage};
+use crate::index::take_best;
 use crate::store::{Event, Filter, Kind, Record, Txn, place};
 use crate::{Error, Page, Result, Role};
 
+const NEAREST: usize = 5;
+
+/// What a person needs to judge a quarantined note.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Review {
+    /// The note as it is kept, with the gate's decision.
+    pub note: Note,
+    /// What today's controls find in its text.
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// The stored and quarantined notes that are most like it. Each score is a cosine.
+    pub nearest: Vec<Hit>,
+}
+
 impl Memory {
+    /// A quarantined note with its findings and its neighbours.
+    pub fn review(&self, id: &str) -> Result<Review> {
+        self.actor.require(Role::Admin, "review the quarantine")?;
+        let mut session = self.engine.store.read()?;
+        let record = self.row(&mut session, id, &[Kind::Quarantined])?;
+        let record = record.map_err(|broken| Withheld::bad_seal(&broken.id))?;
+        let note = Note::from_record(&record)?;
+
+        let mut candidates = self.neighbours(&mut session, Kind::Note, &record)?;
+        candidates.extend(self.neighbours(&mut session, Kind::Quarantined, &record)?);
+        candidates.retain(|it| it.revision != record.revision && !record.sketch.is_empty());
+        let mut nearest = Vec::new();
+        for candidate in take_best(&mut candidates, NEAREST, |it| it.cosine) {
+            if let Some(Ok(near)) = session.at_revision(self.tenant(), candidate.revision)? {
+                let note = Note::from_record(&near)?;
+                nearest.push(Hit::new(
+                    note,
+                    &near,
+                    ("", record.vectors.first()),
+                    candidate.cosine.min(1.0),
+                ));
+            }
+        }
+        let (findings, _) =
+            self.engine.scanner.notes.screen_label("/text", &note.text)?.into_parts();
+        Ok(Review { note, findings, nearest })
+    }
+
     /// The notes that wait for review, each with the gate's decision.
     pub fn quarantine(&self, page: Page) -> Result<NotePage> {
         self.actor.require(Role::Admin, "review the quarantine")?;

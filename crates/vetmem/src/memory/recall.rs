@@ -11,7 +11,7 @@ use vetmem_guard::{Findings, Screened};
 use super::{Memory, Note, Refusal, Withheld, passage};
 use crate::actor::check_name;
 use crate::index::{Candidate, take_best};
-use crate::store::{Event, Kind, findings_detail};
+use crate::store::{Event, Kind, Record, findings_detail};
 use crate::{Error, Result};
 
 const DEFAULT_K: usize = 10;
@@ -25,6 +25,7 @@ const KEYWORD_WEIGHT: f32 = 0.3;
 
 /// What to recall.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -56,6 +57,7 @@ impl Query {
 
 /// Whether a query was run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RecallStatus {
@@ -67,6 +69,7 @@ pub enum RecallStatus {
 
 /// What came of a query.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[must_use = "the query may have been refused"]
 pub struct Recalled {
@@ -81,11 +84,13 @@ pub struct Recalled {
     pub withheld: Vec<Withheld>,
     /// Why it was refused. JSON gives this in words, as `reason`.
     #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub refusal: Option<Refusal>,
 }
 
 /// A recalled note.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hit {
     /// The note.
@@ -95,6 +100,21 @@ pub struct Hit {
     pub truncated: bool,
     /// Higher is better, and 1 is the most. It ranks the results of one query.
     pub score: f32,
+}
+
+impl Hit {
+    /// Cuts a very long note down to the passage that best fits a query's text and vector.
+    pub(super) fn new(
+        mut note: Note,
+        record: &Record,
+        (query, vector): (&str, &[f32]),
+        score: f32,
+    ) -> Self {
+        let best = passage::best(&note.text, &record.vectors, query, vector).map(String::from);
+        let truncated = best.is_some();
+        note.text = best.unwrap_or(note.text);
+        Self { note, truncated, score }
+    }
 }
 
 impl Recalled {
@@ -196,12 +216,8 @@ impl Memory {
                     continue;
                 };
                 match (self.present(&row)?, &row) {
-                    (Ok(mut note), Ok(record)) => {
-                        let best = passage::best(&note.text, &record.vectors, query, vector)
-                            .map(String::from);
-                        let truncated = best.is_some();
-                        note.text = best.unwrap_or(note.text);
-                        hits.push(Hit { note, truncated, score: fuse(&candidate) });
+                    (Ok(note), Ok(record)) => {
+                        hits.push(Hit::new(note, record, (query, vector), fuse(&candidate)));
                         served.insert(candidate.text);
                     }
                     (outcome, _) => withheld.extend(outcome.err()),

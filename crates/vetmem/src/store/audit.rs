@@ -52,11 +52,13 @@ pub(crate) fn findings_detail(findings: &Findings) -> Value {
 
 /// One decision in a tenant's audit trail.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AuditEvent {
     /// Its place in the chain, from 1.
     pub seq: i64,
     /// When.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub at: Timestamp,
     /// What was decided, such as `stored`, `blocked` or `forgotten`.
     pub action: String,
@@ -74,12 +76,27 @@ pub struct AuditEvent {
 
 /// A page of the audit trail, newest first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AuditPage {
     /// The events.
     pub events: Vec<AuditEvent>,
     /// The cursor of the next page, if there is one.
     pub next: Option<i64>,
+}
+
+/// How many events of one kind an hour had.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Activity {
+    /// The start of the hour.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
+    pub hour: Timestamp,
+    /// The kind of event.
+    pub action: String,
+    /// How many.
+    pub count: u64,
 }
 
 /// A row of the chain.
@@ -146,6 +163,16 @@ impl Session<'_> {
         let mut last =
             self.db.rows(sql, &[Text(tenant)], |row| (row.int(0), row.bytes(1).to_vec()))?;
         Ok(last.pop().unwrap_or_default())
+    }
+
+    pub(crate) fn activity(&mut self, tenant: &str, since: Timestamp) -> Result<Vec<Activity>> {
+        let sql = "SELECT at - at % 3600000000, action, count(*) FROM audit \
+                   WHERE tenant = $1 AND at >= $2 GROUP BY 1, 2 ORDER BY 1, 2";
+        self.db.rows(sql, &[Text(tenant), Int(since.as_microsecond())], |row| Activity {
+            hour: super::timestamp(row.int(0)),
+            action: row.text(1).into_owned(),
+            count: row.int(2) as u64,
+        })
     }
 
     pub(crate) fn audit(&mut self, tenant: &str, page: Page) -> Result<AuditPage> {

@@ -16,7 +16,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-pub use self::audit::{AuditEvent, AuditPage};
+pub use self::audit::{Activity, AuditEvent, AuditPage};
 pub(crate) use self::audit::{Event, findings_detail};
 pub(crate) use self::record::{Checked, Kind, Record, Storable, place};
 pub(crate) use self::session::{Filter, Session};

@@ -16,10 +16,11 @@ pub(crate) enum Kind {
     Cache,
     /// The vector of a recent recall query, and nothing else of it.
     Query,
+    Key,
 }
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
+    const ALL: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -27,6 +28,7 @@ impl Kind {
             Self::Quarantined => "quarantined",
             Self::Cache => "cache",
             Self::Query => "query",
+            Self::Key => "key",
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, ToSql};
 
@@ -25,6 +25,8 @@ const SETTINGS: &str = "
 pub(super) struct Sqlite {
     path: PathBuf,
     idle: Mutex<Vec<rusqlite::Connection>>,
+    /// This process's writers queue here, as SQLite would have them sleep and retry.
+    writing: Mutex<()>,
 }
 
 impl Sqlite {
@@ -34,7 +36,7 @@ impl Sqlite {
         if !path.exists() {
             files::private().open(path).map_err(Error::io(path))?;
         }
-        Ok(Self { path: path.into(), idle: Mutex::default() })
+        Ok(Self { path: path.into(), idle: Mutex::default(), writing: Mutex::default() })
     }
 
     fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
@@ -74,7 +76,7 @@ impl Backend for Sqlite {
     fn connect(&self) -> Result<Box<dyn Connection + '_>> {
         let idle = self.idle.lock().pop();
         let connection = idle.map_or_else(|| self.open(), Ok).map_err(|it| self.failure(it))?;
-        Ok(Box::new(Pooled { pool: self, connection: Some(connection) }))
+        Ok(Box::new(Pooled { pool: self, connection: Some(connection), turn: None }))
     }
 
     fn migrations(&self) -> &'static [&'static str] {
@@ -83,6 +85,7 @@ impl Backend for Sqlite {
 
     fn erase_deleted(&self) -> Result<()> {
         let mut connection = self.connect()?;
+        let _turn = self.writing.lock();
         // `secure_delete` misses the copies left behind when rows move between pages.
         connection.run("VACUUM")?;
         let started = Instant::now();
@@ -99,6 +102,7 @@ impl Backend for Sqlite {
 struct Pooled<'a> {
     pool: &'a Sqlite,
     connection: Option<rusqlite::Connection>,
+    turn: Option<MutexGuard<'a, ()>>,
 }
 
 impl Pooled<'_> {
@@ -131,7 +135,11 @@ fn prepare<'a>(
 
 impl Connection for Pooled<'_> {
     fn begin(&mut self, lock: Lock) -> Result<()> {
-        self.run(if matches!(lock, Lock::Snapshot) { "BEGIN" } else { "BEGIN IMMEDIATE" })
+        if matches!(lock, Lock::Snapshot) {
+            return self.run("BEGIN");
+        }
+        self.turn = Some(self.pool.writing.lock());
+        self.run("BEGIN IMMEDIATE")
     }
 
     fn run(&mut self, sql: &str) -> Result<()> {

@@ -30,6 +30,7 @@ const REWRITE_SHARE: f32 = 0.2;
 
 /// The check that found two questions to differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Check {

@@ -1,0 +1,112 @@
+//! `serve`, `mcp` and `keys`.
+
+use std::net::TcpListener;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use vetmem::{ApiKey, Role};
+
+use crate::args::WriterFlag;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::output::{note, to_the_second};
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// The address and port. Anywhere but loopback, put TLS in front
+    #[arg(long, default_value = "127.0.0.1:7077", value_name = "ADDR")]
+    listen: String,
+}
+
+impl Serve {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let vetmem = context.open()?;
+        vetmem.warm_up()?;
+        let failed = |cause| Failure::Input(format!("cannot serve on {}: {cause}", self.listen));
+        let listener = TcpListener::bind(&self.listen).map_err(failed)?;
+        let address = listener.local_addr().map_err(failed)?;
+        if vetmem.keys(None)?.is_empty() {
+            note("There are no API keys yet, and every request needs one. In another terminal:");
+            note("  vetmem keys create --tenant default --role admin --name me");
+        }
+        if !address.ip().is_loopback() {
+            note("warning: this is plain HTTP, so keys and notes cross the network unencrypted");
+        }
+        vetmem_server::serve(vetmem, listener, || {
+            note(format_args!("listening on http://{address}"))
+        })
+        .map_err(failed)
+    }
+}
+
+pub(crate) fn mcp(context: &Context, by: &WriterFlag) -> Result<()> {
+    let actor = context.actor(None, by)?.with_role(Role::Writer);
+    vetmem_server::serve_mcp_on_stdio(context.open()?, actor)
+        .map_err(|cause| Failure::Input(format!("MCP: {cause}")))
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Keys {
+    /// Make a key for --tenant, and print it this once
+    Create {
+        /// What it may do
+        #[arg(long, value_parser = ["reader", "writer", "admin"])]
+        role: String,
+        /// The writer's name on all that is written with it
+        #[arg(long)]
+        name: String,
+    },
+    /// List the keys, of all tenants unless --tenant is given
+    List,
+    /// End a key at once
+    Revoke {
+        /// Its id, or its name if no other key has that
+        key: String,
+    },
+}
+
+impl Keys {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let (vetmem, admin) =
+            (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
+        match self {
+            Self::Create { role, name } => {
+                let role = serde_json::from_value(role.into())
+                    .map_err(|_| Failure::input("no such role"))?;
+                let (key, secret) = vetmem.create_key(&admin(None)?, &name, role)?;
+                let mut shown = json!(key);
+                shown["key"] = secret.as_str().into();
+                note(format_args!(
+                    "made the {role} key {} for tenant {}; it is not shown again",
+                    key.id, key.tenant
+                ));
+                context.out.show(&shown, |_| vec![secret])
+            }
+            Self::List => {
+                let keys = vetmem.keys(context.explicit_tenant())?;
+                context.out.show(&json!({ "keys": keys }), |_| keys.iter().map(describe).collect())
+            }
+            Self::Revoke { key: wanted } => {
+                let mut keys = vetmem.keys(context.explicit_tenant())?;
+                keys.retain(|key| key.id == wanted || key.name == wanted);
+                let (tenant, id) = match &keys[..] {
+                    // A key whose seal is broken is not listed, but can be removed.
+                    [] => (None, &wanted),
+                    [key] => (Some(key.tenant.as_str()), &key.id),
+                    _ => {
+                        return Err(Failure::input(
+                            "several keys have that name; give an id from `keys list`",
+                        ));
+                    }
+                };
+                vetmem.revoke_key(&context.actor(tenant, &WriterFlag::default())?, id)?;
+                context.out.show(&json!({ "revoked": id }), |_| vec![format!("revoked {id}")])
+            }
+        }
+    }
+}
+
+fn describe(key: &ApiKey) -> String {
+    let ApiKey { id, tenant, name, role, .. } = key;
+    format!("{id}  {}  {:<6}  {tenant}  {name}", to_the_second(key.created_at), role.to_string())
+}

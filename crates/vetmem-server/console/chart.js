@@ -1,0 +1,48 @@
+// Decisions over time, as stacked bars.
+
+import { html, svg } from "./render.js";
+
+const SERIES = {
+  stored: ["stored", "cache_stored", "released"],
+  quarantined: ["quarantined"],
+  blocked: ["blocked", "query_blocked", "cache_blocked", "cache_query_blocked", "withheld", "cache_withheld"],
+  erased: ["forgotten", "rejected"],
+};
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 280, 50, 12, 26];
+const HOUR = 3_600_000;
+
+export function chart(counts, hours) {
+  const step = hours > 72 ? 24 * HOUR : HOUR;
+  const length = (hours * HOUR) / step + 1;
+  const first = Math.floor(Date.now() / step) - length + 1;
+  const bars = Array.from({ length }, () => Object.fromEntries(Object.keys(SERIES).map((name) => [name, 0])));
+  for (const { hour, action, count } of counts) {
+    const series = Object.keys(SERIES).find((name) => SERIES[name].includes(action));
+    const bar = bars[Math.floor(Date.parse(hour) / step) - first];
+    if (series && bar) bar[series] += count;
+  }
+
+  const sum = (values) => values.reduce((a, b) => a + b, 0);
+  const most = 2 * Math.ceil(Math.max(1, ...bars.map((bar) => sum(Object.values(bar)))) / 2);
+  const y = (count) => HEIGHT - BOTTOM - ((HEIGHT - BOTTOM - TOP) * count) / most;
+  const width = (WIDTH - LEFT) / length;
+  const format = step === HOUR ? { weekday: "short", hour: "numeric" } : { month: "short", day: "numeric", timeZone: "UTC" };
+
+  const grid = [0, most / 2, most].map((count) => [
+    svg("rect", { class: "rule", x: LEFT, y: y(count), width: WIDTH - LEFT, height: 1 }),
+    svg("text", { x: LEFT - 8, y: y(count) + 4, "text-anchor": "end" }, String(count)),
+  ]);
+  const columns = bars.map((bar, index) => {
+    const [x, when] = [LEFT + index * width, new Date((first + index) * step).toLocaleString([], format)];
+    let below = 0;
+    const stack = Object.entries(bar).filter(([, count]) => count).map(([name, count]) => {
+      below += count;
+      const box = { class: name, x: x + 1, y: y(below), width: width - 2, height: y(0) - y(count) };
+      return svg("rect", box, svg("title", {}, `${when}: ${count} ${name}`));
+    });
+    return [stack, index % 6 ? null : svg("text", { x: x + width, y: HEIGHT - 6, "text-anchor": "end" }, when)];
+  });
+  const legend = Object.keys(SERIES).map((name) => html("span", { class: name }, `■ ${sum(bars.map((bar) => bar[name]))} ${name}`));
+  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Decisions over time" }, grid, columns);
+  return html("div", { class: "card" }, html("div", { class: "legend" }, legend), picture);
+}

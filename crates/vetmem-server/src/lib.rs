@@ -1,0 +1,20 @@
+//! vetmem over HTTP and MCP, and the review console.
+//!
+//! Each thing that a client can ask is one `Operation` in `api`, with its role and its request
+//! and reply types. The routes, the OpenAPI document and the MCP tools are all made from that
+//! list. `admission` lets a request in, and its work then runs off the async runtime.
+//!
+//! This crate promises its routes and tools, and no Rust API.
+
+mod admission;
+mod api;
+mod console;
+mod http;
+mod listen;
+mod mcp;
+mod openapi;
+mod operation;
+mod rejection;
+
+pub use listen::serve;
+pub use mcp::serve_mcp_on_stdio;

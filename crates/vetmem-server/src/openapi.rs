@@ -1,0 +1,91 @@
+//! The OpenAPI 3.1 document, from the same types that the routes read and write.
+
+use schemars::SchemaGenerator;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::api::OPERATIONS;
+use crate::operation::Operation;
+
+const ERRORS: [(&str, &str); 10] = [
+    ("400", "The request is malformed"),
+    ("401", "The key is missing, unknown or revoked"),
+    ("403", "The key's role or tenant does not allow it"),
+    ("404", "The tenant has no such record"),
+    ("408", "The body came too slowly"),
+    ("409", "The record fails its seal or today's rules"),
+    ("413", "The body is too large"),
+    ("429", "Too many requests"),
+    ("503", "The store or a model failed"),
+    ("504", "It took too long"),
+];
+
+pub(crate) fn document() -> Value {
+    let settings = SchemaSettings::draft2020_12()
+        .with(|it| it.definitions_path = "/components/schemas".into());
+    let mut requests = settings.clone().with(|it| it.inline_subschemas = true).into_generator();
+    let mut replies = settings.for_serialize().into_generator();
+    let mut paths = json!({});
+    for operation in OPERATIONS.iter() {
+        let method = operation.method.as_str().to_lowercase();
+        paths[operation.path][method] = describe(operation, &mut requests, &mut replies);
+    }
+    let mut schemas = replies.take_definitions(true);
+    let text = json!({ "type": "string" });
+    let error = json!({ "type": "object", "required": ["code", "message"], "properties": { "code": text, "message": text } });
+    schemas.insert(
+        "Error".into(),
+        json!({ "type": "object", "required": ["error"], "properties": { "error": error } }),
+    );
+    json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "vetmem",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "Replies may gain fields, and every enumeration may grow.",
+        },
+        "security": [{ "key": [] }],
+        "paths": paths,
+        "components": { "schemas": schemas, "securitySchemes": { "key": { "type": "http", "scheme": "bearer" } } },
+    })
+}
+
+fn describe(
+    operation: &Operation,
+    requests: &mut SchemaGenerator,
+    replies: &mut SchemaGenerator,
+) -> Value {
+    let content = |schema: &Value| json!({ "application/json": { "schema": schema } });
+    let response = |description: &str, schema: &Value| json!({ "description": description, "content": content(schema) });
+    let (mut request, reply) =
+        ((operation.request)(requests).to_value(), (operation.reply)(replies).to_value());
+    let mut described = json!({
+        "operationId": operation.id,
+        "summary": operation.summary,
+        "description": format!("Needs the {} role.", operation.role),
+        "responses": { "200": response("Done", &reply) },
+    });
+    if operation.verdict.is_some() {
+        described["responses"]["422"] = response("A control refused", &reply);
+    }
+    for (status, meaning) in ERRORS {
+        described["responses"][status] =
+            response(meaning, &json!({ "$ref": "#/components/schemas/Error" }));
+    }
+
+    if operation.has_body() {
+        request["properties"]["tenant"] =
+            json!({ "type": ["string", "null"], "description": "If given, it must be the key's." });
+        described["requestBody"] = json!({ "required": true, "content": content(&request) });
+    } else {
+        let parameter = |(name, schema): (&String, &Value)| {
+            let (in_path, mut schema) = (name == "id", schema.clone());
+            // A parameter is absent, and never null.
+            schema["type"] = schema["type"].get(0).unwrap_or(&schema["type"]).clone();
+            json!({ "name": name, "in": if in_path { "path" } else { "query" }, "required": in_path, "schema": schema })
+        };
+        described["parameters"] =
+            request["properties"].as_object().into_iter().flatten().map(parameter).collect();
+    }
+    described
+}
