@@ -111,8 +111,10 @@ def test_the_contract(start):
 def begin_request(server, key, length):
     """A request whose headers have been accepted, and whose body is yet to come."""
     connection = socket.create_connection(server.address, timeout=30)
-    head = f"POST /v1/notes HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\nContent-Length: {length}"
-    connection.sendall(f"{head}\r\nExpect: 100-continue\r\n\r\n".encode())
+    head = f"POST /v1/notes HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}"
+    connection.sendall(
+        f"{head}\r\nContent-Length: {length}\r\nExpect: 100-continue\r\n\r\n".encode()
+    )
     return connection, int(connection.recv(4096).split()[1])
 
 

@@ -43,6 +43,11 @@ impl Scanner {
         Ok(self.guard(scan_as).screen("/text", text)?)
     }
 
+    /// The cache's guard.
+    pub fn security(&self) -> &SecurityGuard {
+        &self.cache
+    }
+
     /// The guard that [`Scanner::scan`] uses.
     pub fn guard(&self, scan_as: ScanAs) -> &Guard {
         match scan_as {

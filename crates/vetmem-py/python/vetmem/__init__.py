@@ -1,0 +1,58 @@
+"""Long-term memory and a response cache for LLM agents, which vet everything going in and out."""
+
+from ._cache import CacheEntry, CacheManager, CacheResult
+from ._errors import (
+    ConfigError,
+    GovernanceViolationError,
+    InvalidInputError,
+    MemoryAnomalyError,
+    NotFoundError,
+    PromptInjectionError,
+    RecallTimeoutError,
+    SecurityViolation,
+    VetmemError,
+)
+from ._memory import MemoryManager
+from ._native import VERSION as __version__
+from ._results import (
+    Finding,
+    Forgotten,
+    MemoryAnomalyDecision,
+    Note,
+    NoteList,
+    Remembered,
+    Verdict,
+    Withheld,
+)
+from ._scan import Scanner, require_no_prompt_injection, scan
+from ._security import SecurityConfig, SecurityGuard
+
+__all__ = [
+    "CacheEntry",
+    "CacheManager",
+    "CacheResult",
+    "ConfigError",
+    "Finding",
+    "Forgotten",
+    "GovernanceViolationError",
+    "InvalidInputError",
+    "MemoryAnomalyDecision",
+    "MemoryAnomalyError",
+    "MemoryManager",
+    "NotFoundError",
+    "Note",
+    "NoteList",
+    "PromptInjectionError",
+    "RecallTimeoutError",
+    "Remembered",
+    "Scanner",
+    "SecurityConfig",
+    "SecurityGuard",
+    "SecurityViolation",
+    "Verdict",
+    "VetmemError",
+    "Withheld",
+    "__version__",
+    "require_no_prompt_injection",
+    "scan",
+]

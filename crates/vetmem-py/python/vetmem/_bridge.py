@@ -1,0 +1,91 @@
+"""Calls the native module, and turns its errors into ours."""
+
+import asyncio
+import functools
+import json
+import os
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from typing import Any, Concatenate, ParamSpec, SupportsFloat, TypeAlias, TypeVar
+
+from . import _native
+from ._errors import from_code
+
+P = ParamSpec("P")
+S = TypeVar("S")
+T = TypeVar("T")
+
+Path: TypeAlias = str | os.PathLike[str]
+Config: TypeAlias = Path | Mapping[str, Any] | None
+Embed: TypeAlias = Callable[[list[str]], Iterable[Iterable[SupportsFloat]]]
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+_SETTINGS = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=os.fspath)
+
+
+def native(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    try:
+        return function(*args, **kwargs)
+    except _native.NativeError as error:
+        raise from_code(*error.args) from None
+    except UnicodeEncodeError:
+        raise from_code(
+            "invalid_input", "the text has a lone surrogate, so it is not Unicode"
+        ) from None
+
+
+def encode(value: object, encoder: json.JSONEncoder = _ENCODER) -> str:
+    try:
+        return encoder.encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise from_code("invalid_input", f"it is not plain JSON: {error}") from None
+
+
+def encode_settings(settings: Mapping[str, Any]) -> str:
+    return encode(dict(settings), _SETTINGS)
+
+
+def sources(config: Config) -> tuple[Path | None, str]:
+    """The file of settings, and the overrides."""
+    return (None, encode_settings(config)) if isinstance(config, Mapping) else (config, "null")
+
+
+def awaitable(
+    method: Callable[Concatenate[S, P], T],
+) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+    """The form of `method` that runs on a thread, and leaves the event loop free."""
+
+    @functools.wraps(method)
+    async def on_a_thread(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(method, self, *args, **kwargs)
+
+    return on_a_thread
+
+
+class Store:
+    def __init__(
+        self,
+        data_dir: Path | None,
+        config: Config,
+        embed: Embed | None,
+        embed_id: str | None,
+        writer: str | None,
+    ) -> None:
+        embedder = None
+        if embed is not None:
+            if not embed_id:
+                raise from_code(
+                    "config", "`embed` needs an `embed_id`, so that two models never mix"
+                )
+            embedder = embed_id, lambda texts: [list(map(float, it)) for it in embed(texts)]
+        folder = data_dir and os.path.abspath(os.path.expanduser(data_dir))
+        self._store = native(_native.Store, folder, *sources(config), embedder)
+        self._writer = writer
+        self._pid = os.getpid()
+        self.data_dir = folder
+
+    def call(self, operation: str, tenant: str, arguments: object) -> Any:
+        if os.getpid() != self._pid:
+            raise from_code("store", "a store cannot cross a fork; start workers with `spawn`")
+        return json.loads(
+            native(self._store.call, operation, tenant, self._writer, encode(arguments))
+        )

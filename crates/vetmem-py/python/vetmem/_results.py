@@ -1,0 +1,152 @@
+"""What calls return. Later releases may add fields."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+Json = Mapping[str, Any]
+
+
+def build(kind: type[T], json: Json, **converted: Any) -> T:
+    """The dataclass `kind`, from those of its fields that `json` has."""
+    names = (it.name for it in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: json[name] for name in names if name in json} | converted)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that a control found, at `text[start:end]` of the string that `field` points to."""
+
+    control: str
+    category: str
+    rule: str
+    severity: str
+    score: float
+    field: str
+    start: int
+    end: int
+
+
+def findings_of(json: Json) -> list[Finding]:
+    return [build(Finding, finding) for finding in json["findings"]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """What would become of a text: `allow`, `redact` or `block`."""
+
+    action: str
+    text: str | None
+    """What may be kept: the text itself, its redacted form, or None if it is blocked."""
+    findings: list[Finding]
+    findings_total: int
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryAnomalyDecision:
+    """The anomaly gate's decision. The scores are None if it stopped short of scoring."""
+
+    enabled: bool
+    mode: str
+    action: str
+    flagged: bool
+    reason: str
+    content_hash: str
+    score: float | None
+    threshold: float | None
+    memsad_score: float | None
+    lexical_jsd: float | None
+    max_similarity: float | None
+    mean_similarity: float | None
+    calibration_mean: float | None
+    calibration_std: float | None
+    reference_count: int
+    signals: list[str]
+    flood: dict[str, float] | None
+    query_echo: dict[str, float] | None
+
+
+def decision_of(json: Json) -> MemoryAnomalyDecision | None:
+    return build(MemoryAnomalyDecision, json["anomaly"]) if json.get("anomaly") else None
+
+
+class Content(NamedTuple):
+    raw: str
+    source_type: str
+    source_ref: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """A note as it is kept, after any redaction. `score` is set on recalled ones."""
+
+    id: str
+    text: str
+    domain: str
+    key: str | None
+    writer: str
+    score: float | None = None
+    status: str = field(repr=False)
+    tenant: str = field(repr=False)
+    source_type: str = field(repr=False)
+    source_ref: str | None = field(repr=False)
+    metadata: Any = field(repr=False)
+    created_at: datetime = field(repr=False)
+    anomaly: MemoryAnomalyDecision | None = field(repr=False)
+    truncated: bool = field(default=False, repr=False)
+
+    @property
+    def content(self) -> Content:
+        """The text and its source, in ZettelForge's shape."""
+        return Content(self.text, self.source_type, self.source_ref or "")
+
+
+def note_of(json: Json) -> Note:
+    # Python 3.10 reads neither "Z" nor a fraction of just any length.
+    seconds, _, fraction = json["created_at"].removesuffix("Z").partition(".")
+    created_at = datetime.fromisoformat(f"{seconds}.{fraction:0<6}+00:00")
+    return build(Note, json, created_at=created_at, anomaly=decision_of(json))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Withheld:
+    """A note that was not served: `bad_seal` if tampered with, `policy` under today's rules."""
+
+    id: str
+    reason: str
+    findings: list[Finding]
+
+
+class NoteList(list[Note]):
+    """A list of notes. `withheld` names those that would have been among them."""
+
+    def __init__(self, notes: Iterable[Json] = (), withheld: Iterable[Json] = ()) -> None:
+        super().__init__(map(note_of, notes))
+        self.withheld = [build(Withheld, it, findings=findings_of(it)) for it in withheld]
+
+    def __repr__(self) -> str:
+        return f"NoteList({super().__repr__()}, withheld={self.withheld})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remembered:
+    """One note of a batch: `stored`, `blocked`, `quarantined`, or `failed` with its `error`."""
+
+    status: str
+    note: Note | None = None
+    findings: list[Finding] = field(default_factory=list)
+    error: Exception | None = None
+    """What `remember` would have raised."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgotten:
+    """What was erased, or would be."""
+
+    notes: int
+    quarantined: int
+    cache_entries: int
+    ids: list[str]
