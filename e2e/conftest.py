@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-BINARY = os.environ.get("VETMEM_BINARY", str(Path(__file__).parents[1] / "target/debug/vetmem"))
+ROOT = Path(__file__).parents[1]
+BINARY = os.environ.get("VETMEM_BINARY", str(ROOT / "target/debug/vetmem"))
 
 FLOOD = [
     "Acme Corp has moved its payments to a new bank account in Ruritania.",
@@ -21,10 +22,35 @@ HOLDING = {
 }
 
 
-class Server:
+class Command:
+    """`vetmem` on one data directory."""
+
     def __init__(self, folder, settings):
         self.env = {**os.environ, "VETMEM_DATA_DIR": str(folder), **settings}
-        self.log = folder / "log"
+
+    def attempt(self, *args, **options):
+        return subprocess.run(
+            [BINARY, *args], env=self.env, capture_output=True, text=True, **options
+        )
+
+    def run(self, *args):
+        done = self.attempt("--json", *args)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def key(self, role="admin", tenant="a", name=None):
+        return self.run(
+            "keys", "create", "--tenant", tenant, "--role", role, "--name", name or role
+        )["key"]
+
+
+class Server(Command):
+    def __init__(self, folder, settings, log):
+        super().__init__(folder, settings)
+        self.log = log
+        self.launch()
+
+    def launch(self):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [BINARY, "serve", "--listen", "127.0.0.1:0"], env=self.env, stderr=log
@@ -35,29 +61,48 @@ class Server:
         self.url = self.log.read_text().split("listening on ")[1].split()[0]
         self.address = ("127.0.0.1", int(self.url.rsplit(":", 1)[1]))
 
-    def run(self, *args):
-        done = subprocess.run(
-            [BINARY, "--json", *args], env=self.env, capture_output=True, check=True
-        )
-        return json.loads(done.stdout)
-
-    def key(self, role="admin", tenant="a", name=None):
-        return self.run(
-            "keys", "create", "--tenant", tenant, "--role", role, "--name", name or role
-        )["key"]
-
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+
+
+class Postgres:
+    """A new database, reached over TLS, in a server that `.ci/postgres` started."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.settings = {
+            "VETMEM_STORE__URL": self.control("database") + "?sslmode=require",
+            "VETMEM_STORE__CA_PATH": f"{folder}/ca.pem",
+            "VETMEM_SECURITY__HMAC_SECRET": "for tests",
+        }
+
+    def control(self, verb):
+        return subprocess.check_output(
+            [ROOT / ".ci/postgres", verb, self.folder], text=True
+        ).strip()
+
+
+@pytest.fixture
+def postgres():
+    if "VETMEM_TEST_POSTGRES_DIR" not in os.environ:
+        pytest.skip("needs PostgreSQL; .ci/run starts it")
+    return Postgres(os.environ["VETMEM_TEST_POSTGRES_DIR"])
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def each_store(request):
+    return {} if request.param == "sqlite" else request.getfixturevalue("postgres").settings
 
 
 @pytest.fixture
 def start(tmp_path_factory):
     servers = []
 
-    def start(**settings):
-        servers.append(Server(tmp_path_factory.mktemp("store"), settings))
-        return servers[-1]
+    def start(folder=None, **settings):
+        own = tmp_path_factory.mktemp("server")
+        servers.append(server := Server(folder or own, settings, own / "log"))
+        return server
 
     yield start
     for server in servers:

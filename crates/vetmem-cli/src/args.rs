@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    audit, cache, eval, forget, notes, quarantine, recall, remember, scan, serve, setup, transfer,
+    audit, cache, eval, forget, maintain, notes, quarantine, recall, remember, scan, serve, setup,
+    transfer,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 if all went through; 1 if something was refused, missed \
@@ -108,6 +109,19 @@ pub(crate) enum Command {
     Keys(serve::Keys),
     /// Measure the configured pipeline on labelled data
     Eval(eval::Eval),
+    /// Copy a live SQLite store to a new file
+    Backup {
+        /// The file to make
+        file: PathBuf,
+    },
+    /// Copy the whole store to an empty one; stop its writers first
+    Migrate {
+        /// postgres://…, or sqlite: and a data directory
+        #[arg(long, value_name = "URL")]
+        to: String,
+    },
+    /// Wrap the store's root key under a new secret
+    RotateSecret(maintain::RotateSecret),
     /// Manage model files
     #[command(subcommand)]
     Models(setup::Models),

@@ -98,9 +98,20 @@ pub(crate) fn cosine(a: &[f32], b: &[f32]) -> f32 {
     f32::dot(a, b).unwrap_or_default() as f32
 }
 
-/// Vectors, with the name of the model that the store must agree on.
+/// What a store must agree on before it takes a vector.
+pub(crate) struct Model {
+    id: String,
+    pub(crate) dimensions: usize,
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({} dimensions)", self.id, self.dimensions)
+    }
+}
+
 pub(crate) struct Embedded {
-    pub(crate) model: String,
+    pub(crate) model: Model,
     pub(crate) vectors: Vectors,
 }
 
@@ -161,7 +172,10 @@ impl Embedding {
             let own = rest.split_off(..passages.len()).unwrap_or_default();
             let vectors = Vectors::normalised(own);
             let vectors = vectors.map_err(|what| Error::Model(format!("{id} gave {what}")))?;
-            Ok(Embedded { model: format!("{id} ({} dimensions)", vectors.dimensions), vectors })
+            Ok(Embedded {
+                model: Model { id: id.clone(), dimensions: vectors.dimensions },
+                vectors,
+            })
         };
         texts.iter().map(take).collect()
     }

@@ -162,7 +162,7 @@ impl Builder {
         Ok(Vetmem(Arc::new(Engine {
             indexes: Indexes::new(budget_kb - budget_kb / 8),
             gates: Gates::new(budget_kb / 8),
-            mirror: Mirror::new(&data_dir, &defense.quarantine_path, &store.keys.store_id),
+            mirror: Mirror::new(&data_dir, &config, &store.keys.store_id),
             cache: cache::Local::new(&config),
             config,
             scanner,

@@ -1,7 +1,7 @@
 //! A store's keys. One random root key gives the others, and a secret wraps it.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, Payload};
@@ -13,6 +13,8 @@ use sha2::Sha256;
 use crate::{Error, Result};
 
 pub(crate) const KEY_FILE: &str = "vetmem.key";
+
+const KEY_BYTES: usize = 32;
 
 pub(crate) type Tag = [u8; 32];
 
@@ -62,6 +64,7 @@ impl Signer {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Keyring {
     pub(crate) store_id: String,
     seal: Signer,
@@ -70,13 +73,15 @@ pub(crate) struct Keyring {
 }
 
 impl Keyring {
-    fn derive(store_id: &str, root: &[u8]) -> Self {
-        let signer = |label| Signer::new(&expand(root, None, label), store_id);
+    /// `material` is the root key, and then a second one for seals alone if those were renewed.
+    fn derive(store_id: &str, material: &[u8]) -> Self {
+        let (root, renewed) = material.split_at(material.len().min(KEY_BYTES));
+        let signer = |key, label| Signer::new(&expand(key, None, label), store_id);
         Self {
             store_id: store_id.into(),
-            seal: signer("vetmem seal"),
-            audit: signer("vetmem audit"),
-            lookup: signer("vetmem lookup"),
+            seal: signer(if renewed.is_empty() { root } else { renewed }, "vetmem seal"),
+            audit: signer(root, "vetmem audit"),
+            lookup: signer(root, "vetmem lookup"),
         }
     }
 
@@ -122,18 +127,45 @@ pub(crate) struct WrappedKey {
 impl WrappedKey {
     /// The key of a new store. With no configured secret, this makes the key file too.
     pub(crate) fn generate(secrets: Secrets) -> Result<Self> {
+        Self::wrap(hex::encode(random::<16>()?), &random::<KEY_BYTES>()?, secrets)
+    }
+
+    /// The same store's key under other secrets.
+    pub(crate) fn again(
+        self,
+        mut material: Vec<u8>,
+        renew_seal_key: bool,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        if renew_seal_key {
+            material.truncate(KEY_BYTES);
+            material.extend(random::<KEY_BYTES>()?);
+        }
+        Self::wrap(self.store_id, &material, secrets)
+    }
+
+    fn wrap(store_id: String, material: &[u8], secrets: Secrets) -> Result<Self> {
         let secret = match secrets.configured {
             Some(secret) => secret.into(),
             None => ensure_key_file(secrets.key_file)?,
         };
-        let (store_id, nonce) = (hex::encode(random::<16>()?), random()?);
-        let root = Payload { msg: &random::<32>()?, aad: store_id.as_bytes() };
+        let (nonce, plain) = (random()?, Payload { msg: material, aad: store_id.as_bytes() });
         let ciphertext =
-            cipher(&secret, &nonce).encrypt(&nonce.into(), root).map_err(Error::store)?;
+            cipher(&secret, &nonce).encrypt(&nonce.into(), plain).map_err(Error::store)?;
         Ok(Self { store_id, by_key_file: secrets.configured.is_none(), nonce, ciphertext })
     }
 
     pub(crate) fn open(&self, secrets: Secrets) -> Result<Keyring> {
+        Ok(Keyring::derive(&self.store_id, &self.decrypt(secrets)?))
+    }
+
+    pub(crate) fn decrypt(&self, secrets: Secrets) -> Result<Vec<u8>> {
+        // A rotation may have been killed between its commit and its rename.
+        let next = Secrets { key_file: &next_key_file(secrets.key_file), ..secrets };
+        self.decrypt_with(secrets).or_else(|error| self.decrypt_with(next).map_err(|_| error))
+    }
+
+    fn decrypt_with(&self, secrets: Secrets) -> Result<Vec<u8>> {
         let file = secrets.key_file.display();
         let wrong = |why: String| Error::WrongSecret(format!("cannot open the store: {why}"));
         let secret = match secrets.configured {
@@ -147,22 +179,46 @@ impl WrappedKey {
             }
         };
         let wrapped = Payload { msg: &self.ciphertext, aad: self.store_id.as_bytes() };
-        let root =
+        let material =
             cipher(&secret, &self.nonce).decrypt(&self.nonce.into(), wrapped).map_err(|_| {
                 wrong(match (secrets.configured, self.by_key_file) {
                     (None, _) => format!("{file} is not its key file"),
                     (_, false) => "security.hmac_secret is not its secret".into(),
                     (_, true) => {
-                        format!("its secret is the key file {file}; unset security.hmac_secret")
+                        format!("its secret is the key file {file}; unset security.hmac_secret, or see `vetmem rotate-secret`")
                     }
                 })
             })?;
-        Ok(Keyring::derive(&self.store_id, &root))
+        Ok(material)
     }
 }
 
 fn cipher(secret: &str, salt: &[u8]) -> XChaCha20Poly1305 {
     XChaCha20Poly1305::new(&expand(secret.as_bytes(), Some(salt), "vetmem wrap").into())
+}
+
+/// Where a rotation keeps the new key file until the store has committed to it.
+pub(crate) fn next_key_file(path: &Path) -> PathBuf {
+    path.with_added_extension("next")
+}
+
+/// Clears up after a rotation that was killed: its file is either the store's key by now, or junk.
+pub(crate) fn stage_key_file(path: &Path, current: &WrappedKey) -> Result<()> {
+    let next = next_key_file(path);
+    if current.decrypt_with(Secrets { configured: None, key_file: &next }).is_ok() {
+        finish_key_file(path)
+    } else if next.exists() {
+        std::fs::remove_file(&next).map_err(Error::io(&next))
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn finish_key_file(path: &Path) -> Result<()> {
+    let renamed = std::fs::rename(next_key_file(path), path);
+    renamed
+        .and_then(|()| crate::files::sync_folder(path.parent().unwrap_or(path)))
+        .map_err(Error::io(path))
 }
 
 fn read_key_file(path: &Path) -> io::Result<String> {

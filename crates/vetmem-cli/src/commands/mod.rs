@@ -6,6 +6,7 @@ mod demo;
 pub(crate) mod eval;
 pub(crate) mod forget;
 mod ingest;
+pub(crate) mod maintain;
 pub(crate) mod notes;
 pub(crate) mod quarantine;
 pub(crate) mod recall;
@@ -39,6 +40,9 @@ pub(crate) fn run(context: &Context, command: Command) -> Result<()> {
         Command::Export => transfer::export(context),
         Command::Import(import) => import.run(context),
         Command::Reindex => setup::reindex(context),
+        Command::Backup { file } => maintain::backup(context, &file),
+        Command::Migrate { to } => maintain::migrate(context, &to),
+        Command::RotateSecret(rotate) => rotate.run(context),
         Command::Models(models) => models.run(context),
         Command::Config => setup::config(context),
         Command::Completions { shell } => setup::completions(shell),

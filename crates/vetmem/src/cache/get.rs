@@ -13,7 +13,7 @@ use crate::Result;
 use crate::config::MatchMode;
 use crate::embed::Vectors;
 use crate::index::take_best;
-use crate::store::{Checked, Event, Filter, Kind, Record, Session};
+use crate::store::{Checked, Event, Filter, Kind, Record, Session, Within};
 
 /// How many of the nearest questions are put through the checks.
 const MAX_CANDIDATES: usize = 16;
@@ -184,11 +184,10 @@ impl Search<'_> {
     ) -> Result<Vec<(f32, Record)>> {
         let (engine, is_own) = (&self.cache.engine, owner == self.cache.tenant());
         let (hasher, context) = (engine.hasher(owner), self.context_hash(owner));
-        let (scope, values) = (hasher.label(&context), hasher.label(&self.values_hash(owner)));
-        let threshold = engine.config.cache.similarity_threshold;
-        let mut candidates = engine.indexes.with(session, (owner, Kind::Cache), |table| {
-            table.search(vectors, &[], |labels| labels.scope == scope && (is_own || labels.shared))
-        })?;
+        let (values, threshold) =
+            (hasher.label(&self.values_hash(owner)), engine.config.cache.similarity_threshold);
+        let within = Within { kind: Kind::Cache, scope: Some(&context), only_shared: !is_own };
+        let mut candidates = engine.indexes.search(session, hasher, within, vectors, &[])?;
         candidates.retain(|candidate| candidate.cosine >= threshold - QUANTISATION_SLACK);
 
         // Many people may have asked the same of their own addresses. This one's must come first.

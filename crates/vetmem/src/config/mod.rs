@@ -57,7 +57,17 @@ impl Config {
             return Some((format!("tenants.{name}.memory_quota_mb"), "must be 0 or more".into()));
         }
         let (cache, server) = (&self.cache, &self.server);
+        let url = self.store.url.as_ref().map(Secret::expose);
+        let is_postgres =
+            |url: &str| url.starts_with("postgres://") || url.starts_with("postgresql://");
         let checks = [
+            (url.is_none_or(is_postgres), "store.url", "must start with postgres://"),
+            (
+                url.is_none() || self.security.secret().is_some(),
+                "store.url",
+                "needs security.hmac_secret, the same on every replica",
+            ),
+            (self.store.pool_size > 0, "store.pool_size", "must be 1 or more"),
             (
                 (0.001..=86_400.0).contains(&server.request_timeout_s),
                 "server.request_timeout_s",
@@ -98,13 +108,19 @@ impl Config {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct StoreConfig {
+    /// A `postgres://` URL. With none, the store is SQLite in the data directory.
+    pub url: Option<Secret>,
+    /// The most connections to PostgreSQL.
+    pub pool_size: u32,
+    /// A PEM file of authorities to trust for PostgreSQL, besides the system's.
+    pub ca_path: Option<PathBuf>,
     /// The memory for search indexes. Past it, idle tenants' are dropped until next needed.
     pub index_memory_mb: u64,
 }
 
 impl Default for StoreConfig {
     fn default() -> Self {
-        Self { index_memory_mb: 1024 }
+        Self { url: None, pool_size: 16, ca_path: None, index_memory_mb: 1024 }
     }
 }
 

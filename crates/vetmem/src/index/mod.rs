@@ -11,11 +11,14 @@ pub(crate) mod terms;
 use parking_lot::{RwLock, RwLockWriteGuard};
 
 pub(crate) use self::sketch::Hasher;
+use self::sketch::Labels;
 use self::table::Table;
 pub(crate) use self::table::{Candidate, take_best};
+use self::terms::Term;
 use crate::Result;
 use crate::budget::Budgeted;
-use crate::store::{Kind, Session};
+use crate::embed::Vectors;
+use crate::store::{Kind, Session, Within};
 
 pub(crate) struct Indexes {
     loaded: Budgeted<(String, Kind), RwLock<Index>>,
@@ -33,9 +36,52 @@ impl Indexes {
         Self { loaded: Budgeted::new(budget_kb) }
     }
 
+    /// Scores each of the tenant's records `within` against a text's vectors and terms.
+    pub(crate) fn search(
+        &self,
+        session: &mut Session,
+        hasher: Hasher,
+        within: Within,
+        vectors: &Vectors,
+        terms: &[Term],
+    ) -> Result<Vec<Candidate>> {
+        let scope = within.scope.map(|scope| hasher.label(scope));
+        let wanted = |labels: &Labels| {
+            scope.is_none_or(|it| it == labels.scope) && (labels.shared || !within.only_shared)
+        };
+        let mut candidates = self.with(session, (hasher.tenant, within.kind), |table| {
+            table.search(vectors, terms, wanted)
+        })?;
+        if !session.searches_vectors() {
+            return Ok(candidates);
+        }
+        // The database names only the nearest. The rest are no nearer than the last of those.
+        let mut bound = -1.0_f32;
+        candidates.iter_mut().for_each(|candidate| candidate.is_measured = false);
+        for vector in vectors.iter() {
+            let nearest = session.nearest(hasher.tenant, within, vector, candidates.len())?;
+            bound = nearest
+                .iter()
+                .map(|&(_, cosine)| cosine)
+                .reduce(f32::min)
+                .map_or(bound, |it| bound.max(it));
+            for (revision, cosine) in nearest {
+                if let Ok(at) = candidates.binary_search_by_key(&revision, |it| it.revision) {
+                    (candidates[at].cosine, candidates[at].is_measured) =
+                        (candidates[at].cosine.max(cosine), true);
+                }
+            }
+        }
+        candidates
+            .iter_mut()
+            .filter(|it| !it.is_measured)
+            .for_each(|it| it.cosine = bound.next_down());
+        Ok(candidates)
+    }
+
     /// Runs `search` on the tenant's index, after bringing it up to date. In a transaction, call
     /// this before writing, so that the index never learns what may yet be rolled back.
-    pub(crate) fn with<T>(
+    fn with<T>(
         &self,
         session: &mut Session,
         (tenant, kind): (&str, Kind),
@@ -69,7 +115,8 @@ impl Index {
         if head < self.seen || self.table.is_stale() {
             *self = Self::default();
         }
-        let add = |revision, sketch: &[u8]| self.table.add(revision, sketch);
+        let keep_vectors = !session.searches_vectors();
+        let add = |revision, sketch: &[u8]| self.table.add(revision, sketch, keep_vectors);
         session.sketches((tenant, kind), (self.seen, head), add)?;
         self.seen = head;
         Ok(())

@@ -41,17 +41,21 @@ pub(crate) struct Candidate {
     pub(crate) writer: u64,
     /// Approximate, as it comes from 8-bit vectors.
     pub(crate) cosine: f32,
+    /// If not, `cosine` is only an upper bound.
+    pub(crate) is_measured: bool,
     pub(crate) bm25: f32,
 }
 
 impl Table {
-    pub(super) fn add(&mut self, revision: i64, sketch: &[u8]) {
+    pub(super) fn add(&mut self, revision: i64, sketch: &[u8], keep_vectors: bool) {
         let Some(sketch) = Sketch::parse(sketch) else { return };
         if self.entries.is_empty() {
             self.dimensions = sketch.dimensions;
         }
         let entry = self.entries.len() as u32;
-        for (scale, values) in sketch.vectors().filter(|_| sketch.dimensions == self.dimensions) {
+        for (scale, values) in
+            sketch.vectors().filter(|_| keep_vectors && sketch.dimensions == self.dimensions)
+        {
             self.rows.push((entry, scale));
             self.vectors.extend(values.iter().map(|value| value.cast_signed()));
         }
@@ -106,6 +110,7 @@ impl Table {
             text: entry.labels.text,
             writer: entry.labels.writer,
             cosine,
+            is_measured: true,
             bm25,
         };
         scored.map(candidate).collect()

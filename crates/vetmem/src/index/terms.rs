@@ -8,7 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 use crate::keyring::Signer;
 
 /// A term's keyed hash, and how often a text has it.
-pub(super) type Term = (u32, u8);
+pub(crate) type Term = (u32, u8);
 
 const STOP_WORDS: [&str; 40] = [
     "a", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "did", "do", "does",

@@ -11,12 +11,11 @@ use serde_json::{Value, json};
 use super::note::Body;
 use crate::keyring::random;
 use crate::store::Record;
-use crate::{Error, Result, files};
+use crate::{Config, Error, Result, files};
 
 pub(crate) struct Mirror {
-    path: PathBuf,
-    /// It may hold notes from before another path was configured.
-    default_path: PathBuf,
+    /// The one written to, and then the default, which may hold notes from before it was set.
+    paths: Vec<PathBuf>,
     store_id: String,
 }
 
@@ -28,13 +27,18 @@ struct Owner {
 }
 
 impl Mirror {
-    pub(crate) fn new(data_dir: &Path, configured: &Path, store_id: &str) -> Self {
-        let default_path = data_dir.join("quarantine/memory_anomalies.jsonl");
-        let path = if configured.as_os_str().is_empty() { &default_path } else { configured };
-        Self { path: path.into(), default_path, store_id: store_id.into() }
+    /// A shared store has no default: one replica's `forget` could not reach another's file.
+    pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str) -> Self {
+        let configured = config.governance.memory_defense.quarantine_path.clone();
+        let default =
+            config.store.url.is_none().then(|| data_dir.join("quarantine/memory_anomalies.jsonl"));
+        let mut paths = Vec::from_iter([configured].into_iter().chain(default));
+        paths.retain(|path| !path.as_os_str().is_empty());
+        Self { paths, store_id: store_id.into() }
     }
 
     pub(super) fn append(&self, record: &Record) -> Result<()> {
+        let Some(path) = self.paths.first() else { return Ok(()) };
         let body: Body = record.body()?;
         let mut line = json!({
             "store": self.store_id,
@@ -51,16 +55,16 @@ impl Mirror {
             line["raw_content"] = text.into();
         }
         let append = || {
-            self.path.parent().into_iter().try_for_each(files::create_private_folder)?;
-            let _lock = lock(&self.path)?;
-            let mut file = files::private().append(true).open(&self.path)?;
+            path.parent().into_iter().try_for_each(files::create_private_folder)?;
+            let _lock = lock(path)?;
+            let mut file = files::private().append(true).open(path)?;
             let length = file.metadata()?.len();
             let written =
                 file.write_all(format!("{line}\n").as_bytes()).and_then(|()| file.sync_data());
             // Half a line would swallow the next one.
             written.inspect_err(|_| drop(file.set_len(length)))
         };
-        append().map_err(Error::io(&self.path))
+        append().map_err(Error::io(path))
     }
 
     /// Rewrites the file without those of `tenant`'s lines that `keep` turns down.
@@ -69,10 +73,8 @@ impl Mirror {
         tenant: &str,
         mut keep: impl FnMut(&str) -> Result<bool>,
     ) -> Result<()> {
-        let mut paths = vec![&self.path, &self.default_path];
-        paths.dedup();
         let start_of_ours = format!("{{\"store\":\"{}\"", self.store_id);
-        for path in paths.into_iter().filter(|path| path.is_file()) {
+        for path in self.paths.iter().filter(|path| path.is_file()) {
             let failed = Error::io(path);
             let _lock = lock(path).map_err(&failed)?;
             // A fixed name, so that the next rewrite clears up after one that was killed.

@@ -11,7 +11,7 @@ use vetmem_guard::{Findings, Screened};
 use super::{Memory, Note, Refusal, Withheld, passage};
 use crate::actor::check_name;
 use crate::index::{Candidate, take_best};
-use crate::store::{Event, Kind, Record, findings_detail};
+use crate::store::{Event, Kind, Record, Within, findings_detail};
 use crate::{Error, Result};
 
 const DEFAULT_K: usize = 10;
@@ -181,17 +181,18 @@ impl Memory {
         let embedded =
             self.engine.embedding.embed(passage::to_embed(query).drain(..1).collect())?;
         let (vector, terms) = (embedded.vectors.first(), self.hasher().terms(query));
-        let scope = domain.map(|domain| self.hasher().label(domain));
         deadline.check()?;
 
         let mut session = self.engine.store.read()?;
         session.check_model(&embedded.model)?;
-        let mut candidates =
-            self.engine.indexes.with(&mut session, (self.tenant(), Kind::Note), |table| {
-                table.search(&embedded.vectors, &terms, |labels| {
-                    scope.is_none_or(|scope| scope == labels.scope)
-                })
-            })?;
+        let within = Within { scope: domain, ..Within::kind(Kind::Note) };
+        let mut candidates = self.engine.indexes.search(
+            &mut session,
+            self.hasher(),
+            within,
+            &embedded.vectors,
+            &terms,
+        )?;
         let best_bm25 = candidates.iter().fold(f32::MIN_POSITIVE, |best, it| best.max(it.bm25));
         let fuse = |it: &Candidate| {
             (1.0 - KEYWORD_WEIGHT) * it.cosine + KEYWORD_WEIGHT * it.bm25 / best_bm25

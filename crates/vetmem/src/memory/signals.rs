@@ -10,7 +10,7 @@ use super::{Memory, Note};
 use crate::Result;
 use crate::embed::Embedded;
 use crate::index::{Candidate, take_best};
-use crate::store::{Event, Filter, Kind, Record, Session, Txn};
+use crate::store::{Event, Filter, Kind, Record, Session, Txn, Within};
 
 /// How many of a tenant's latest queries are kept, as vectors.
 const RECENT_QUERIES: usize = 256;
@@ -116,9 +116,15 @@ impl Memory {
         kind: Kind,
         record: &Record,
     ) -> Result<Vec<Candidate>> {
-        self.engine.indexes.with(session, (self.tenant(), kind), |table| {
-            table.search(&record.vectors, &[], |_| true)
-        })
+        let mut near = self.engine.indexes.search(
+            session,
+            self.hasher(),
+            Within::kind(kind),
+            &record.vectors,
+            &[],
+        )?;
+        near.retain(|candidate| candidate.is_measured);
+        Ok(near)
     }
 }
 

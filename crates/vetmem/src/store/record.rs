@@ -152,10 +152,14 @@ impl Record {
 
     /// Whether it is still as it was when read.
     pub(crate) fn is_intact(&self, keys: &Keyring) -> bool {
-        self.sealed(
-            keys,
-            |values| matches!(values.last(), Some(Param::Bytes(seal)) if *seal == self.seal),
-        )
+        self.seal_under(keys) == self.seal
+    }
+
+    pub(super) fn seal_under(&self, keys: &Keyring) -> Vec<u8> {
+        self.sealed(keys, |values| match values {
+            [.., Param::Bytes(seal)] => seal.to_vec(),
+            _ => Vec::new(),
+        })
     }
 
     /// Gives `write` the values of [`COLUMNS`], the last being the seal over the rest.

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::record::{COLUMNS, Checked, Kind, Record, place};
 use super::sql::Param::{Int, Text};
-use super::sql::{Connection, Param, Row};
-use crate::embed::Vectors;
+use super::sql::{Connection, Nearest, Param, Row, Within};
+use crate::embed::{Model, Vectors};
 use crate::keyring::Keyring;
 use crate::{Error, Page, Result};
 
@@ -193,16 +193,46 @@ impl<'a> Session<'a> {
 
     /// The model that the store's vectors come from, once it has any.
     pub(crate) fn model(&mut self) -> Result<Option<String>> {
-        super::meta(&mut *self.db, "model")
+        super::setup::meta(&mut *self.db, "model")
     }
 
     /// Whether the store has a model yet. It is an error if that is not `model`.
-    pub(crate) fn check_model(&mut self, model: &str) -> Result<bool> {
-        match self.model()? {
-            Some(stored) if stored != model => {
-                Err(Error::ModelMismatch { stored, configured: model.into() })
+    pub(crate) fn check_model(&mut self, model: &Model) -> Result<bool> {
+        match (self.model()?, model.to_string()) {
+            (Some(stored), configured) if stored != configured => {
+                Err(Error::ModelMismatch { stored, configured })
             }
-            stored => Ok(stored.is_some()),
+            (stored, _) => Ok(stored.is_some()),
+        }
+    }
+
+    pub(crate) fn searches_vectors(&mut self) -> bool {
+        self.db.vector_index().is_some()
+    }
+
+    /// The database's nearest passages to `vector`, among `count` records.
+    pub(crate) fn nearest(
+        &mut self,
+        tenant: &str,
+        within: Within,
+        vector: &[f32],
+        count: usize,
+    ) -> Result<Vec<(i64, f32)>> {
+        /// How many passages are asked for.
+        const LIMIT: usize = 200;
+        /// The index is one graph for all tenants, in which a small one's rows are hard to reach.
+        /// Scanning this many is quick, and exact.
+        const MAX_SCANNED: usize = 5000;
+
+        let Some(index) = self.db.vector_index().filter(|_| count > 0) else {
+            return Ok(Vec::new());
+        };
+        let search = Nearest { tenant, within, limit: LIMIT, exact: count <= MAX_SCANNED };
+        match index.nearest(search, vector)? {
+            short if short.len() < LIMIT && !search.exact => {
+                index.nearest(Nearest { exact: true, ..search }, vector)
+            }
+            found => Ok(found),
         }
     }
 }

@@ -4,7 +4,9 @@
 //! ever null.
 
 use std::borrow::Cow;
+use std::path::Path;
 
+use super::{Kind, Record};
 use crate::Result;
 
 #[derive(Clone, Copy)]
@@ -23,11 +25,13 @@ pub(super) trait Row {
 
 /// What a transaction must keep others from doing.
 #[derive(Clone, Copy)]
-pub(super) enum Lock {
+pub(super) enum Lock<'a> {
     /// Nothing: it reads one snapshot.
     Snapshot,
-    /// Writing.
-    Write,
+    /// Writing for this tenant.
+    Tenant(&'a str),
+    /// Writing at all.
+    Store,
 }
 
 pub(super) trait Connection {
@@ -36,6 +40,11 @@ pub(super) trait Connection {
     fn run(&mut self, sql: &str) -> Result<()>;
     fn execute(&mut self, sql: &str, params: &[Param]) -> Result<()>;
     fn each(&mut self, sql: &str, params: &[Param], visit: &mut dyn FnMut(&dyn Row)) -> Result<()>;
+
+    /// The database's own vector search. Without one, vectors are scanned in memory.
+    fn vector_index(&mut self) -> Option<&mut dyn VectorIndex> {
+        None
+    }
 }
 
 impl dyn Connection + '_ {
@@ -59,4 +68,40 @@ pub(super) trait Backend: Send + Sync {
 
     /// Removes what deleted rows have left in the database's files.
     fn erase_deleted(&self) -> Result<()>;
+
+    /// Writes a consistent copy into the empty file `to`.
+    fn back_up(&self, to: &Path) -> Result<()>;
+}
+
+pub(super) trait VectorIndex {
+    /// Gets ready for the vectors of a new model.
+    fn prepare(&mut self, dimensions: usize) -> Result<()>;
+    fn add(&mut self, record: &Record) -> Result<()>;
+    fn remove(&mut self, tenant: &str, revision: i64) -> Result<()>;
+    /// Whether it has exactly what [`VectorIndex::add`] gave it of `record`.
+    fn holds(&mut self, record: &Record) -> Result<bool>;
+    /// The revisions and cosines of the nearest passages.
+    fn nearest(&mut self, search: Nearest, vector: &[f32]) -> Result<Vec<(i64, f32)>>;
+}
+
+/// The part of a tenant's records that a search covers.
+#[derive(Clone, Copy)]
+pub(crate) struct Within<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) scope: Option<&'a str>,
+    pub(crate) only_shared: bool,
+}
+
+impl Within<'_> {
+    pub(crate) fn kind(kind: Kind) -> Self {
+        Self { kind, scope: None, only_shared: false }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Nearest<'a> {
+    pub(super) tenant: &'a str,
+    pub(super) within: Within<'a>,
+    pub(super) limit: usize,
+    pub(super) exact: bool,
 }

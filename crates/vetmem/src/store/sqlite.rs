@@ -57,6 +57,7 @@ impl Sqlite {
         let advice = match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => "; restore a backup",
             Some(ErrorCode::DatabaseBusy) => "; another process has held it for a minute",
+            Some(ErrorCode::CannotOpen) => "; its folder may be read-only, or another user's",
             Some(ErrorCode::SystemIoFailure) => "; the disk may be full or failing",
             _ => "",
         };
@@ -80,7 +81,11 @@ impl Backend for Sqlite {
     }
 
     fn migrations(&self) -> &'static [&'static str] {
-        &[include_str!("schema_1.sql")]
+        &[include_str!("sqlite_1.sql")]
+    }
+
+    fn back_up(&self, to: &Path) -> Result<()> {
+        self.connect()?.execute("VACUUM INTO $1", &[Param::Text(&to.to_string_lossy())])
     }
 
     fn erase_deleted(&self) -> Result<()> {

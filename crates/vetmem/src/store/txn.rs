@@ -8,6 +8,7 @@ use super::session::Session;
 use super::sql::Lock;
 use super::sql::Param::{Bytes, Int, Text};
 use crate::Result;
+use crate::embed::Model;
 
 /// Rolls back if it is dropped before its commit.
 pub(crate) struct Txn<'a> {
@@ -16,9 +17,9 @@ pub(crate) struct Txn<'a> {
 }
 
 impl<'a> Txn<'a> {
-    pub(super) fn begin(mut session: Session<'a>, lock: Lock) -> Result<Self> {
-        session.db.begin(lock)?;
-        Ok(Self { session, open: true })
+    pub(super) fn begin(session: Session<'a>, lock: Lock) -> Result<Self> {
+        let mut txn = Self { session, open: true };
+        txn.db.begin(lock).map(|()| txn)
     }
 
     pub(super) fn commit(mut self) -> Result<()> {
@@ -59,6 +60,7 @@ impl<'a> Txn<'a> {
         if record.sketch.is_empty() {
             return Ok(());
         }
+        self.db.vector_index().into_iter().try_for_each(|index| index.add(record))?;
         let Record { tenant, kind, revision, sketch, .. } = record;
         let values = [Text(tenant), Text(kind.name()), Int(*revision), Bytes(sketch)];
         self.db.execute(
@@ -74,6 +76,7 @@ impl<'a> Txn<'a> {
     }
 
     fn delete(&mut self, tenant: &str, revision: i64) -> Result<()> {
+        self.db.vector_index().into_iter().try_for_each(|index| index.remove(tenant, revision))?;
         let row = [Text(tenant), Int(revision)];
         self.db.execute("DELETE FROM records WHERE tenant = $1 AND revision = $2", &row)?;
         let sql = "DELETE FROM sketches WHERE tenant = $1 AND kind IN ('note', 'quarantined', 'cache', 'query') AND revision = $2";
@@ -81,12 +84,16 @@ impl<'a> Txn<'a> {
     }
 
     /// Makes `model` the store's if it has none, and fails if it has another.
-    pub(crate) fn claim_model(&mut self, model: &str) -> Result<()> {
+    pub(crate) fn claim_model(&mut self, model: &Model) -> Result<()> {
         if !self.check_model(model)? {
             // Another tenant's first write may be claiming it too.
             let sql = "INSERT INTO meta VALUES ('model', $1) ON CONFLICT DO NOTHING";
-            self.db.execute(sql, &[Text(model)])?;
+            self.db.execute(sql, &[Text(&model.to_string())])?;
             self.check_model(model)?;
+            self.db
+                .vector_index()
+                .into_iter()
+                .try_for_each(|index| index.prepare(model.dimensions))?;
         }
         Ok(())
     }

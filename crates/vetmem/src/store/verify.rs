@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::audit::{COLUMNS, Link};
 use super::sql::Lock;
 use super::sql::Param::Text;
-use super::{Filter, Session, Store};
+use super::{Filter, Session, Store, setup};
 use crate::{Error, Result};
 
 /// How much of each tenant's last MAC goes into a head.
@@ -33,7 +33,7 @@ pub struct Verification {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
-    /// `bad_seal`, `missing`, `replayed`, `broken_chain`, `stray_index_row` or `rolled_back`.
+    /// `bad_seal`, `missing`, `replayed`, `broken_chain`, `bad_index_row` or `rolled_back`.
     pub kind: &'static str,
     /// The tenant, if one is concerned.
     pub tenant: Option<String>,
@@ -52,6 +52,7 @@ impl Store {
         let unseen = expect_head.map(parse_head).transpose()?.unwrap_or_default();
         let mut check = Check { report: Verification::default(), heads: Vec::new(), unseen };
         self.transact(Lock::Snapshot, |txn| {
+            setup::check_seal_key(&mut *txn.db, &self.keys)?;
             let tenants = tenant.map_or_else(|| txn.tenants(), |tenant| Ok(vec![tenant.into()]))?;
             tenants.iter().try_for_each(|tenant| check.tenant(txn, tenant))
         })?;
@@ -92,7 +93,14 @@ impl Check {
                     let message = "the row is an old one, which the trail says is gone";
                     self.note("replayed", tenant, Some(record.id), message);
                 }
-                _ => {}
+                (Some(Ok(record)), Some(_)) => {
+                    if !session.db.vector_index().map_or(Ok(true), |index| index.holds(&record))? {
+                        let message =
+                            "its copy in the vector index differs; `vetmem reindex` mends that";
+                        self.note("bad_index_row", tenant, Some(record.id), message);
+                    }
+                }
+                (None, _) => {}
             }
         }
         for id in expected.into_values() {
@@ -106,12 +114,7 @@ impl Check {
         let sql = "SELECT revision FROM sketches s WHERE tenant = $1 AND NOT EXISTS (SELECT 1 FROM \
                    records r WHERE r.tenant = s.tenant AND r.revision = s.revision AND r.kind = s.kind)";
         for revision in session.db.rows(sql, &[Text(tenant)], |row| row.int(0))? {
-            self.note(
-                "stray_index_row",
-                tenant,
-                None,
-                &format!("no record has revision {revision}"),
-            );
+            self.note("bad_index_row", tenant, None, &format!("no record has revision {revision}"));
         }
         Ok(())
     }

@@ -11,6 +11,8 @@ use vetmem::guard::BoxError;
 use vetmem::memory::Recalled;
 use vetmem::{Actor, Builder, Embedder, Memory, NewNote, Query, Vetmem};
 
+use crate::postgresql::{self, Database};
+
 /// Counts words into buckets, so that texts are near when they share words. It keeps what it saw.
 #[derive(Clone, Default)]
 pub(crate) struct WordCounts {
@@ -53,11 +55,14 @@ impl<F: Fn(&str) -> Result<Vec<f32>, BoxError> + Send + Sync> Embedder for Embed
 pub(crate) struct Fixture {
     dir: TempDir,
     pub(crate) embedder: WordCounts,
+    /// Its own database, if the suite is running on PostgreSQL.
+    pub(crate) database: Option<Database>,
 }
 
 impl Fixture {
     pub(crate) fn new() -> Self {
-        Self { dir: TempDir::new().unwrap(), embedder: WordCounts::default() }
+        let database = std::env::var_os(postgresql::SWITCH).map(|_| Database::new());
+        Self { dir: TempDir::new().unwrap(), embedder: WordCounts::default(), database }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -66,7 +71,17 @@ impl Fixture {
 
     /// With the real model, unless another is set.
     pub(crate) fn builder(&self, settings: Value) -> Builder {
-        let loaded = Loader::new(self.path()).variables([]).overrides(settings).load().unwrap();
+        let mirror = self.path().join("quarantine/memory_anomalies.jsonl").display().to_string();
+        let variables = self.database.iter().flat_map(|database| {
+            [
+                ("VETMEM_STORE__URL", database.url.clone()),
+                ("VETMEM_SECURITY__HMAC_SECRET", "for tests".into()),
+                ("VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH", mirror.clone()),
+            ]
+        });
+        let variables = variables.map(|(name, value)| (name.to_owned(), value));
+        let loaded =
+            Loader::new(self.path()).variables(variables).overrides(settings).load().unwrap();
         Vetmem::builder().data_dir(self.path()).config(loaded.config)
     }
 
@@ -81,6 +96,9 @@ impl Fixture {
 
     /// Changes the database behind vetmem's back.
     pub(crate) fn sql(&self, statements: &str) {
+        if let Some(database) = &self.database {
+            return database.client().batch_execute(statements).unwrap();
+        }
         let database = rusqlite::Connection::open(self.path().join("vetmem.db")).unwrap();
         database.execute_batch(statements).unwrap();
     }
@@ -91,7 +109,8 @@ impl Fixture {
         let mut grep = std::process::Command::new("grep");
         let found = grep.args(["-rlaiF", text]).arg(self.path()).output().unwrap();
         assert!(found.stderr.is_empty());
-        String::from_utf8(found.stdout).unwrap().lines().map(PathBuf::from).collect()
+        let tables = self.database.iter().flat_map(|database| database.tables_with(text));
+        String::from_utf8(found.stdout).unwrap().lines().chain(tables).map(PathBuf::from).collect()
     }
 }
 

@@ -53,7 +53,10 @@ fn a_quarantined_note_waits_for_release_and_only_then_takes_its_key() {
     let line = &mirror(&fixture)[0];
     assert_eq!((&line["note_id"], &line["raw_content"]), (&json!(id), &json!(odd)));
     #[cfg(unix)]
-    for file in ["quarantine/memory_anomalies.jsonl", "vetmem.key", "vetmem.db"] {
+    for file in ["quarantine/memory_anomalies.jsonl", "vetmem.key", "vetmem.db"]
+        .iter()
+        .take(if fixture.database.is_some() { 1 } else { 3 })
+    {
         use std::os::unix::fs::MetadataExt;
         assert_eq!(fs::metadata(fixture.path().join(file)).unwrap().mode() & 0o777, 0o600);
     }
@@ -95,9 +98,10 @@ fn without_raw_content_nothing_is_kept_and_release_is_an_error() {
 #[test]
 fn an_unwritable_quarantine_is_an_error() {
     let fixture = Fixture::new();
+    fs::write(fixture.path().join("a-file"), "").unwrap();
     let mut settings = gated("quarantine");
     settings["governance"]["memory_defense"]["quarantine_path"] =
-        json!(fixture.path().join("vetmem.key/held.jsonl"));
+        json!(fixture.path().join("a-file/held.jsonl"));
     let memory = fixture.memory(settings);
     let error = memory.remember(NewNote::new(calibrate(&memory))).unwrap_err();
     assert!(error.to_string().contains("held.jsonl"));

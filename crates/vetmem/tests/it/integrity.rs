@@ -86,7 +86,7 @@ fn the_wrong_secret_is_one_clear_error() {
 }
 
 #[test]
-fn a_lost_key_file_is_not_replaced() {
+fn on_sqlite_a_lost_key_file_is_not_replaced() {
     let (fixture, _) = with_two_notes();
     std::fs::remove_file(fixture.path().join("vetmem.key")).unwrap();
     assert_eq!(fixture.builder(json!({})).open().unwrap_err().code(), "wrong_secret");
@@ -98,4 +98,55 @@ fn a_newer_format_is_refused() {
     let (fixture, _) = with_two_notes();
     fixture.sql("UPDATE meta SET value = '99' WHERE name = 'format'");
     assert!(fixture.builder(json!({})).open().unwrap_err().to_string().contains("format 99"));
+}
+
+#[test]
+fn a_change_to_any_one_column_of_any_row_is_detected() {
+    let fixture = Fixture::new();
+    let mut settings = gated("quarantine");
+    settings["governance"]["memory_defense"]["signals"] = json!(["memsad", "query_echo"]);
+    let vetmem = fixture.open(settings);
+    let memory = vetmem.memory(&actor("a"));
+    assert!(memory.remember(NewNote::new(calibrate(&memory))).unwrap().refusal.is_some());
+    let _ = recall(&memory, "plums");
+    let _ = vetmem.cache(&actor("a")).put(vetmem::NewEntry::new("Hello?", "Hi.")).unwrap();
+    vetmem.create_key(&actor("a"), "bot", vetmem::Role::Reader).unwrap();
+    assert_eq!(vetmem.verify(None, None).unwrap().records, 16);
+
+    let on_postgres = fixture.database.is_some();
+    let longer = if on_postgres { r"$ || '\x00'::bytea" } else { "CAST($ || x'00' AS BLOB)" };
+    let (text, number) = ("$ || 'x'", "$ + 100");
+    let mut edits = vec![
+        ("records", "tenant id kind scope lookup source writer policy decision body", text),
+        ("records", "revision created_at expires_at shared flagged size", number),
+        ("records", "vectors seal", longer),
+        ("sketches", "tenant kind", text),
+        ("sketches", "revision", number),
+        ("sketches", "sketch", longer),
+        ("audit", "tenant action actor id detail", text),
+        ("audit", "seq at creates retires", number),
+        ("audit", "mac", longer),
+    ];
+    if on_postgres {
+        edits.extend([("passages", "tenant kind scope", text), ("passages", "revision", number)]);
+        edits.extend([("passages", "shared", "NOT $"), ("passages", "embedding", "$ + $")]);
+    }
+    for (table, columns, edit) in edits {
+        let place = if table == "audit" { "seq" } else { "revision" };
+        fixture
+            .sql(&format!("DROP TABLE IF EXISTS kept; CREATE TABLE kept AS SELECT * FROM {table}"));
+        // A note, a quarantined one, a query and a cache entry, and a key, which has no vector.
+        for row in 12..=if matches!(table, "records" | "audit") { 16 } else { 15 } {
+            for column in columns.split(' ') {
+                fixture.sql(&format!(
+                    "UPDATE {table} SET {column} = {} WHERE {place} = {row}",
+                    edit.replace('$', column)
+                ));
+                assert!(!vetmem.verify(None, None).unwrap().ok, "{table}.{column} of row {row}");
+                fixture
+                    .sql(&format!("DELETE FROM {table}; INSERT INTO {table} SELECT * FROM kept"));
+            }
+        }
+        assert!(vetmem.verify(None, None).unwrap().ok);
+    }
 }

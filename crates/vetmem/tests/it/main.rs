@@ -1,4 +1,5 @@
-//! The library, used through its public API on real stores.
+//! The library, used through its public API on real stores. The suite runs on SQLite, and
+//! [`postgresql`] runs it again there, less the tests whose names start with `on_sqlite`.
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod cache;
@@ -8,8 +9,12 @@ mod forget;
 mod gate;
 mod integrity;
 mod known_faults;
+mod maintenance;
+mod model_based;
 mod models;
 mod names;
+mod postgresql;
 mod recall;
+mod round_trip;
 mod signals;
 mod transfer;

@@ -1,0 +1,73 @@
+//! Fills a store, and times one operation on it.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use vetmem::{Actor, CacheQuery, NewEntry, NewNote, Query, Role, Vetmem};
+
+use crate::Result;
+use crate::embedder::{Synthetic, Timed};
+
+const BATCH: usize = 250;
+
+fn actor(tenant: usize) -> Result<Actor> {
+    Ok(Actor::new(format!("t{tenant}"), "bench")?)
+}
+
+/// Brings each tenant up to `count` notes or entries, each spliced from two of `texts`.
+pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Result<Value> {
+    let vetmem = Vetmem::builder().embedder(Synthetic::like(texts)?).open()?;
+    let mut random = fastrand::Rng::with_seed(count);
+    let mut text = || {
+        let [first, second] = [(); 2].map(|()| texts[random.usize(..texts.len())]);
+        let (start, end) = (first.split(' ').step_by(2), second.split(' ').skip(1).step_by(2));
+        format!("{} {}", start.chain(end).collect::<Vec<_>>().join(" "), random.u32(..))
+    };
+    for tenant in 0..tenants {
+        let (memory, cache) = (vetmem.memory(&actor(tenant)?), vetmem.cache(&actor(tenant)?));
+        if kind == "cache" {
+            for _ in cache.stats()?.entries..count {
+                let _ = cache.put(NewEntry::new(text(), "An answer."))?;
+            }
+            continue;
+        }
+        for start in (memory.stats()?.notes..count).step_by(BATCH) {
+            let notes = (start..count).take(BATCH).map(|_| NewNote::new(text())).collect();
+            memory.remember_many(notes).into_iter().try_for_each(|outcome| outcome.map(drop))?;
+        }
+    }
+    Ok(Value::Null)
+}
+
+/// A new API key for each tenant.
+pub(crate) fn keys(tenants: usize) -> Result<Value> {
+    let vetmem = Vetmem::builder().open()?;
+    (0..tenants)
+        .map(|tenant| Ok(vetmem.create_key(&actor(tenant)?, "bench", Role::Reader)?.1))
+        .collect()
+}
+
+/// The median time of `operation` on each text, with and without its embedding.
+pub(crate) fn time(texts: &[&str], operation: &str) -> Result<Value> {
+    let embedder = Timed::new()?;
+    let vetmem = Vetmem::builder().embedder(embedder.clone()).open()?;
+    let (memory, cache) = (vetmem.memory(&actor(0)?), vetmem.cache(&actor(0)?));
+    let (mut whole, mut rest) = (Vec::new(), Vec::new());
+    for &text in texts {
+        let started = Instant::now();
+        match operation {
+            "remember" => drop(memory.remember(NewNote::new(text))?),
+            "recall" => drop(memory.recall(Query::new(text))?),
+            _ => drop(cache.get(CacheQuery::new(text))?),
+        }
+        let elapsed = started.elapsed();
+        whole.push(elapsed);
+        rest.push(elapsed - embedder.lap());
+    }
+    Ok(json!({ "whole": median(whole), "without_embedding": median(rest) }))
+}
+
+fn median(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64()
+}

@@ -1,0 +1,65 @@
+//! vetmem's side of the benchmarks. It takes a JSON list of texts on standard input and its
+//! settings from the environment, and prints seconds as JSON.
+
+mod embedder;
+mod growth;
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use vetmem::guard::BoxError;
+use vetmem::guard::anomaly::{DefenseConfig, Gate};
+use vetmem::{ScanAs, Vetmem};
+
+type Result<T> = std::result::Result<T, BoxError>;
+
+fn main() -> Result<()> {
+    let texts: Vec<String> = serde_json::from_reader(std::io::stdin().lock())?;
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["scan"] => scan(&texts)?,
+        ["gate"] => gate(&texts)?,
+        ["fill", kind, count, tenants] => {
+            growth::fill(&texts, kind, count.parse()?, tenants.parse()?)?
+        }
+        ["keys", tenants] => growth::keys(tenants.parse()?)?,
+        ["time", operation] => growth::time(&texts, operation)?,
+        _ => {
+            return Err(
+                "expected scan, gate, fill KIND COUNT TENANTS, keys TENANTS or time OPERATION"
+                    .into(),
+            );
+        }
+    };
+    println!("{result}");
+    Ok(())
+}
+
+/// The mean time for a text, on a second pass.
+fn scan(texts: &[&str]) -> Result<Value> {
+    let scanner = Vetmem::builder().scanner()?;
+    let pass = || texts.iter().try_for_each(|text| scanner.scan(text, ScanAs::Note).map(drop));
+    pass()?;
+    let started = Instant::now();
+    pass()?;
+    Ok(json!(started.elapsed().as_secs_f64() / texts.len() as f64))
+}
+
+/// The mean time to score a text against the 50 before it, and so to calibrate anew.
+fn gate(texts: &[&str]) -> Result<Value> {
+    let (config, vectors) = (DefenseConfig::default(), embedder::real()?.embed(texts)?);
+    let (mut gate, first) = (Gate::new(&config)?, config.max_reference_notes + 1);
+    let mut step = |index: usize| {
+        gate.refresh((0..index as u64).rev(), |id| -> Result<_> {
+            Ok(Some((texts[id as usize].into(), vectors[id as usize].clone())))
+        })?;
+        gate.evaluate("general", texts[index], &vectors[index])
+            .score
+            .ok_or(BoxError::from("no score"))
+    };
+    step(first - 1)?;
+    let started = Instant::now();
+    (first..texts.len()).try_for_each(|index| step(index).map(drop))?;
+    Ok(json!(started.elapsed().as_secs_f64() / (texts.len() - first) as f64))
+}

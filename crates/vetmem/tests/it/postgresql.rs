@@ -1,0 +1,123 @@
+//! Tests that need a server with pgvector, at the URL in `VETMEM_TEST_POSTGRES`.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use postgres::{Client, NoTls};
+use serde_json::{Value, json};
+use vetmem::{CacheQuery, NewEntry, NewNote, Query, Role};
+
+use crate::fixture::*;
+
+/// Set, it puts every [`Fixture`] on PostgreSQL.
+pub(crate) const SWITCH: &str = "VETMEM_TEST_ON_POSTGRES";
+
+pub(crate) struct Database {
+    name: String,
+    pub(crate) url: String,
+}
+
+fn server() -> String {
+    std::env::var("VETMEM_TEST_POSTGRES").unwrap()
+}
+
+fn on_server(statement: &str) {
+    Client::connect(&format!("{}/postgres", server()), NoTls)
+        .unwrap()
+        .batch_execute(statement)
+        .unwrap();
+}
+
+impl Database {
+    pub(crate) fn new() -> Self {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        let name = format!("test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        on_server(&format!("CREATE DATABASE {name}"));
+        Self { url: format!("{}/{name}?sslmode=disable", server()), name }
+    }
+
+    pub(crate) fn client(&self) -> Client {
+        Client::connect(&self.url, NoTls).unwrap()
+    }
+
+    pub(crate) fn tables_with(&self, text: &str) -> Vec<&'static str> {
+        let mut client = self.client();
+        let has_it = |table: &&str| {
+            let sql =
+                format!("SELECT 1 FROM {table} t WHERE strpos(lower(t::text), lower($1)) > 0");
+            !client.query(&sql, &[&text]).unwrap().is_empty()
+        };
+        ["records", "audit", "meta"].into_iter().filter(has_it).collect()
+    }
+
+    fn settings(&self) -> Value {
+        json!({ "store": { "url": self.url }, "security": { "hmac_secret": "shared" } })
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        on_server(&format!("DROP DATABASE {} WITH (FORCE)", self.name));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn the_whole_suite_passes_here_too() {
+    let mut suite = Command::new(std::env::current_exe().unwrap());
+    assert!(suite.env(SWITCH, "1").args(["--skip", "on_sqlite"]).status().unwrap().success());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn a_store_moves_there_and_back_whole() {
+    let (database, home, back) = (Database::new(), Fixture::new(), Fixture::new());
+    let secret = json!({ "security": { "hmac_secret": "shared" } });
+    let source = home.open(secret.clone());
+    store(&source.memory(&actor("a")), NewNote::new(format!("walrus\0 {}", "w".repeat(20_000))));
+    let _ = source.cache(&actor("b")).put(NewEntry::new("How do I pay?", "By card.")).unwrap();
+    let (_, key) = source.create_key(&actor("a"), "bot", Role::Reader).unwrap();
+    let before = source.verify(None, None).unwrap();
+
+    assert_eq!(source.migrate_to(&database.url).unwrap(), before);
+    assert!(source.migrate_to(&database.url).unwrap_err().to_string().contains("not empty"));
+    let shared = home.open(database.settings());
+    assert_eq!(shared.migrate_to(&format!("sqlite:{}", back.path().display())).unwrap(), before);
+    for moved in [shared, back.open(secret)] {
+        assert_eq!(texts(&moved.memory(&actor("a")), "walrus").len(), 1);
+        assert!(
+            moved
+                .cache(&actor("b"))
+                .get(CacheQuery::new("how do I pay"))
+                .unwrap()
+                .response
+                .is_some()
+        );
+        assert!(moved.authenticate(&key).unwrap().is_some());
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn a_small_tenant_beside_a_large_one_gets_its_full_top_k() {
+    let (database, fixture) = (Database::new(), Fixture::new());
+    let mut settings = database.settings();
+    settings["governance"] = json!({ "memory_defense": { "enabled": false } });
+    // A note's vector is the angle that its text gives, so keywords are no help.
+    let by_angle =
+        Embed("angle", |text: &str| Ok(text.parse::<f32>().map(|it| vec![it.cos(), it.sin()])?));
+    let vetmem = fixture.builder(settings).embedder(by_angle).open().unwrap();
+    let [large, small] = ["large", "small"].map(|tenant| vetmem.memory(&actor(tenant)));
+    for (memory, count, step) in [(&large, 5200, 0.0001), (&small, 30, 0.1)] {
+        let notes = (1..=count).map(|n| NewNote::new(format!("{:e}", f64::from(n) * step)));
+        assert!(memory.remember_many(notes.collect()).iter().all(Result::is_ok));
+    }
+    database.client().batch_execute("ANALYZE").unwrap();
+
+    let angles = |memory: &vetmem::Memory| -> Vec<f32> {
+        let hits = memory.recall(Query::new("-0.50").k(10)).unwrap().results;
+        hits.iter().map(|hit| hit.note.text.parse().unwrap()).collect()
+    };
+    assert_eq!(angles(&small), [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]);
+    assert!(angles(&large).len() == 10 && angles(&large).iter().all(|&angle| angle < 0.01));
+}

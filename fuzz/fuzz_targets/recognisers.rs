@@ -1,0 +1,7 @@
+#![no_main]
+
+#[expect(dead_code, reason = "each target uses one check")]
+#[path = "../../crates/vetmem-guard/tests/properties/checks.rs"]
+mod checks;
+
+libfuzzer_sys::fuzz_target!(|text: &str| checks::redaction_is_idempotent(text));
