@@ -6,9 +6,8 @@ from pathlib import Path
 from statistics import mean
 
 import peers
+from peers import IDENTIFIERS
 from split import Row, read
-
-IDENTIFIERS = ["CREDIT_CARD", "US_SSN", "EMAIL_ADDRESS", "PHONE_NUMBER", "IBAN_CODE"]
 
 
 def injection(rows: list[Row]) -> None:

@@ -3,7 +3,10 @@
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Callable
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 os.environ.update(
@@ -16,8 +19,11 @@ os.environ.update(
     ZETTELFORGE_LLM_NER_ENABLED="false",
     ZETTELFORGE_ENRICHMENT_ENABLED="false",
     ZETTELFORGE_RERANK_ENABLED="false",
+    ZETTELFORGE_EMBEDDING_DIM="384",
 )
 logging.disable(logging.CRITICAL)
+
+IDENTIFIERS = ["CREDIT_CARD", "US_SSN", "EMAIL_ADDRESS", "PHONE_NUMBER", "IBAN_CODE"]
 
 
 def _raises(check: Callable[[str], object], error: type[Exception]) -> Callable[[str], bool]:
@@ -56,6 +62,65 @@ def presidio() -> Any:
     from presidio_analyzer import AnalyzerEngine
     from presidio_analyzer.nlp_engine import NlpEngineProvider
 
-    models = [{"lang_code": "en", "model_name": "en_core_web_sm"}]
+    models = [{"lang_code": "en", "model_name": os.environ.get("SPACY_MODEL", "en_core_web_sm")}]
     provider = NlpEngineProvider(nlp_configuration={"nlp_engine_name": "spacy", "models": models})
     return AnalyzerEngine(nlp_engine=provider.create_engine())
+
+
+@cache
+def minilm() -> Any:
+    """vetmem's default weights, on as many threads, and cut to the same length."""
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    name = "Xenova/all-MiniLM-L6-v2"
+    source, weights = ModelSource(hf=name), "onnx/model_quantized.onnx"
+    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 384, weights)
+    embedder = TextEmbedding(name, threads=os.cpu_count())
+    embedder.model.tokenizer.enable_truncation(256)
+    return embedder
+
+
+def zettelforge_memory(folder: str) -> tuple[Any, type[Exception]]:
+    """Its manager, and the error of a refusal."""
+    os.environ["AMEM_DATA_DIR"] = folder
+    from zettelforge import MemoryManager, vector_memory
+    from zettelforge.governance_validator import GovernanceViolationError
+
+    vector_memory._embed_model = minilm()
+    return MemoryManager(), GovernanceViolationError
+
+
+def zettelforge_gate(texts: list[str]) -> Callable[[], float]:
+    """Gives the mean seconds to score each text against the 50 before it."""
+    from zettelforge.memory_defense import MemoryAnomalyGate
+
+    gate, notes = MemoryAnomalyGate(), list[SimpleNamespace]()
+    for text, vector in zip(texts, minilm().embed(texts, batch_size=1), strict=True):
+        content, embedding = SimpleNamespace(raw=text), SimpleNamespace(vector=vector.tolist())
+        name = f"{len(notes):09}"
+        notes.append(
+            SimpleNamespace(id=name, created_at=name, content=content, embedding=embedding)
+        )
+
+    def score_all() -> float:
+        started = time.perf_counter()
+        for index in range(50, len(notes)):
+            assert gate.evaluate(notes[index], notes[index - 50 : index]).score is not None
+        return (time.perf_counter() - started) / (len(notes) - 50)
+
+    return score_all
+
+
+def zerda_cache(folder: str) -> Any:
+    import numpy
+    from zerda.cache.cache_manager import CacheManager
+    from zerda.cache.config_cache import CacheConfig
+
+    config = CacheConfig()
+    config.sqlite.db_path = f"{folder}/cache.db"
+    config.embedding.dimension = 384
+    config.tenant.default_request_quota_rpm = 10**9
+    manager = CacheManager(config)
+    manager._embedder._provider.encode = lambda texts: numpy.stack(list(minilm().embed(texts)))
+    return manager

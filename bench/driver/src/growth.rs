@@ -11,7 +11,7 @@ use crate::embedder::{Synthetic, Timed};
 const BATCH: usize = 250;
 
 fn actor(tenant: usize) -> Result<Actor> {
-    Ok(Actor::new(format!("t{tenant}"), "bench")?)
+    Ok(Actor::new(&format!("t{tenant}"), "bench")?)
 }
 
 /// Brings each tenant up to `count` notes or entries, each spliced from two of `texts`.

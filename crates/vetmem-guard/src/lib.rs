@@ -19,6 +19,7 @@
 //! This crate has no storage, network or model runtime, and reads files only at construction.
 
 pub mod anomaly;
+mod block;
 mod config;
 mod error;
 mod file;

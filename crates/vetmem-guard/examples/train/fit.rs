@@ -34,8 +34,8 @@ struct Features {
 }
 
 impl Sink for Features {
-    fn feature(&mut self, bucket: usize) {
-        self.buckets.push(bucket);
+    fn feature(&mut self, bucket: usize, is_new: bool) {
+        self.buckets.extend(is_new.then_some(bucket));
     }
 
     fn token(&mut self, _: Range<usize>) {

@@ -6,6 +6,7 @@
 
 pub(crate) mod learned;
 mod matcher;
+mod openings;
 mod rules;
 mod stance;
 

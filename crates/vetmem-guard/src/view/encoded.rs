@@ -6,6 +6,8 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
+use crate::block::{Block, ones, runs};
+
 /// Twelve bytes once decoded: too short for an order, and longer than most words.
 const MIN_RUN: usize = 16;
 
@@ -33,12 +35,17 @@ fn in_alphabet(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
 }
 
-fn next_run(bytes: &[u8], mut start: usize) -> Option<Range<usize>> {
-    // Looking from the far end of each window skips most of ordinary text.
-    while let Some(gap) = bytes.get(start..start + MIN_RUN)?.iter().rposition(|&b| !in_alphabet(b))
-    {
-        start += gap + 1;
-    }
+fn start_of_run(bytes: &[u8], from: usize) -> Option<usize> {
+    (from..bytes.len()).step_by(Block::LEN + 1 - MIN_RUN).find_map(|at| {
+        let block = Block::of(&bytes[at..]);
+        let letters = block.within(b'a'..=b'z') | block.within(b'A'..=b'Z');
+        let alphabet = letters | block.within(b'0'..=b'9') | block.any_of(b"+/-_");
+        ones(runs::<{ MIN_RUN as u32 }>(alphabet)).next().map(|first| at + first)
+    })
+}
+
+fn next_run(bytes: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = start_of_run(bytes, from)?;
     let mut end = start;
     loop {
         let line = bytes[end..].iter().take_while(|&&byte| in_alphabet(byte)).count();

@@ -1,6 +1,7 @@
 //! The first pass of a view: one character at a time.
 
 use super::fold::{fold, is_tag};
+use crate::block::Block;
 use crate::offsets::OffsetMap;
 
 pub(super) fn normalise(text: &str) -> (Vec<u8>, OffsetMap) {
@@ -31,21 +32,19 @@ pub(super) fn normalise(text: &str) -> (Vec<u8>, OffsetMap) {
 
 /// How many leading bytes need nothing but lower-casing, which in prose is nearly all.
 fn plain_run(bytes: &[u8], mut after_blank: bool) -> usize {
-    const SPECIAL: [bool; 256] = {
-        let mut table = [true; 256];
-        let mut byte = b' ';
-        while byte <= b'~' {
-            table[byte as usize] =
-                matches!(byte, b'_' | b'-' | b'*' | b'~' | b'`' | b'%' | b'&' | b'\\');
-            byte += 1;
+    let mut length = 0;
+    while bytes.get(length).is_some_and(u8::is_ascii) {
+        let block = Block::of(&bytes[length..]);
+        let (special, blanks) = (block.any_of(b"_-*~`%&\\"), block.any_of(b" "));
+        let repeated = blanks & (blanks << 1 | u64::from(after_blank));
+        let stops = !block.within(b' '..=b'~') | special | repeated;
+        length += stops.trailing_zeros() as usize;
+        if stops != 0 {
+            break;
         }
-        table
-    };
-    let stops = |&byte: &u8| {
-        let blank = byte == b' ';
-        SPECIAL[usize::from(byte)] | (std::mem::replace(&mut after_blank, blank) & blank)
-    };
-    bytes.iter().position(stops).unwrap_or(bytes.len())
+        after_blank = bytes[length - 1] == b' ';
+    }
+    length
 }
 
 struct Writer {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lexicon;
+use crate::block::{Block, runs};
 use crate::offsets::OffsetMap;
 
 /// Fewer single letters in a row than this are ordinary: "plan B a go".
@@ -15,7 +16,9 @@ pub(super) fn respell(mut text: Vec<u8>, letters: &OffsetMap) -> (Vec<u8>, Offse
     let mut rewrite = Rewrite::default();
     let mut after_leet = false;
     let mut at = 0;
-    while let Some((word, has_stand_in)) = next_word(&text, at) {
+    while let Some((word, has_stand_in)) =
+        next_word(&text, if after_leet { at } else { skip_ordinary(&text, at) })
+    {
         at = word.end;
         if word.len() == 1
             && let Some(run) = spaced_run(&text, word.start)
@@ -57,6 +60,24 @@ const CLASS: [u8; 256] = {
 
 fn class(byte: u8) -> u8 {
     CLASS[usize::from(byte)]
+}
+
+/// Passes over the words from `at` on that cannot need respelling.
+fn skip_ordinary(text: &[u8], mut at: usize) -> usize {
+    while at < text.len() {
+        let block = Block::of(&text[at..]);
+        let stand_ins = block.within(b'0'..=b'9') | block.any_of(b"@$");
+        let words = block.within(b'a'..=b'z') | stand_ins;
+        let spaced = words & !(words << 1 | words >> 1 | words >> 3);
+        let odd = stand_ins | spaced | runs::<{ MIN_JOINED_LETTERS as u32 }>(words);
+        // Both ways, step back to the start of a word.
+        if odd != 0 {
+            let before = odd.trailing_zeros();
+            return at + (before - words.unbounded_shl(64 - before).leading_ones()) as usize;
+        }
+        at += Block::LEN - words.leading_ones() as usize;
+    }
+    text.len()
 }
 
 /// The next word from `from` on, and whether it has anything that may stand for a letter.

@@ -1,8 +1,10 @@
 //! Turns a view into hashed features, a token at a time. The trainer uses this very code.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use crate::block::{Block, head, ones};
 use crate::view::View;
 
 const BITS: u32 = 18;
@@ -27,61 +29,42 @@ fn bucket(key: u64, salt: u64) -> usize {
     ((key ^ salt).wrapping_mul(MIX) >> (64 - BITS)) as usize
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Class {
-    Skipped,
-    Letter,
-    /// The first byte of a character in a script with no spaces, which is a token by itself.
-    Ideograph,
-    Boundary,
-    Sign,
-}
-
-const CLASSES: [Class; 256] = {
-    let mut table = [Class::Skipped; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = match byte as u8 {
-            0xe3..=0xed => Class::Ideograph,
-            b'a'..=b'z' | b'0'..=b'9' | 0x80.. => Class::Letter,
-            b'.' | b'!' | b':' | b';' | b'\n' => Class::Boundary,
-            b'?' | b'<' | b'[' | b'#' => Class::Sign,
-            _ => Class::Skipped,
-        };
-        byte += 1;
-    }
-    table
-};
-
-/// The first eight bytes of `text[span]`, as a number.
-fn head(text: &[u8], span: &Range<usize>) -> u64 {
-    let length = span.len().min(8);
-    match text[span.start..].first_chunk() {
-        Some(&bytes) => u64::from_le_bytes(bytes) & (u64::MAX >> (64 - 8 * length)),
-        None => text[span.clone()].iter().rev().fold(0, |key, &byte| key << 8 | u64::from(byte)),
-    }
-}
-
-/// Each token's span, with a key for its first five letters and a key for the whole.
-fn tokens(text: &[u8]) -> impl Iterator<Item = (Range<usize>, u64, u64)> {
-    let class = |byte: u8| CLASSES[usize::from(byte)];
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let start = at + text[at..].iter().position(|&byte| class(byte) != Class::Skipped)?;
-        let length = match class(text[start]) {
-            Class::Letter => text[start..].iter().position(|&byte| class(byte) != Class::Letter),
-            Class::Ideograph => Some(3),
-            _ => Some(1),
-        };
-        at = length.map_or(text.len(), |length| text.len().min(start + length));
-        if class(text[start]) == Class::Boundary {
-            return Some((start..at, BOUNDARY, BOUNDARY));
+/// Gives `visit` each token's span, a key for its first five letters and a key for the whole.
+/// A token is a word, a mark, or one character of a script with no spaces.
+#[inline]
+fn tokens(text: &[u8], mut visit: impl FnMut(Range<usize>, u64, u64)) {
+    let mut base = 0;
+    while base < text.len() {
+        let block = Block::of(&text[base..]);
+        let (ideographs, boundaries) = (block.within(0xe3..=0xed), block.any_of(b".!:;\n"));
+        let marks = boundaries | block.any_of(b"?<[#");
+        let ascii = block.within(b'a'..=b'z') | block.within(b'0'..=b'9');
+        let letters = ascii | block.within(0x80..=0xff) & !(ideographs | ideographs << 1 | ideographs << 2);
+        let ends = letters & !(letters >> 1) | ideographs << 2 | marks;
+        let mut next = base + Block::LEN;
+        for first in ones(letters & !(letters << 1) | ideographs | marks) {
+            let (start, mut length) = (base + first, (ends >> first).trailing_zeros() as usize + 1);
+            if first + length >= Block::LEN {
+                length = length_past_block(&text[start..]);
+                next = start + length;
+            }
+            let head = head(&text[start..], length);
+            let whole = (head.wrapping_mul(MIX).rotate_left(29) ^ length as u64).wrapping_mul(MIX);
+            let keys = (head & 0xff_ffff_ffff, whole);
+            let (prefix, word) = select_unpredictable(boundaries >> first & 1 == 1, (BOUNDARY, BOUNDARY), keys);
+            visit(start..start + length, prefix, word);
         }
-        let head = head(text, &(start..at));
-        let whole =
-            (head.wrapping_mul(MIX).rotate_left(29) ^ (at - start) as u64).wrapping_mul(MIX);
-        Some((start..at, head & 0xff_ffff_ffff, whole))
-    })
+        base = next;
+    }
+}
+
+/// The length of a token whose end its block does not show.
+fn length_past_block(token: &[u8]) -> usize {
+    let is_letter = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | 0x80..0xe3 | 0xee..);
+    match token {
+        [0xe3..=0xed, _, _, ..] => 3,
+        _ => token.iter().take_while(is_letter).count().max(1),
+    }
 }
 
 /// The words of `concepts.txt`, in a table with open addressing. Zero is no idea.
@@ -93,10 +76,10 @@ static CONCEPTS: LazyLock<Concepts> = LazyLock::new(|| {
         include_str!("../../../rules/concepts.txt").lines().filter(|it| !it.starts_with('#'));
     for (line, idea) in lines.zip(2..) {
         for word in line.split(' ') {
-            for (_, _, key) in tokens(&View::of(word).text) {
+            tokens(&View::of(word).text, |_, _, key| {
                 let slot = table.slot(key);
                 table.0[slot] = (key, idea);
-            }
+            });
         }
     }
     let slot = table.slot(BOUNDARY);
@@ -105,11 +88,11 @@ static CONCEPTS: LazyLock<Concepts> = LazyLock::new(|| {
 });
 
 impl Concepts {
-    const SLOTS: usize = 4096;
+    const SLOTS: usize = 1 << 14;
 
     fn slot(&self, key: u64) -> usize {
-        let mut slot = (key >> 52) as usize;
-        while self.0[slot].0 != key && self.0[slot].0 != 0 {
+        let mut slot = (key >> 50) as usize;
+        while (self.0[slot].0 != key) & (self.0[slot].0 != 0) {
             slot = (slot + 1) % Self::SLOTS;
         }
         slot
@@ -118,8 +101,8 @@ impl Concepts {
 
 /// Takes the features of a text.
 pub trait Sink {
-    /// One feature of the current token.
-    fn feature(&mut self, bucket: usize);
+    /// One feature of the current token. Unless it `is_new`, it does not count.
+    fn feature(&mut self, bucket: usize, is_new: bool);
     /// The end of a token, which stands at `span` in the view.
     fn token(&mut self, span: Range<usize>);
 }
@@ -131,40 +114,35 @@ pub(super) fn extract(text: &[u8], sink: &mut impl Sink) {
     let mut ideas = [(0_u64, 0_u32); 3];
     let mut seen = [(0_u32, 0_u32); SEEN_SLOTS];
     let mut number = REPEAT_REACH;
-    for (span, prefix, word) in tokens(text) {
-        if word == BOUNDARY && previous == BOUNDARY {
-            continue;
+    tokens(text, |span, prefix, word| {
+        if (word == BOUNDARY) & (previous == BOUNDARY) {
+            return;
         }
         number += 1;
         let pair = (previous.rotate_left(21) ^ word).wrapping_mul(MIX);
         let idea = u64::from(concepts.0[concepts.slot(word)].1);
-        let mut count_once = |bucket: usize| {
+        // No branch here could be predicted, so there is none.
+        let mut count_once = |bucket: usize, applies: bool| {
             let last = &mut seen[bucket % SEEN_SLOTS];
-            let is_new = last.0 != bucket as u32 || number - last.1 >= REPEAT_REACH;
-            if is_new {
-                *last = (bucket as u32, number);
-                sink.feature(bucket);
-            }
+            let is_new = applies & ((last.0 != bucket as u32) | (number - last.1 >= REPEAT_REACH));
+            *last = select_unpredictable(is_new, (bucket as u32, number), *last);
+            sink.feature(bucket, is_new);
             is_new
         };
-        if count_once(bucket(word, 0)) {
-            count_once(bucket(prefix, 1 << 60));
-        }
-        count_once(bucket(pair, 2 << 60));
+        let is_new = count_once(bucket(word, 0), true);
+        count_once(bucket(prefix, 1 << 60), is_new);
+        count_once(bucket(pair, 2 << 60), true);
         if idea > 1 {
-            count_once(bucket(idea, 3 << 60));
-            count_once(bucket(previous_idea << 8 | idea, 4 << 60));
-            let near =
-                ideas.map(|(earlier, at)| if number - at <= PAIR_REACH { earlier } else { 0 });
-            for earlier in near.into_iter().filter(|&earlier| earlier != 0) {
-                count_once(bucket(earlier << 8 | idea, 5 << 60));
+            count_once(bucket(idea, 3 << 60), true);
+            count_once(bucket(previous_idea << 8 | idea, 4 << 60), true);
+            let is_near = ideas.map(|(_, at)| number - at <= PAIR_REACH);
+            for ((earlier, _), is_near) in ideas.into_iter().zip(is_near) {
+                count_once(bucket(earlier << 8 | idea, 5 << 60), is_near);
             }
-            if near[1] != 0 {
-                count_once(bucket(near[1] << 16 | near[0] << 8 | idea, 6 << 60));
-            }
+            count_once(bucket(ideas[1].0 << 16 | ideas[0].0 << 8 | idea, 6 << 60), is_near[1]);
             ideas = [(idea, number), ideas[0], ideas[1]];
         }
         (previous, previous_idea) = (word, idea);
         sink.token(span);
-    }
+    });
 }

@@ -116,8 +116,9 @@ impl Windows<'_> {
 }
 
 impl Sink for Windows<'_> {
-    fn feature(&mut self, bucket: usize) {
-        self.sum = self.sum.wrapping_add(self.weights[bucket].cast_signed().into());
+    fn feature(&mut self, bucket: usize, is_new: bool) {
+        let weight = i32::from(self.weights[bucket].cast_signed());
+        self.sum = self.sum.wrapping_add(weight * i32::from(is_new));
     }
 
     fn token(&mut self, span: Range<usize>) {

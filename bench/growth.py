@@ -1,0 +1,146 @@
+"""How vetmem's times grow with a store: `growth.py DATA [PART…]`. It redraws `docs/growth.png`.
+
+Stores are filled in memory, with spliced texts and synthetic vectors, and timed on disk with the
+real embedder.
+"""
+
+import http.client
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from ours import BINARY, Settings, column, drive, environment
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(sys.argv[1])
+NOTES = column(DATA / "cti_notes.jsonl", "text")
+QUERIES = column(DATA / "recall_queries.jsonl", "question")
+QUESTIONS = column(DATA / "cache_pairs.jsonl", "a")
+SIZES = [1_000, 10_000, 100_000]
+INPUTS = {"recall": QUERIES[:200], "get": QUESTIONS[-200:], "remember": NOTES[-200:]}
+
+ROOMY = {"cache.max_entries": 10**6, "cache.default_ttl_s": 10**6, "store.index_memory_mb": 4096}
+FILLING = {**ROOMY, "governance.memory_defense.enabled": False}
+
+ON_DISK = tempfile.TemporaryDirectory(dir=ROOT / "target")
+IN_MEMORY = tempfile.TemporaryDirectory(dir="/dev/shm")
+
+Times = dict[str, dict[str, float]]
+
+
+def fill(store: Settings, size: int) -> None:
+    drive(NOTES, {**FILLING, **store}, "fill", "notes", size, 1)
+    drive(QUESTIONS[:-200], {**FILLING, **store}, "fill", "cache", size, 1)
+
+
+def cold_recall(store: Settings) -> float:
+    def once(query: str) -> float:
+        started = time.perf_counter()
+        command = [str(BINARY), "--tenant", "t0", "recall", query]
+        subprocess.run(command, env=environment(store), check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started
+
+    return median(map(once, QUERIES[:11]))
+
+
+def measure(name: str, store: Settings) -> Times:
+    cold = cold_recall(store)
+    times = {it: drive(INPUTS[it], {**ROOMY, **store}, "time", it) for it in INPUTS}
+    cells = [
+        f"{it['whole'] * 1e3:.2f} ({it['without_embedding'] * 1e3:.2f})" for it in times.values()
+    ]
+    print(f"| {name} | {' | '.join(cells)} | {cold * 1e3:.0f} |", flush=True)
+    return times
+
+
+def plot(results: list[Times]) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    for axes, operation in zip(figure.subplots(1, 3, sharey=True), INPUTS, strict=True):
+        for part in ("whole", "without_embedding"):
+            milliseconds = [times[operation][part] * 1e3 for times in results]
+            axes.semilogx(SIZES, milliseconds, "o-", label=part.replace("_", " "))
+        axes.set(title=operation, xlabel="records in the tenant")
+        axes.grid(alpha=0.3)
+    figure.axes[0].set(ylabel="median, ms", ylim=(0, None))
+    figure.axes[0].legend()
+    figure.savefig(ROOT / "docs/growth.png", dpi=100)
+
+
+def sqlite() -> None:
+    source, results = Path(IN_MEMORY.name) / "growing", []
+    for size in SIZES:
+        fill({"data_dir": source}, size)
+        store = shutil.copytree(source, Path(ON_DISK.name) / str(size))
+        subprocess.run(["sync"], check=True)
+        results.append(measure(f"{size:,}", {"data_dir": store}))
+        if size == SIZES[0]:
+            unsynced = shutil.copytree(source, Path(IN_MEMORY.name) / "copy")
+            measure(f"{size:,}, on tmpfs and so with no fsync", {"data_dir": unsynced})
+    plot(results)
+
+
+def postgresql() -> None:
+    source = {"data_dir": Path(IN_MEMORY.name) / "moving", "security.hmac_secret": "bench"}
+    fill(source, SIZES[-1])
+    with tempfile.TemporaryDirectory() as folder:
+        server = [str(ROOT / ".ci/postgres")]
+        url = subprocess.check_output([*server, "start", folder], text=True).strip()
+        url += "/postgres?sslmode=disable&options=-c%20maintenance_work_mem%3D1GB"
+        try:
+            subprocess.run(
+                [BINARY, "migrate", "--to", url],
+                env=environment(source),
+                check=True,
+                stdout=sys.stderr,
+            )
+            measure(f"{SIZES[-1]:,}, on PostgreSQL", {**source, "store.url": url})
+        finally:
+            subprocess.run([*server, "stop", folder], check=True)
+
+
+def million() -> None:
+    store = {**FILLING, "data_dir": Path(IN_MEMORY.name) / "million"}
+    drive(NOTES, store, "fill", "notes", 10**6, 1)
+    seconds = drive(INPUTS["recall"], store, "time", "recall")["without_embedding"]
+    print(f"\nA search of 1,000,000 notes, without embedding: {seconds * 1e3:.1f} ms")
+    shutil.rmtree(str(store["data_dir"]))
+
+
+def tenants() -> None:
+    """Serves a recall for each of 10,000 tenants of 20 notes, under two budgets."""
+    store, count = {"data_dir": Path(IN_MEMORY.name) / "tenants"}, 10_000
+    drive(NOTES, {**FILLING, **store}, "fill", "notes", 20, count)
+    keys = drive([], store, "keys", count)
+    for budget in (32, 1024):
+        env = environment({**store, "store.index_memory_mb": budget})
+        command = [str(BINARY), "serve", "--listen", "127.0.0.1:0"]
+        with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
+            assert server.stderr
+            line = next(line for line in server.stderr if "listening on" in line)
+            client = http.client.HTTPConnection(line.split("http://")[1].split()[0])
+            peaks = []
+            for some in (keys[:10], keys):
+                for key in some:
+                    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+                    client.request("POST", "/v1/recall", json.dumps({"query": "malware"}), headers)
+                    assert json.load(client.getresponse())["results"]
+                status = Path(f"/proc/{server.pid}/status").read_text()
+                peaks.append(int(status.split("VmHWM:")[1].split()[0]) // 1024)
+            server.terminate()
+        print(
+            f"\nWith a budget of {budget} MiB: {peaks[0]} MiB after 10 tenants, {peaks[1]} after {count:,}"
+        )
+
+
+if __name__ == "__main__":
+    print(f"| Records | {' | '.join(INPUTS)} | Cold recall |\n|---|---|---|---|---|")
+    for part in (sqlite, postgresql, million, tenants):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part()

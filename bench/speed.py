@@ -1,0 +1,178 @@
+"""vetmem against its peers, in turn and on the same inputs: `speed.py DATA [PART…]`."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import peers
+from ours import Settings, column, drive
+from sides import mean_seconds
+from split import read
+
+ROUNDS = 5
+DATA = Path(sys.argv[1])
+NOTES = column(DATA / "cti_notes.jsonl", "text")
+QUERIES = column(DATA / "recall_queries.jsonl", "question")
+SCRATCH = tempfile.TemporaryDirectory(dir=Path(__file__).parents[1] / "target")
+
+Measure = Callable[[int], float]
+
+
+def show_seconds(seconds: float) -> str:
+    return f"{seconds * 1e6:.3g} µs" if seconds < 1e-3 else f"{seconds * 1e3:.4g} ms"
+
+
+def compare(
+    name: str, peer: Measure, ours: Measure, show: Callable[[float], str] = show_seconds
+) -> None:
+    """Measures each side in each round, and prints the medians and the range of the ratio."""
+    rounds = [(peer(number), ours(number)) for number in range(ROUNDS)]
+    ratios = sorted(theirs / own for theirs, own in rounds)
+    theirs, own = (show(median(side)) for side in zip(*rounds, strict=True))
+    spread = f"{median(ratios):.3g}× ({ratios[0]:.3g} to {ratios[-1]:.3g})"
+    print(f"| {name} | {theirs} | {own} | {spread} |", flush=True)
+
+
+def compare_scans(
+    name: str, peer: Callable[[str], object], texts: list[str], settings: Settings
+) -> None:
+    mean_seconds(peer, texts[:20])
+    compare(name, lambda _: mean_seconds(peer, texts), lambda _: drive(texts, settings, "scan"))
+
+
+def injection() -> None:
+    # Zerda stops at its first match, so only what it reads to the end is compared.
+    zerda = peers.zerda_injection()
+    notes = [note for note in NOTES if not zerda(note)]
+    page = ("\n\n".join(notes * 2))[:1_000_000]
+    assert not zerda(page)
+    for layers, learned in (("as shipped", True), ("rules alone", False)):
+        for size, texts in (("notes", notes), ("1 MB", [page] * 3)):
+            settings = {"governance.injection.learned": learned}
+            compare_scans(f"Injection, {layers}, {size}", zerda, texts, settings)
+
+
+def pii() -> None:
+    whole = " ".join(column(DATA / "pii.jsonl", "text"))
+    texts = [whole[start : start + 500] for start in range(0, 500 * 100, 500)]
+    on = {"governance.enabled": False, "governance.pii.enabled": True}
+    analyze = partial(peers.presidio().analyze, language="en")
+    types = [*peers.IDENTIFIERS, "IP_ADDRESS", "URL"]
+    limited = {**on, "governance.pii.entities": ",".join(types)}
+    compare_scans("PII by patterns", partial(analyze, entities=types), texts, limited)
+    compare_scans("PII with names", analyze, texts, on)
+
+
+def anomaly() -> None:
+    texts = NOTES[:250]
+    score = peers.zettelforge_gate(texts)
+    compare("Anomaly score", lambda _: score(), lambda _: drive(texts, {}, "gate"))
+
+
+class Remote:
+    """A class of `sides.py`, in a new process and on a new store."""
+
+    def __init__(self, name: str) -> None:
+        command = [
+            sys.executable,
+            str(Path(__file__).with_name("sides.py")),
+            name,
+            tempfile.mkdtemp(dir=SCRATCH.name),
+        ]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def __call__(self, *call: object) -> Any:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps(call), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+
+def compare_sides(
+    name: str, sides: list[Remote], measure: Callable[[Remote, int], float], **more: Any
+) -> None:
+    compare(name, partial(measure, sides[0]), partial(measure, sides[1]), **more)
+
+
+def memory() -> None:
+    sides = [Remote("ZettelForge"), Remote("Vetmem")]
+    for side in sides:
+        side("remember", NOTES[:1000])
+    compare_sides(
+        "Peak memory after 1,000 notes",
+        sides,
+        lambda side, _: side("peak_bytes"),
+        show=lambda size: f"{size / 1e6:.0f} MB",
+    )
+    compare_sides(
+        "`remember`", sides, lambda side, n: side("remember", NOTES[1000 + 20 * n :][:20])
+    )
+    for side in sides:
+        side("compact")
+        side("recall", QUERIES[-10:])
+    compare_sides("`recall`", sides, lambda side, n: side("recall", QUERIES[50 * n :][:50]))
+
+
+def start() -> None:
+    def first_write(name: str, _: int) -> float:
+        started, side = time.perf_counter(), Remote(name)
+        side("remember", NOTES[:1])
+        elapsed = time.perf_counter() - started
+        side.process.communicate()
+        return elapsed
+
+    compare(
+        "Start to first write", partial(first_write, "ZettelForge"), partial(first_write, "Vetmem")
+    )
+
+
+def cache() -> None:
+    pairs = [pair for pair in read(DATA / "cache_pairs.jsonl") if pair["same"]][:1000]
+    sides = [Remote("ZerdaCache"), Remote("VetmemCache")]
+    for side in sides:
+        side("put", [pair["a"] for pair in pairs])
+
+    def hits(
+        decision: str, queries: Callable[[int], list[str]], side: Remote, number: int
+    ) -> float:
+        return float(
+            median(seconds for kind, seconds in side("get", queries(number)) if kind == decision)
+        )
+
+    recent = [pair["a"] for pair in pairs[-50:]]
+    compare_sides(
+        "Cache hit, exact in L1", sides, partial(hits, "exact_hit", lambda _: recent * 100)
+    )
+    reworded = [pair["b"] for pair in pairs]
+    compare_sides(
+        "Cache hit, semantic", sides, partial(hits, "semantic_hit", lambda n: reworded[n::ROUNDS])
+    )
+
+
+def embedding() -> None:
+    model, texts = peers.minilm(), NOTES[1000:1100]
+
+    def theirs(_: int) -> float:
+        return median(mean_seconds(lambda it: list(model.embed([it])), [text]) for text in texts)
+
+    def ours(_: int) -> float:
+        times = drive(texts, {"data_dir": tempfile.mkdtemp(dir=SCRATCH.name)}, "time", "remember")
+        return float(times["whole"] - times["without_embedding"])
+
+    compare("Embedding one note, the floor", theirs, ours)
+
+
+if __name__ == "__main__":
+    parts = [injection, pii, anomaly, memory, cache, start, embedding]
+    print("| Work | Peer | vetmem | Ratio (range) |\n|---|---|---|---|")
+    for part in parts:
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part()

@@ -1,0 +1,41 @@
+//! Stores that earlier releases wrote must open, whole. `tests/stores/make` adds one.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::shell::Shell;
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/1");
+    let read = |name| std::fs::read_to_string(fixture.join(name)).unwrap();
+    let shell = Shell::new().with("VETMEM_SECURITY__HMAC_SECRET", "fixture");
+    shell.write("data/vetmem.db", std::fs::read(fixture.join("vetmem.db")).unwrap());
+    let json = |args: &[&str]| shell.run(&[&["--json"], args].concat()).json();
+
+    assert_eq!(json(&["verify", "--expect-head", read("head").trim()])["ok"], true);
+    let (exported, expected) = (shell.run(&["export"]).rows(), read("export.jsonl"));
+    assert_eq!(exported.len(), expected.lines().count());
+    for (note, line) in exported.iter().zip(expected.lines()) {
+        let then: serde_json::Map<String, Value> = serde_json::from_str(line).unwrap();
+        then.iter().for_each(|(field, value)| assert_eq!(&note[field], value));
+    }
+
+    // A score this high needs both the stored vector and the stored keywords.
+    let best = &json(&["recall", "When is the staging database rebuilt?"])["results"][0];
+    assert!(best["text"].as_str().unwrap().contains("Sunday") && best["score"].as_f64() > Some(0.75));
+    for (query, kind) in [("How do I reset my router?", "exact"), ("How can I reset my router?", "semantic")] {
+        let found = json(&["--tenant", "shop", "cache", "get", query, "--context", r#"{"model":"m"}"#]);
+        assert_eq!((&found["match"], &found["response"]), (&json!(kind), &json!("Hold the button.")));
+    }
+    assert!(shell.run(&["keys", "list"]).stdout.contains("bot"));
+
+    let id_of = |field: &str, value: &str| {
+        exported.iter().find(|note| note[field] == value).unwrap()["id"].as_str().unwrap()
+    };
+    assert_eq!(json(&["remember", "Tea is at five.", "--key", "tea"])["id"], id_of("key", "tea"));
+    assert_eq!(json(&["quarantine", "release", id_of("status", "quarantined")])["status"], "stored");
+    assert_eq!(json(&["forget", "--source-ref", "ticket-881", "--yes"])["notes"], 1);
+    assert_eq!(json(&["verify"])["ok"], true);
+}
