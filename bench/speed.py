@@ -54,14 +54,14 @@ def injection() -> None:
     page = ("\n\n".join(notes * 2))[:1_000_000]
     assert not zerda(page)
     for layers, learned in (("as shipped", True), ("rules alone", False)):
-        for size, texts in (("notes", notes), ("1 MB", [page] * 3)):
+        for size, texts in (("notes", notes), ("1 MB", [page])):
             settings = {"governance.injection.learned": learned}
             compare_scans(f"Injection, {layers}, {size}", zerda, texts, settings)
 
 
 def pii() -> None:
     whole = " ".join(column(DATA / "pii.jsonl", "text"))
-    texts = [whole[start : start + 500] for start in range(0, 500 * 100, 500)]
+    texts = [whole[start : start + 500] for start in range(0, 500 * 25, 500)]
     on = {"governance.enabled": False, "governance.pii.enabled": True}
     analyze = partial(peers.presidio().analyze, language="en")
     types = [*peers.IDENTIFIERS, "IP_ADDRESS", "URL"]
@@ -71,7 +71,7 @@ def pii() -> None:
 
 
 def anomaly() -> None:
-    texts = NOTES[:250]
+    texts = NOTES[:150]
     score = peers.zettelforge_gate(texts)
     compare("Anomaly score", lambda _: score(), lambda _: drive(texts, {}, "gate"))
 
@@ -158,7 +158,7 @@ def cache() -> None:
 
 
 def embedding() -> None:
-    model, texts = peers.minilm(), NOTES[1000:1100]
+    model, texts = peers.minilm(), NOTES[1000:1050]
 
     def theirs(_: int) -> float:
         return median(mean_seconds(lambda it: list(model.embed([it])), [text]) for text in texts)

@@ -4,7 +4,7 @@
 mod embedder;
 mod growth;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use vetmem::guard::BoxError;
@@ -13,8 +13,10 @@ use vetmem::{ScanAs, Vetmem};
 
 type Result<T> = std::result::Result<T, BoxError>;
 
+const LEAST_TIMED: Duration = Duration::from_millis(300);
+
 fn main() -> Result<()> {
-    let texts: Vec<String> = serde_json::from_reader(std::io::stdin().lock())?;
+    let texts: Vec<String> = serde_json::from_str(&std::io::read_to_string(std::io::stdin())?)?;
     let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
     let args: Vec<String> = std::env::args().skip(1).collect();
     let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -36,14 +38,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The mean time for a text, on a second pass.
+/// The mean time for a text, after some have warmed the scanner up.
 fn scan(texts: &[&str]) -> Result<Value> {
     let scanner = Vetmem::builder().scanner()?;
-    let pass = || texts.iter().try_for_each(|text| scanner.scan(text, ScanAs::Note).map(drop));
-    pass()?;
+    let scan = |text: &&str| scanner.scan(text, ScanAs::Note).map(drop);
+    let (warming, mut passes) = (Instant::now(), 0);
+    texts.iter().take_while(|_| warming.elapsed() < LEAST_TIMED).try_for_each(scan)?;
     let started = Instant::now();
-    pass()?;
-    Ok(json!(started.elapsed().as_secs_f64() / texts.len() as f64))
+    while started.elapsed() < LEAST_TIMED {
+        texts.iter().try_for_each(scan)?;
+        passes += 1;
+    }
+    Ok(json!(started.elapsed().as_secs_f64() / (passes * texts.len()) as f64))
 }
 
 /// The mean time to score a text against the 50 before it, and so to calibrate anew.

@@ -59,7 +59,8 @@ pub(crate) fn load(folder: &Path, head: Head) -> Result<(Network, Config), Error
     let (graph, weights) = {
         let bytes = fs::read(&path).map_err(Error::unusable(&path))?;
         let tensors = SafeTensors::deserialize(&bytes).map_err(Error::unusable(&path))?;
-        let mut encoder = Encoder { graph: Builder::default(), tensors, config: &config, head };
+        let (graph, quantised) = Default::default();
+        let mut encoder = Encoder { graph, tensors, config: &config, head, quantised };
         let output = encoder.build().map_err(Error::unusable(&path))?;
         encoder.graph.finish(output)
     };
@@ -71,6 +72,8 @@ struct Encoder<'a> {
     tensors: SafeTensors<'a>,
     config: &'a Config,
     head: Head,
+    /// The 8-bit form of each value, as query, key and value all read the same one.
+    quantised: BTreeMap<String, [String; 3]>,
 }
 
 impl Encoder<'_> {
@@ -153,8 +156,9 @@ impl Encoder<'_> {
                 self.graph.constant(Type::Int8, &[inputs, outputs], transposed(&small, inputs));
             let scales = self.graph.floats(&[outputs], &scales);
 
+            let quantise = || self.graph.op_with("DynamicQuantizeLinear", &[input], Vec::new());
             let [small, scale, zero] =
-                self.graph.op_with("DynamicQuantizeLinear", &[input], Vec::new());
+                self.quantised.entry(input.into()).or_insert_with(quantise).clone();
             let product = self.graph.op("MatMulInteger", &[&small, &weights, &zero]);
             let [product] = self.graph.op_with(
                 "Cast",

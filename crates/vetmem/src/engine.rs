@@ -160,10 +160,10 @@ impl Builder {
         }
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
         Ok(Vetmem(Arc::new(Engine {
-            indexes: Indexes::new(budget_kb - budget_kb / 8),
+            indexes: Indexes::new(budget_kb - budget_kb / 8 - budget_kb / 16),
             gates: Gates::new(budget_kb / 8),
             mirror: Mirror::new(&data_dir, &config, &store.keys.store_id),
-            cache: cache::Local::new(&config),
+            cache: cache::Local::new(&config, budget_kb / 16),
             config,
             scanner,
             embedding,

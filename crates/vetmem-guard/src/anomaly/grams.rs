@@ -67,18 +67,28 @@ impl Pool {
         if grams.total == 0 || others == 0 {
             return f64::from(grams.total != others);
         }
+        let of_gram = |own: u32, pooled: u32| {
+            let (p, q) = (f64::from(own) / grams.total as f64, f64::from(pooled) / others as f64);
+            let middle = (p + q) / 2.0;
+            p * (p / middle).log2() + q * (q / middle).log2()
+        };
         // A gram that only one side has adds just its frequency, so only shared ones need a log.
+        // Most grams have small counts, and those with equal counts share one.
+        let mut alike = [[0_u32; 64]; 3];
         let (mut shared, mut only_own, mut only_pool) = (0.0, grams.total, others);
         for &(gram, own) in &grams.counts {
             let pooled = self.counts.get(&gram).map_or(0, |all| all - u32::from(is_member) * own);
-            if pooled > 0 {
-                let (p, q) =
-                    (f64::from(own) / grams.total as f64, f64::from(pooled) / others as f64);
-                let middle = (p + q) / 2.0;
-                shared += p * (p / middle).log2() + q * (q / middle).log2();
-                only_own -= u64::from(own);
-                only_pool -= u64::from(pooled);
+            match alike.get_mut(own as usize).and_then(|row| row.get_mut(pooled as usize)) {
+                Some(count) => *count += 1,
+                None if pooled > 0 => shared += of_gram(own, pooled),
+                None => {}
             }
+            only_own -= u64::from(own * u32::from(pooled > 0));
+            only_pool -= u64::from(pooled);
+        }
+        for (row, own) in alike.iter().zip(0..) {
+            let counts = row.iter().zip(0..).skip(1).filter(|(count, _)| **count > 0);
+            shared += counts.map(|(&it, pooled)| f64::from(it) * of_gram(own, pooled)).sum::<f64>();
         }
         let unshared = only_own as f64 / grams.total as f64 + only_pool as f64 / others as f64;
         ((shared + unshared) / 2.0).clamp(0.0, 1.0)

@@ -184,6 +184,14 @@ impl Sample {
     }
 }
 
+/// Of two vectors of one length. It keeps several sums, so that no addition waits for the last.
 fn dot(a: &[f32], b: &[f32]) -> f64 {
-    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+    const LANES: usize = 8;
+    let product = |(&a, &b): (&f32, &f32)| f64::from(a) * f64::from(b);
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, pair)| *sum += product(pair));
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(product)).sum()
 }

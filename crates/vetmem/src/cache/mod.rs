@@ -7,12 +7,14 @@
 mod entry;
 mod get;
 mod invalidate;
+mod ledger;
 mod put;
 mod question;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use vetmem_guard::{Findings, Screened, SecurityViolation, Violation};
@@ -20,7 +22,9 @@ use vetmem_guard::{Findings, Screened, SecurityViolation, Violation};
 pub(crate) use self::entry::Body;
 pub use self::entry::{CacheQuery, GetStatus, Lookup, Match, Miss, NewEntry, Put, PutStatus};
 pub use self::invalidate::{CacheStats, Invalidation};
+use self::ledger::Ledger;
 pub use self::question::Check;
+use crate::budget::Budgeted;
 use crate::engine::Engine;
 use crate::store::{Event, Record, findings_detail};
 use crate::{Actor, Config, Result};
@@ -37,6 +41,7 @@ pub(crate) struct Local {
     /// By the hashes of query and context, which are keyed by tenant.
     l1: moka::sync::Cache<(String, String), Arc<Record>>,
     counts: moka::sync::Cache<String, Arc<Counts>>,
+    ledgers: Budgeted<String, Mutex<Ledger>>,
 }
 
 #[derive(Default)]
@@ -46,11 +51,12 @@ struct Counts {
 }
 
 impl Local {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config, budget_kb: u64) -> Self {
         const MAX_COUNTED_TENANTS: u64 = 100_000;
         Self {
             l1: moka::sync::Cache::new(config.cache.l1_max_items),
             counts: moka::sync::Cache::new(MAX_COUNTED_TENANTS),
+            ledgers: Budgeted::new(budget_kb),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Screen, scrub, embed, make room, seal, commit.
 
+use parking_lot::Mutex;
 use vetmem_guard::{Findings, SecurityViolation, Verdict};
 
 use super::entry::Body;
@@ -11,8 +12,6 @@ use crate::{Error, Result, Role};
 
 /// A century: for ever, and yet a time that can be added to today's.
 const MAX_TTL_S: f64 = 100.0 * 365.25 * 86_400.0;
-
-const EVICTION_BATCH: usize = 64;
 
 impl Cache {
     /// Caches an answer, in place of any for the same query and context. If the tenant's quota
@@ -77,10 +76,10 @@ impl Cache {
                 ..Filter::kind(Kind::Cache)
             };
             let replaces = txn.find(self.tenant(), same)?.map(|earlier| place(&earlier).1);
+            self.make_room(txn, &record, replaces, quota)?;
             let event = Event::new(&self.actor, "cache_stored")
                 .with("findings", findings_detail(&findings));
-            txn.put(&mut record, replaces, event.with("shared", entry.shared))?;
-            self.evict_down_to(txn, quota, &record)
+            txn.put(&mut record, replaces, event.with("shared", entry.shared))
         })?;
         Ok(Put { status: PutStatus::Stored, id: Some(record.id), findings, refusal: None })
     }
@@ -91,31 +90,23 @@ impl Cache {
         Ok(blocked(findings, SecurityViolation::new(reason, Some(self.tenant()))))
     }
 
-    /// Usage is counted from the rows, so whatever deletes one refunds it. Expired entries go
-    /// even when there is room, a batch with each write, so that they do not stay on disk.
-    fn evict_down_to(&self, txn: &mut Txn, quota: Quota, newest: &Record) -> Result<()> {
-        let (mut entries, mut bytes) = txn.usage(self.tenant(), Filter::kind(Kind::Cache))?;
-        let is_over = |entries, bytes| entries > quota.entries || bytes > quota.bytes;
-        let expired = Filter { expired_by: Some(newest.created_at), ..Filter::kind(Kind::Cache) };
-        for (filter, action) in
-            [(expired, "cache_expired"), (Filter::kind(Kind::Cache), "cache_evicted")]
-        {
-            let mut sweep = filter.expired_by.is_some();
-            while sweep || is_over(entries, bytes) {
-                let mut oldest = txn.oldest(self.tenant(), filter, EVICTION_BATCH)?;
-                oldest.retain(|&(revision, _)| revision != newest.revision);
-                if oldest.is_empty() {
-                    break;
-                }
-                for (revision, size) in oldest {
-                    if (sweep || is_over(entries, bytes))
-                        && let Some(row) = txn.at_revision(self.tenant(), revision)?
-                    {
-                        txn.remove(&row, Event::new(&self.actor, action))?;
-                        (entries, bytes) = (entries - 1, bytes.wrapping_sub(size));
-                    }
-                }
-                sweep = false;
+    fn make_room(
+        &self,
+        txn: &mut Txn,
+        new: &Record,
+        replaces: Option<i64>,
+        quota: Quota,
+    ) -> Result<()> {
+        let (ledgers, tenant) = (&self.engine.cache.ledgers, self.tenant());
+        let kept = ledgers.get_or(&new.tenant, Mutex::default);
+        let mut ledger = kept.value.lock();
+        ledger.catch_up(txn, tenant)?;
+        ledgers.weigh(tenant.into(), &kept, ledger.memory());
+        for entry in ledger.displaced_by(new, replaces, quota) {
+            let has_expired = entry.expires_at <= new.created_at;
+            let action = if has_expired { "cache_expired" } else { "cache_evicted" };
+            if let Some(row) = txn.at_revision(tenant, entry.revision)? {
+                txn.remove(&row, Event::new(&self.actor, action))?;
             }
         }
         Ok(())

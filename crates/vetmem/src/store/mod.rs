@@ -23,7 +23,7 @@ use vetmem_guard::Secret;
 pub use self::audit::{Activity, AuditEvent, AuditPage};
 pub(crate) use self::audit::{Event, findings_detail};
 pub(crate) use self::record::{Checked, Kind, Record, Storable, place};
-pub(crate) use self::session::{Filter, Session};
+pub(crate) use self::session::{Filter, Footprint, Session};
 pub(crate) use self::sql::Within;
 use self::sql::{Backend, Lock};
 pub(crate) use self::txn::Txn;

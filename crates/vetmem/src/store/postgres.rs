@@ -81,8 +81,7 @@ impl Postgres {
 
 fn tls(ca_path: Option<&Path>) -> Result<MakeRustlsConnect, vetmem_guard::BoxError> {
     let extra_roots = ca_path.map(CertificateDer::pem_file_iter).transpose()?.into_iter().flatten();
-    #[expect(deprecated, reason = "ring builds with a C compiler alone, and ureq already uses it")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(
         extra_roots.collect::<Result<Vec<_>, _>>()?,
         Arc::clone(&provider),

@@ -30,6 +30,14 @@ pub(crate) struct Filter<'a> {
     pub(crate) expired_by: Option<i64>,
 }
 
+/// What a record takes of a quota, and until when.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint {
+    pub(crate) revision: i64,
+    pub(crate) bytes: u64,
+    pub(crate) expires_at: i64,
+}
+
 impl<'a> Filter<'a> {
     pub(crate) fn kind(kind: Kind) -> Self {
         Self { kind: Some(kind), ..Self::default() }
@@ -126,17 +134,21 @@ impl<'a> Session<'a> {
         self.db.rows(&sql, &params, |row| row.int(0))
     }
 
-    /// The revisions and sizes of up to `limit` records, oldest first. No seal has been checked.
-    pub(crate) fn oldest(
+    /// What the records written after the event `after`, and up to `head`, take. No seal has been
+    /// checked.
+    pub(crate) fn footprints(
         &mut self,
-        tenant: &str,
-        filter: Filter,
-        limit: usize,
-    ) -> Result<Vec<(i64, u64)>> {
-        let (clause, params) = filter.clause(tenant);
-        let sql =
-            format!("SELECT revision, size FROM records {clause} ORDER BY revision LIMIT {limit}");
-        self.db.rows(&sql, &params, |row| (row.int(0), row.int(1) as u64))
+        (tenant, kind): (&str, Kind),
+        (after, head): (i64, i64),
+    ) -> Result<Vec<Footprint>> {
+        let sql = "SELECT revision, size, expires_at FROM records WHERE tenant = $1 AND kind = $2 \
+                   AND revision > $3 AND revision <= $4";
+        let read = |row: &dyn Row| Footprint {
+            revision: row.int(0),
+            bytes: row.int(1).clamp(0, u32::MAX.into()) as u64,
+            expires_at: row.int(2),
+        };
+        self.db.rows(sql, &[Text(tenant), Text(kind.name()), Int(after), Int(head)], read)
     }
 
     /// Whether a record that was read earlier has been neither replaced nor removed.

@@ -1,0 +1,75 @@
+//! What a tenant's entries take, kept current from its audit trail so that no write counts them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Result;
+use crate::config::Quota;
+use crate::store::{Footprint, Kind, Record, Session};
+
+/// Expired entries go even when there is room, this many with each write, so that they do not
+/// stay on disk.
+const SWEPT_PER_WRITE: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    /// The last audit event that it reflects.
+    seen: i64,
+    bytes: u64,
+    by_revision: BTreeMap<i64, Footprint>,
+    by_expiry: BTreeSet<(i64, i64)>,
+}
+
+impl Ledger {
+    /// In a transaction, call this before writing, so that it never learns what may be rolled back.
+    pub(super) fn catch_up(&mut self, session: &mut Session, tenant: &str) -> Result<()> {
+        let head = session.head(tenant)?.0;
+        // A head that went backwards is a restored backup.
+        if head < self.seen {
+            *self = Self::default();
+        }
+        let events = (self.seen, head);
+        let retired = if self.seen > 0 { session.retired(tenant, events)? } else { Vec::new() };
+        for entry in session.footprints((tenant, Kind::Cache), events)? {
+            self.bytes += entry.bytes;
+            self.by_expiry.insert((entry.expires_at, entry.revision));
+            self.by_revision.insert(entry.revision, entry);
+        }
+        for entry in retired.iter().filter_map(|revision| self.by_revision.remove(revision)) {
+            self.bytes -= entry.bytes;
+            self.by_expiry.remove(&(entry.expires_at, entry.revision));
+        }
+        self.seen = head;
+        Ok(())
+    }
+
+    /// The entries that must go when `new` comes: the expired first, and then the oldest.
+    pub(super) fn displaced_by(
+        &self,
+        new: &Record,
+        replaces: Option<i64>,
+        quota: Quota,
+    ) -> Vec<Footprint> {
+        let replaced = replaces.and_then(|revision| self.by_revision.get(&revision));
+        let mut entries = self.by_revision.len() as u64 + u64::from(replaced.is_none());
+        let mut bytes = self.bytes + new.size() as u64 - replaced.map_or(0, |it| it.bytes);
+
+        let expired = self.by_expiry.range(..=(new.created_at, i64::MAX));
+        let expired = expired.filter_map(|(_, revision)| self.by_revision.get(revision));
+        let oldest = self.by_revision.values().filter(|it| it.expires_at > new.created_at);
+        let mut displaced = Vec::new();
+        for entry in expired.chain(oldest).filter(|it| Some(it.revision) != replaces) {
+            let is_swept = entry.expires_at <= new.created_at && displaced.len() < SWEPT_PER_WRITE;
+            if !is_swept && entries <= quota.entries && bytes <= quota.bytes {
+                break;
+            }
+            (entries, bytes) = (entries - 1, bytes - entry.bytes);
+            displaced.push(*entry);
+        }
+        displaced
+    }
+
+    /// Roughly what it takes in memory.
+    pub(super) fn memory(&self) -> usize {
+        self.by_revision.len() * 96
+    }
+}
