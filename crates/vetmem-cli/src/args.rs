@@ -147,3 +147,11 @@ impl Command {
         }
     }
 }
+
+/// Elsewhere `-` is standard input, so taking it for the text would drop what was piped in.
+pub(crate) fn text_argument(text: &str) -> Result<String, &'static str> {
+    match text {
+        "-" => Err("to read standard input, use `--jsonl -`, or for a note `--file -`"),
+        _ => Ok(text.into()),
+    }
+}

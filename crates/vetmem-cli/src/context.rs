@@ -21,12 +21,19 @@ impl Context {
     }
 
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
-        Ok(self.globals.data_dir.clone().map_or_else(config::default_data_dir, Ok)?)
+        Ok(expand_home(self.globals.data_dir.clone().map_or_else(config::default_data_dir, Ok)?))
     }
 
     pub(crate) fn settings(&self) -> Result<Loaded> {
         let loader = Loader::new(self.data_dir()?);
-        Ok(self.globals.config.iter().fold(loader, Loader::file).load()?)
+        Ok(self
+            .globals
+            .config
+            .iter()
+            .cloned()
+            .map(expand_home)
+            .fold(loader, Loader::file)
+            .load()?)
     }
 
     pub(crate) fn builder(&self) -> Result<Builder> {
@@ -36,6 +43,16 @@ impl Context {
 
     pub(crate) fn open(&self) -> Result<Vetmem> {
         Ok(self.builder()?.open()?)
+    }
+
+    /// For commands that would otherwise vouch for, or copy, a new store at a mistyped path.
+    pub(crate) fn open_existing(&self) -> Result<Vetmem> {
+        let database = self.data_dir()?.join("vetmem.db");
+        if self.settings()?.config.store.url.is_none() && matches!(database.try_exists(), Ok(false))
+        {
+            return Err(Failure::Input(format!("there is no store at {}", database.display())));
+        }
+        self.open()
     }
 
     /// The memory of the tenant that the flags name.
@@ -59,6 +76,12 @@ impl Context {
             None => Actor::local(tenant)?,
         })
     }
+}
+
+/// MCP hosts start the command with no shell to do this.
+fn expand_home(path: PathBuf) -> PathBuf {
+    let expanded = path.strip_prefix("~").ok().and_then(|it| Some(std::env::home_dir()?.join(it)));
+    expanded.unwrap_or(path)
 }
 
 fn download_bar() -> impl Fn(&str, u64, u64) + Send + Sync {

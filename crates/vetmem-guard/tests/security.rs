@@ -136,6 +136,10 @@ fn a_pattern_file_adds_patterns_and_names_a_bad_line() {
     assert!(guard(config.clone()).validate_query("# ours", "t").is_ok());
     std::fs::write(&file, "fine\n\n(broken").unwrap();
     assert!(build(config.clone()).err().unwrap().to_string().contains("line 3"));
+    std::fs::write(&file, "# ours\rnightjar\r").unwrap();
+    assert!(guard(config.clone()).validate_query("About nightjar?", "t").is_err());
+    std::fs::write(&file, b"caf\xe9\nnightjar").unwrap();
+    assert!(build(config.clone()).err().unwrap().to_string().contains("UTF-8"));
     drop(file);
     assert!(build(config).is_ok());
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use vetmem::cache::Invalidation;
 use vetmem::config::{self, Loader};
 use vetmem::memory::Selection;
-use vetmem::{Actor, Builder, Error, Result, ScanAs, Timestamp, Vetmem, parse_request};
+use vetmem::{Actor, Builder, CacheQuery, Error, Result, ScanAs, Timestamp, Vetmem, parse_request};
 
 use crate::embedder::{Function, Interruption};
 use crate::{detached, guard, json, request};
@@ -101,16 +101,55 @@ impl Store {
         writer: Option<&str>,
         arguments: &str,
     ) -> PyResult<String> {
-        let result = detached(py, || {
-            let actor = Actor::new(tenant, writer.unwrap_or(&self.local_user))?;
-            Ok(self.dispatch(operation, &actor, arguments)?.to_string())
-        });
-        let interruption = self.interruption.lock().take();
-        interruption.map_or(result, Err)
+        self.acting(py, tenant, writer, |actor| {
+            Ok(self.dispatch(operation, actor, arguments)?.to_string())
+        })
+    }
+
+    /// A hit takes microseconds, so it alone does not go through JSON.
+    fn cache_get(
+        &self,
+        py: Python,
+        tenant: &str,
+        query: &str,
+        context: Option<&str>,
+    ) -> PyResult<Found> {
+        self.acting(py, tenant, None, |actor| {
+            let mut request = CacheQuery::new(query);
+            request.context = context.map(json).transpose()?;
+            let found = self.vetmem.cache(actor).get(request)?;
+            let (response, is_json) = match found.response {
+                Some(Value::String(text)) => (Some(text), false),
+                other => (other.as_ref().map(Value::to_string), other.is_some()),
+            };
+            let similarity = found.similarity.unwrap_or_default();
+            let (matched, reason) = (found.matched.map(name), found.reason.map(name));
+            Ok((name(found.status), matched, found.id, response, is_json, similarity, reason))
+        })
     }
 }
 
+/// A lookup's status, match, id, response, whether that is JSON or plain text, similarity and reason.
+type Found = (String, Option<String>, Option<String>, Option<String>, bool, f32, Option<String>);
+
+fn name(variant: impl ToString) -> String {
+    variant.to_string()
+}
+
 impl Store {
+    fn acting<T: Send>(
+        &self,
+        py: Python,
+        tenant: &str,
+        writer: Option<&str>,
+        work: impl FnOnce(&Actor) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let writer = writer.unwrap_or(&self.local_user);
+        let result = detached(py, || work(&Actor::new(tenant, writer)?));
+        let interruption = self.interruption.lock().take();
+        interruption.map_or(result, Err)
+    }
+
     fn dispatch(&self, operation: &str, actor: &Actor, arguments: &str) -> Result<Value> {
         let (memory, cache) = (|| self.vetmem.memory(actor), || self.vetmem.cache(actor));
         let id = || request(arguments).map(|which: Which| which.id.unwrap_or_default());
@@ -126,7 +165,6 @@ impl Store {
             "release" => json!(memory().release(&id()?)?),
             "reject" => json!(memory().reject(&id()?)?),
             "cache_put" => json!(cache().put(request(arguments)?)?),
-            "cache_get" => json!(cache().get(request(arguments)?)?),
             "cache_invalidate" => json!(cache().invalidate(&invalidation(request(arguments)?)?)?),
             "cache_stats" => json!(cache().stats()?),
             "cache_entry" => guard::signed(self.vetmem.scanner().security(), request(arguments)?)?,

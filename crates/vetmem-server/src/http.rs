@@ -68,6 +68,10 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
         .fallback(async || {
             Rejection::new(StatusCode::NOT_FOUND, "not_found", "no such route; see /openapi.json")
         })
+        .method_not_allowed_fallback(async || {
+            let status = StatusCode::METHOD_NOT_ALLOWED;
+            Rejection::new(status, "method_not_allowed", "not by that method; see /openapi.json")
+        })
         .layer(middleware::from_fn(observe))
         .with_state(admission)
 }

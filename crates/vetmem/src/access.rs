@@ -105,14 +105,11 @@ impl Vetmem {
             return Ok(None);
         };
         let lookup = self.0.hasher(&tenant).exact("api key", Some(secret));
-        match self
-            .0
-            .store
-            .read()?
-            .find(&tenant, Filter { lookup: Some(&lookup), ..Filter::kind(Kind::Key) })?
-        {
+        let mut session = self.0.store.read()?;
+        match session.find(&tenant, Filter { lookup: Some(&lookup), ..Filter::kind(Kind::Key) })? {
             None => Ok(None),
             Some(Err(broken)) => {
+                session.check_seal_key()?;
                 tracing::warn!(broken.id, "a key was refused, as its seal is broken");
                 Ok(None)
             }

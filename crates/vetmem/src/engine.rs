@@ -90,9 +90,9 @@ impl Vetmem {
         self.0.store.read()?.activity(actor.tenant(), since)
     }
 
-    /// Checks that the store answers.
+    /// Checks that the store answers, and that this process still has its keys.
     pub fn ping(&self) -> Result<()> {
-        self.0.store.read()?.model().map(drop)
+        self.0.store.read()?.check_seal_key()
     }
 
     /// Checks every seal and the audit trail, of one tenant or of all. With the `head` of an

@@ -7,7 +7,7 @@ use vetmem::{AuditEvent, Page, Problem};
 use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::Result;
-use crate::output::{more_line, to_the_second};
+use crate::output::{more_line, note, to_the_second};
 
 pub(crate) fn list(context: &Context, page: Page) -> Result<()> {
     let page = context.open()?.audit(&context.actor(None, &WriterFlag::default())?, page)?;
@@ -42,8 +42,13 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let report =
-            context.open()?.verify(context.explicit_tenant(), self.expect_head.as_deref())?;
+        let report = context
+            .open_existing()?
+            .verify(context.explicit_tenant(), self.expect_head.as_deref())?;
+        if let Some(tenant) = context.explicit_tenant().filter(|_| report.ok && report.events == 0)
+        {
+            note(format_args!("vetmem: the store has nothing of tenant {tenant}"));
+        }
         context.out.refused_if(!report.ok);
         context.out.show(&report, |report| {
             let describe = |Problem { kind, tenant, id, message, .. }: &Problem| {

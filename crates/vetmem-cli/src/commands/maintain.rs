@@ -13,7 +13,7 @@ const NEW_SECRET_VARIABLE: &str = "VETMEM_NEW_SECRET";
 const MAX_SECRET_BYTES: usize = 4096;
 
 pub(crate) fn backup(context: &Context, file: &Path) -> Result<()> {
-    let key_file = context.open()?.back_up(file)?.map(|path| path.display().to_string());
+    let key_file = context.open_existing()?.back_up(file)?.map(|path| path.display().to_string());
     let key =
         key_file.as_ref().map_or("security.hmac_secret".into(), |it| format!("the key file {it}"));
     context.out.show(&json!({ "backup": file.display().to_string(), "key_file": key_file }), |_| {
@@ -25,7 +25,7 @@ pub(crate) fn backup(context: &Context, file: &Path) -> Result<()> {
 }
 
 pub(crate) fn migrate(context: &Context, url: &str) -> Result<()> {
-    let copy = context.open()?.migrate_to(url)?;
+    let copy = context.open_existing()?.migrate_to(url)?;
     context.out.refused_if(!copy.ok);
     context.out.show(&copy, |copy| {
         let next = if copy.ok {
@@ -42,7 +42,7 @@ pub(crate) struct RotateSecret {
     /// A file with the new secret, or - for standard input [default: VETMEM_NEW_SECRET]
     #[arg(long, value_name = "FILE")]
     new_secret_file: Option<PathBuf>,
-    /// Use a newly made key file, and no configured secret
+    /// Use a newly made key file, in place of any old one, and no configured secret
     #[arg(long, conflicts_with = "new_secret_file")]
     key_file: bool,
     /// Also seal every record under a new key; running processes must then be restarted
@@ -65,14 +65,18 @@ impl RotateSecret {
                 ))
             })?),
         };
-        context.open()?.rotate_secret(secret.as_deref(), self.renew_seal_key)?;
+        context.open_existing()?.rotate_secret(secret.as_deref(), self.renew_seal_key)?;
         let next = if secret.is_some() {
             "set security.hmac_secret to the new secret"
         } else {
             "leave security.hmac_secret unset"
         };
-        context
-            .out
-            .show(&json!({ "rotated": true }), |_| vec![format!("rotated; from now on, {next}")])
+        context.out.show(&json!({ "rotated": true }), |_| {
+            vec![
+                format!("rotated; from now on, {next}"),
+                "earlier backups open only with the old secret or key file; make a new backup"
+                    .into(),
+            ]
+        })
     }
 }

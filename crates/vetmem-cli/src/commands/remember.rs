@@ -6,7 +6,7 @@ use vetmem::{ScanAs, Vetmem, parse_request};
 use walkdir::WalkDir;
 
 use super::ingest::{Arrival, Ingest};
-use crate::args::WriterFlag;
+use crate::args::{WriterFlag, text_argument};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -23,7 +23,7 @@ const BATCH_BYTES: usize = 1024 * 1024;
 #[command(group = ArgGroup::new("input").required(true))]
 pub(crate) struct Remember {
     /// The note
-    #[arg(group = "input")]
+    #[arg(group = "input", value_parser = text_argument)]
     text: Option<String>,
     /// Read rows from a file, or from standard input with -. Their fields win over the flags
     #[arg(long, group = "input", value_name = "FILE")]

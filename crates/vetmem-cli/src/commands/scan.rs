@@ -6,6 +6,7 @@ use serde_json::json;
 use vetmem::guard::{Action, Verdict};
 use vetmem::{ScanAs, Scanner};
 
+use crate::args::text_argument;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::input::Bounded;
@@ -15,7 +16,7 @@ use crate::rows::{Request, Rows};
 #[derive(Args)]
 pub(crate) struct Scan {
     /// The text
-    #[arg(required_unless_present = "jsonl", conflicts_with = "jsonl")]
+    #[arg(required_unless_present = "jsonl", conflicts_with = "jsonl", value_parser = text_argument)]
     text: Option<String>,
     /// Read rows with a `text` field from a file, or from standard input with -
     #[arg(long, value_name = "FILE")]

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use clap::{CommandFactory, Subcommand};
 use indicatif::ProgressBar;
 use serde_json::json;
+use vetmem::guard::{Guard, SecurityGuard};
 
 use crate::args::{Cli, WriterFlag};
 use crate::context::Context;
@@ -28,8 +29,11 @@ impl Models {
 }
 
 pub(crate) fn config(context: &Context) -> Result<()> {
-    let (settings, data_dir) =
-        (context.settings()?.settings(), context.data_dir()?.display().to_string());
+    let (loaded, data_dir) = (context.settings()?, context.data_dir()?.display().to_string());
+    // Rules are checked only when a guard is built.
+    Guard::for_notes(&loaded.config.governance, None).map_err(vetmem::Error::from)?;
+    SecurityGuard::new(&loaded.config.security).map_err(vetmem::Error::from)?;
+    let settings = loaded.settings();
     context.out.show(&json!({ "data_dir": data_dir, "settings": settings }), |_| {
         let lines = settings
             .iter()

@@ -185,3 +185,37 @@ fn a_closed_pipe_is_quiet() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
 }
+
+#[test]
+fn a_store_that_does_not_exist_is_neither_verified_nor_backed_up() {
+    let shell = Shell::new();
+    for args in [&["verify"][..], &["backup", "copy.db"]] {
+        let ran = shell.run(args);
+        assert!(ran.status == 2 && ran.stderr.contains("no store at"), "{}", ran.stderr);
+    }
+    assert!(!shell.path("data").exists());
+}
+
+#[test]
+fn a_dash_is_never_taken_for_the_text() {
+    for command in ["remember", "scan"] {
+        let ran = Shell::new().pipe(&[command, "-"], "Tea is at four.");
+        assert!(ran.status == 2 && ran.stderr.contains("standard input"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_tilde_is_the_home_folder() {
+    let shell = Shell::new();
+    let home = shell.path("home");
+    let ran =
+        shell.with("HOME", home.to_str().unwrap()).run(&["--data-dir=~/a", "--json", "config"]);
+    assert_eq!(ran.json()["data_dir"], home.join("a").to_str().unwrap());
+}
+
+#[test]
+fn config_checks_the_rules_too() {
+    let shell = Shell::new().with("VETMEM_GOVERNANCE__INJECTION__DISABLED_RULES", "nope");
+    assert_eq!(shell.run(&["config"]).status, 2);
+}

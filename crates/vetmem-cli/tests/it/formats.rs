@@ -24,10 +24,18 @@ fn a_store_of_format_1_opens_whole() {
 
     // A score this high needs both the stored vector and the stored keywords.
     let best = &json(&["recall", "When is the staging database rebuilt?"])["results"][0];
-    assert!(best["text"].as_str().unwrap().contains("Sunday") && best["score"].as_f64() > Some(0.75));
-    for (query, kind) in [("How do I reset my router?", "exact"), ("How can I reset my router?", "semantic")] {
-        let found = json(&["--tenant", "shop", "cache", "get", query, "--context", r#"{"model":"m"}"#]);
-        assert_eq!((&found["match"], &found["response"]), (&json!(kind), &json!("Hold the button.")));
+    assert!(
+        best["text"].as_str().unwrap().contains("Sunday") && best["score"].as_f64() > Some(0.75)
+    );
+    for (query, kind) in
+        [("How do I reset my router?", "exact"), ("How can I reset my router?", "semantic")]
+    {
+        let found =
+            json(&["--tenant", "shop", "cache", "get", query, "--context", r#"{"model":"m"}"#]);
+        assert_eq!(
+            (&found["match"], &found["response"]),
+            (&json!(kind), &json!("Hold the button."))
+        );
     }
     assert!(shell.run(&["keys", "list"]).stdout.contains("bot"));
 
@@ -35,7 +43,10 @@ fn a_store_of_format_1_opens_whole() {
         exported.iter().find(|note| note[field] == value).unwrap()["id"].as_str().unwrap()
     };
     assert_eq!(json(&["remember", "Tea is at five.", "--key", "tea"])["id"], id_of("key", "tea"));
-    assert_eq!(json(&["quarantine", "release", id_of("status", "quarantined")])["status"], "stored");
+    assert_eq!(
+        json(&["quarantine", "release", id_of("status", "quarantined")])["status"],
+        "stored"
+    );
     assert_eq!(json(&["forget", "--source-ref", "ticket-881", "--yes"])["notes"], 1);
     assert_eq!(json(&["verify"])["ok"], true);
 }

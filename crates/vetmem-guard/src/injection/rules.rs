@@ -163,11 +163,16 @@ pub(super) fn from_file(path: &Path, existing: &[Rule]) -> Result<Vec<Rule>, Err
 
 /// Reads Zerda's pattern file. As specified, one that cannot be read is only a warning.
 pub(super) fn from_patterns(path: &Path) -> Result<Vec<Rule>, Error> {
-    let text = crate::read_text(path).unwrap_or_else(|cause| {
-        tracing::warn!(path = %path.display(), %cause, "injection_patterns_unreadable");
-        String::new()
-    });
-    let lines = text.lines().map(str::trim).zip(1..);
+    let text = match crate::read_text(path) {
+        Err(cause) if cause.kind() == std::io::ErrorKind::InvalidData => {
+            return Err(Error::Rules { path: path.into(), problem: cause.to_string() });
+        }
+        read => read.unwrap_or_else(|cause| {
+            tracing::warn!(path = %path.display(), %cause, "injection_patterns_unreadable");
+            String::new()
+        }),
+    };
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
     let patterns = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
     let build = |(pattern, line): (&str, usize)| {
         let rule = Rule {

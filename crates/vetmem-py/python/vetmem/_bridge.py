@@ -83,9 +83,12 @@ class Store:
         self._pid = os.getpid()
         self.data_dir = folder
 
-    def call(self, operation: str, tenant: str, arguments: object) -> Any:
+    def opened(self) -> _native.Store:
         if os.getpid() != self._pid:
             raise from_code("store", "a store cannot cross a fork; start workers with `spawn`")
+        return self._store
+
+    def call(self, operation: str, tenant: str, arguments: object) -> Any:
         return json.loads(
-            native(self._store.call, operation, tenant, self._writer, encode(arguments))
+            native(self.opened().call, operation, tenant, self._writer, encode(arguments))
         )

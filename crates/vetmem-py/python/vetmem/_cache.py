@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from ._bridge import Config, Embed, Path, Store, awaitable, encode
+from ._bridge import Config, Embed, Path, Store, awaitable, encode, native
 from ._errors import InvalidInputError, SecurityViolation, from_code
 from ._results import build
 
@@ -104,16 +104,24 @@ class CacheManager:
     ) -> CacheResult:
         """Looks for the answer to `query` in an equal `context`. `top_k` is accepted and unused."""
         started = time.perf_counter()
-        found = self._store.call("cache_get", tenant_id, {"query": query, "context": context})
+        if not isinstance(query, str):
+            raise InvalidInputError("`query`: expected a string")
+        status, match, entry_id, text, is_json, similarity, reason = native(
+            self._store.opened().cache_get,
+            tenant_id,
+            query,
+            None if context is None else encode(context),
+        )
+        response = json.loads(text) if text and is_json else text
         return CacheResult(
-            hit=found["status"] == "hit",
-            decision=_DECISIONS[found["match"]],
-            response=found["response"],
-            similarity=found["similarity"] or 0.0,
-            status=found["status"],
-            reason=found["reason"],
+            hit=status == "hit",
+            decision=_DECISIONS[match],
+            response=response,
+            similarity=similarity,
+            status=status,
+            reason=reason,
             latency_ms=(time.perf_counter() - started) * 1000,
-            _entry=lambda: self._entry(found["id"], tenant_id, query, found["response"], False),
+            _entry=lambda: self._entry(entry_id or "", tenant_id, query, response, False),
         )
 
     def invalidate(

@@ -27,6 +27,9 @@ class Store:
         embedder: tuple[str, Callable[[list[str]], list[list[float]]]] | None,
     ) -> Store: ...
     def call(self, operation: str, tenant: str, writer: str | None, arguments: str) -> str: ...
+    def cache_get(
+        self, tenant: str, query: str, context: str | None
+    ) -> tuple[str, str | None, str | None, str | None, bool, float, str | None]: ...
 
 @final
 class Guard:

@@ -1,6 +1,5 @@
 //! Three ways to find an entry, and one way to serve it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
@@ -84,12 +83,10 @@ impl Cache {
         [self.tenant()].into_iter().chain(sharers.map(|(name, _)| name.as_str()))
     }
 
-    /// The one place where an entry becomes an answer: seal, access, expiry and today's rules.
+    /// The one place where an entry becomes an answer: access, expiry and today's rules. A row
+    /// becomes a [`Record`] only if its seal holds.
     fn admit(&self, record: &Record) -> Result<Result<Body, Miss>> {
         let security = &self.engine.scanner.cache;
-        if !record.is_intact(&self.engine.store.keys) {
-            return Ok(Err(Miss::BadSeal));
-        }
         let access = security.enforce_tenant_access(self.tenant(), &record.tenant, record.shared);
         if access.is_err() || !self.owners().any(|owner| owner == record.tenant) {
             return Ok(Err(Miss::NoCandidate));
@@ -115,16 +112,11 @@ impl Search<'_> {
         let cache = self.cache;
         let (mut session, l1) = (cache.engine.store.read()?, &cache.engine.cache.l1);
         for owner in cache.owners() {
-            let key = (cache.query_hash(owner, &self.request.query), self.context_hash(owner));
-            let filter =
-                Filter { lookup: Some(&key.0), scope: Some(&key.1), ..self.visible(owner) };
-            // Any change to an entry, from any process, retires its revision.
+            let key = l1.key(owner, self.request);
             let record = match l1.get(&key).filter(|kept| kept.shared || owner == cache.tenant()) {
+                // Any change to an entry, from any process, retires its revision and its seal.
                 Some(kept) if session.holds(&kept)? => Some(kept),
-                _ => {
-                    let record = self.sound(owner, session.find(owner, filter)?, 1.0).map(Arc::new);
-                    record.inspect(|record| l1.insert(key, Arc::clone(record)))
-                }
+                _ => self.stored(&mut session, owner)?.map(|record| l1.keep(key, record)),
             };
             if let Some(record) = record
                 && let Some(body) = self.admit(&record, 1.0)?
@@ -133,6 +125,13 @@ impl Search<'_> {
             }
         }
         Ok(None)
+    }
+
+    fn stored(&mut self, session: &mut Session, owner: &str) -> Result<Option<Record>> {
+        let query = self.cache.query_hash(owner, &self.request.query);
+        let context = self.context_hash(owner);
+        let filter = Filter { lookup: Some(&query), scope: Some(&context), ..self.visible(owner) };
+        Ok(self.sound(owner, session.find(owner, filter)?, 1.0))
     }
 
     fn semantic(&mut self) -> Result<Option<Lookup>> {

@@ -10,6 +10,7 @@ mod invalidate;
 mod ledger;
 mod put;
 mod question;
+mod recent;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -24,9 +25,10 @@ pub use self::entry::{CacheQuery, GetStatus, Lookup, Match, Miss, NewEntry, Put,
 pub use self::invalidate::{CacheStats, Invalidation};
 use self::ledger::Ledger;
 pub use self::question::Check;
+use self::recent::Recent;
 use crate::budget::Budgeted;
 use crate::engine::Engine;
-use crate::store::{Event, Record, findings_detail};
+use crate::store::{Event, findings_detail};
 use crate::{Actor, Config, Result};
 
 /// One tenant's view of the cache, as one actor may use it.
@@ -38,8 +40,7 @@ pub struct Cache {
 
 /// What a process keeps of the cache between calls.
 pub(crate) struct Local {
-    /// By the hashes of query and context, which are keyed by tenant.
-    l1: moka::sync::Cache<(String, String), Arc<Record>>,
+    l1: Recent,
     counts: moka::sync::Cache<String, Arc<Counts>>,
     ledgers: Budgeted<String, Mutex<Ledger>>,
 }
@@ -54,7 +55,7 @@ impl Local {
     pub(crate) fn new(config: &Config, budget_kb: u64) -> Self {
         const MAX_COUNTED_TENANTS: u64 = 100_000;
         Self {
-            l1: moka::sync::Cache::new(config.cache.l1_max_items),
+            l1: Recent::new(config.cache.l1_max_items),
             counts: moka::sync::Cache::new(MAX_COUNTED_TENANTS),
             ledgers: Budgeted::new(budget_kb),
         }

@@ -20,10 +20,22 @@ const ORIGINALS: [(&str, &str); 9] = [
 /// The key that the variable `name` sets, if any, and whether it is one of ours, which win.
 pub(super) fn key_of(name: &str) -> Option<(bool, Vec<String>)> {
     if let Some(ours) = name.strip_prefix("VETMEM_").filter(|rest| rest.contains("__")) {
-        return Some((true, ours.split("__").map(str::to_lowercase).collect()));
+        let mut key: Vec<String> = ours.split("__").map(str::to_lowercase).collect();
+        // A tenant's name is matched literally, so one that is not in capitals stays as it is.
+        let tenant = ours.split("__").nth(1).filter(|it| it.contains(char::is_lowercase));
+        if let Some(tenant) = tenant.filter(|_| key[0] == "tenants") {
+            key[1] = tenant.into();
+        }
+        return Some((true, key));
     }
     let (_, key) = ORIGINALS.iter().find(|(original, _)| *original == name)?;
     Some((false, key.split('.').map(String::from).collect()))
+}
+
+/// The variable for the dotted `key`, if `name` is that with too few underscores.
+pub(super) fn correction(name: &str, key: &str) -> Option<String> {
+    let right = format!("VETMEM_{}", key.to_uppercase().replace('.', "__"));
+    (name == right.replace("__", "_")).then_some(right)
 }
 
 /// Reads `text` as a value of the same type as `like`.

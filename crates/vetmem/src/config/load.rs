@@ -52,6 +52,7 @@ impl Loader {
     pub fn load(mut self) -> Result<Loaded> {
         self.variables.retain(|_, value| !value.is_empty());
         let mut layers = Layers::new();
+        self.refuse_near_misses(&layers.loaded)?;
 
         let named = self.file.or_else(|| self.variables.get("VETMEM_CONFIG").map(PathBuf::from));
         let usual = self.data_dir.join("config.yaml");
@@ -72,6 +73,22 @@ impl Loader {
 
         layers.set(&[], self.overrides, Source { name: "overrides", folder: None })?;
         layers.finish()
+    }
+
+    /// A setting that was meant and is not read would leave a control off without a word.
+    fn refuse_near_misses(&self, defaults: &Loaded) -> Result<()> {
+        let settings = defaults.settings();
+        for name in self.variables.keys().filter(|name| name.starts_with("VETMEM_")) {
+            if let Some(right) = settings.iter().find_map(|it| env::correction(name, &it.key)) {
+                return Err(Error::Config(format!("{name} is not read; write {right}")));
+            }
+        }
+        let is_named = self.file.is_some() || self.variables.contains_key("VETMEM_CONFIG");
+        let [usual, near] = ["config.yaml", "config.yml"].map(|name| self.data_dir.join(name));
+        if !is_named && near.exists() && !usual.exists() {
+            return Err(Error::Config(format!("{}: rename it config.yaml", near.display())));
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,8 @@
 //! The searchable form of one tenant's notes: 8-bit vectors to scan, and BM25 postings.
 
+use std::sync::LazyLock;
+use std::thread;
+
 use foldhash::HashMap;
 use simsimd::SpatialSimilarity;
 
@@ -10,6 +13,12 @@ use crate::embed::Vectors;
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_BIAS: f32 = 0.75;
+
+/// Scanning fewer takes little more than starting a thread.
+const MIN_ENTRIES_PER_THREAD: usize = 16_384;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Default)]
 pub(crate) struct Table {
@@ -100,9 +109,7 @@ impl Table {
     ) -> Vec<Candidate> {
         let accepted: Vec<bool> =
             self.entries.iter().map(|it| it.live && wanted(&it.labels)).collect();
-        let mut cosines = vec![-1.0; self.entries.len()];
-        vectors.iter().for_each(|vector| self.raise_cosines(&mut cosines, vector, &accepted));
-        let scores = cosines.into_iter().zip(self.bm25(terms));
+        let scores = self.cosines(vectors, &accepted).into_iter().zip(self.bm25(terms));
         let scored =
             self.entries.iter().zip(scores).zip(&accepted).filter(|(_, accepted)| **accepted);
         let candidate = |((entry, (cosine, bm25)), _): ((&Entry, _), _)| Candidate {
@@ -113,16 +120,39 @@ impl Table {
             is_measured: true,
             bm25,
         };
-        scored.map(candidate).collect()
+        let mut candidates = Vec::with_capacity(self.live);
+        candidates.extend(scored.map(candidate));
+        candidates
     }
 
-    fn raise_cosines(&self, cosines: &mut [f32], vector: &[f32], accepted: &[bool]) {
-        let (query_scale, query) = quantise(vector);
-        let rows = self.rows.iter().zip(self.vectors.chunks_exact(self.dimensions.max(1)));
-        for (&(entry, scale), values) in rows.filter(|((entry, _), _)| accepted[*entry as usize]) {
-            let cosine = i8::dot(&query, values).unwrap_or_default() as f32 * scale * query_scale;
-            cosines[entry as usize] = cosines[entry as usize].max(cosine);
-        }
+    /// For each accepted entry, the cosine of its nearest passage with any of `vectors`.
+    fn cosines(&self, vectors: &Vectors, accepted: &[bool]) -> Vec<f32> {
+        let queries: Vec<_> = vectors.iter().map(quantise).collect();
+        let scan = |first_entry: usize, cosines: &mut [f32]| {
+            let [start, end] = [first_entry, first_entry + cosines.len()]
+                .map(|edge| self.rows.partition_point(|&(entry, _)| (entry as usize) < edge));
+            let values = self.vectors[start * self.dimensions..].chunks(self.dimensions.max(1));
+            let rows = self.rows[start..end].iter().zip(values);
+            for (&(entry, scale), values) in rows.filter(|(row, _)| accepted[row.0 as usize]) {
+                let best = &mut cosines[entry as usize - first_entry];
+                for (query_scale, query) in &queries {
+                    let dot = i8::dot(query, values).unwrap_or_default() as f32;
+                    *best = best.max(dot * scale * query_scale);
+                }
+            }
+        };
+        let mut cosines = vec![-1.0; self.entries.len()];
+        let share = cosines.len().div_ceil(*CORES).max(MIN_ENTRIES_PER_THREAD);
+        // Not on a pool, whose thread might take up another write while this one holds the lock.
+        thread::scope(|scope| {
+            let mut parts = cosines.chunks_mut(share).enumerate();
+            let own = parts.next();
+            for (number, part) in parts {
+                scope.spawn(move || scan(number * share, part));
+            }
+            own.into_iter().for_each(|(_, part)| scan(0, part));
+        });
+        cosines
     }
 
     fn bm25(&self, terms: &[Term]) -> Vec<f32> {
@@ -161,4 +191,25 @@ pub(crate) fn take_best(
     let mut best = candidates.split_off(cut);
     best.sort_unstable_by(|a, b| order(b, a));
     best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_shared_among_threads_gives_each_entry_its_own_best_passage() {
+        let count = 2 * MIN_ENTRIES_PER_THREAD + 7;
+        let best = |entry: usize| (entry % 100) as u8;
+        let mut table = Table::default();
+        for entry in 0..count {
+            let passages = [best(entry), 0].into_iter().take(1 + entry % 2);
+            let mut sketch = [&[0; 32][..], &[passages.len() as u8, 0, 1, 0]].concat();
+            passages.for_each(|it| sketch.extend(1.0_f32.to_le_bytes().into_iter().chain([it])));
+            table.add(entry as i64, &sketch, true);
+        }
+        let query = Vectors::from_bytes(&[1_u32.to_le_bytes(), 1.0_f32.to_le_bytes()].concat());
+        let found = table.search(&query, &[], |_| true);
+        assert!(found.iter().map(|it| it.cosine.round() as u8).eq((0..count).map(best)));
+    }
 }

@@ -42,7 +42,10 @@ impl Vetmem {
         self.require_sound()?;
         let backend = match url.strip_prefix("sqlite:") {
             Some(dir) => backend(Path::new(dir), None, &self.0.config.store)?,
-            None => backend(Path::new(""), Some(url), &self.0.config.store)?,
+            None if url.starts_with("postgres") => {
+                backend(Path::new(""), Some(url), &self.0.config.store)?
+            }
+            None => return Err(Error::Invalid("give a postgres:// URL, or sqlite:DIR".into())),
         };
         let mut to = Txn::begin(Session::new(backend.connect()?, &source.keys), Lock::Store)?;
         setup::migrate(&*backend, &mut *to.db)?;
@@ -59,8 +62,11 @@ impl Vetmem {
     /// again. If this is cut short, either the old secret or the new one opens everything.
     pub fn rotate_secret(self, secret: Option<&str>, renew_seal_key: bool) -> Result<()> {
         let store = &self.0.store;
-        if secret == Some("") || (secret.is_none() && self.0.config.store.url.is_some()) {
+        if secret == Some("") {
             return Err(Error::Invalid("give a new secret that is not empty".into()));
+        }
+        if secret.is_none() && self.0.config.store.url.is_some() {
+            return Err(Error::Invalid("a store in PostgreSQL cannot use a key file".into()));
         }
         if renew_seal_key {
             self.require_sound()?;

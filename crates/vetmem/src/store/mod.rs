@@ -70,7 +70,7 @@ impl Store {
     fn transact<T>(&self, lock: Lock, work: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
         let mut txn = Txn::begin(self.read()?, lock)?;
         if !matches!(lock, Lock::Snapshot) {
-            setup::check_seal_key(&mut *txn.db, &self.keys)?;
+            txn.check_seal_key()?;
         }
         let result = work(&mut txn)?;
         txn.commit()?;

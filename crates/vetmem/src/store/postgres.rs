@@ -56,7 +56,9 @@ fn failure(error: postgres::Error) -> Error {
         (None, Some(source)) => format!("{error}: {source}"),
         (None, None) => error.to_string(),
     };
-    Error::Store(format!("PostgreSQL: {cause}"))
+    let is_about_trust = cause.contains("UnknownIssuer") || cause.contains("sslrootcert");
+    let advice = if is_about_trust { "; name its authority in store.ca_path" } else { "" };
+    Error::Store(format!("PostgreSQL: {cause}{advice}"))
 }
 
 impl Postgres {

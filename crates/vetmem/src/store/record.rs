@@ -150,11 +150,6 @@ impl Record {
         (self.body.len() + self.vectors.byte_len()) as i64
     }
 
-    /// Whether it is still as it was when read.
-    pub(crate) fn is_intact(&self, keys: &Keyring) -> bool {
-        self.seal_under(keys) == self.seal
-    }
-
     pub(super) fn seal_under(&self, keys: &Keyring) -> Vec<u8> {
         self.sealed(keys, |values| match values {
             [.., Param::Bytes(seal)] => seal.to_vec(),

@@ -203,6 +203,11 @@ impl<'a> Session<'a> {
         self.db.rows(sql, &[Text(tenant), Int(after), Int(head)], |row| row.int(0))
     }
 
+    /// Fails if the seal key has been renewed since this process opened the store.
+    pub(crate) fn check_seal_key(&mut self) -> Result<()> {
+        super::setup::check_seal_key(&mut *self.db, self.keys)
+    }
+
     /// The model that the store's vectors come from, once it has any.
     pub(crate) fn model(&mut self) -> Result<Option<String>> {
         super::setup::meta(&mut *self.db, "model")

@@ -110,3 +110,25 @@ fn a_path_in_a_file_starts_from_that_file() {
     let loaded = load(b"governance: {injection: {rules_path: rules.yaml}}", &[]).unwrap();
     assert!(loaded.config.governance.injection.rules_path.unwrap().is_absolute());
 }
+
+#[test]
+fn a_near_miss_of_a_variable_or_of_the_file_is_an_error() {
+    let error = load(b"", &[("VETMEM_GOVERNANCE_PII_ENABLED", "true")]).unwrap_err();
+    assert!(error.to_string().contains("VETMEM_GOVERNANCE__PII__ENABLED"), "{error}");
+    // Kubernetes sets this for a service called vetmem-server.
+    assert!(load(b"", &[("VETMEM_SERVER_PORT", "tcp://10.0.0.1:7077")]).is_ok());
+
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("config.yml"), "").unwrap();
+    assert!(Loader::new(dir.path()).load().unwrap_err().to_string().contains("rename"));
+}
+
+#[test]
+fn a_variable_keeps_the_case_of_a_tenant_that_is_not_in_capitals() {
+    let variables =
+        [("VETMEM_TENANTS__Acme__MAX_ENTRIES", "5"), ("VETMEM_TENANTS__FAQ__MAX_ENTRIES", "5")];
+    assert_eq!(
+        Vec::from_iter(load(b"", &variables).unwrap().config.tenants.keys()),
+        ["Acme", "faq"]
+    );
+}

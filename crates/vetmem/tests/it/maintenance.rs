@@ -1,7 +1,7 @@
 use std::fs;
 
 use serde_json::json;
-use vetmem::NewNote;
+use vetmem::{NewNote, Role};
 
 use crate::fixture::*;
 
@@ -9,7 +9,9 @@ use crate::fixture::*;
 fn rotating_changes_the_secret_and_renewing_stops_stale_writers() {
     let fixture = Fixture::new();
     let with = |secret: &str| json!({ "security": { "hmac_secret": secret } });
-    let running = fixture.open(with("first")).memory(&actor("a"));
+    let process = fixture.open(with("first"));
+    let running = process.memory(&actor("a"));
+    let (_, key) = process.create_key(&actor("a"), "dana", Role::Reader).unwrap();
     store(&running, NewNote::new("Tea is at four.").key("tea"));
 
     fixture.open(with("first")).rotate_secret(Some("second"), false).unwrap();
@@ -18,6 +20,8 @@ fn rotating_changes_the_secret_and_renewing_stops_stale_writers() {
 
     fixture.open(with("second")).rotate_secret(Some("third"), true).unwrap();
     assert_eq!(running.remember(NewNote::new("Stale.")).unwrap_err().code(), "wrong_secret");
+    assert_eq!(process.ping().unwrap_err().code(), "wrong_secret");
+    assert_eq!(process.authenticate(&key).unwrap_err().code(), "wrong_secret");
     let reopened = fixture.open(with("third"));
     store(&reopened.memory(&actor("a")), NewNote::new("Tea is at five.").key("tea"));
     assert_eq!(

@@ -39,7 +39,8 @@ fn tokens(text: &[u8], mut visit: impl FnMut(Range<usize>, u64, u64)) {
         let (ideographs, boundaries) = (block.within(0xe3..=0xed), block.any_of(b".!:;\n"));
         let marks = boundaries | block.any_of(b"?<[#");
         let ascii = block.within(b'a'..=b'z') | block.within(b'0'..=b'9');
-        let letters = ascii | block.within(0x80..=0xff) & !(ideographs | ideographs << 1 | ideographs << 2);
+        let letters =
+            ascii | block.within(0x80..=0xff) & !(ideographs | ideographs << 1 | ideographs << 2);
         let ends = letters & !(letters >> 1) | ideographs << 2 | marks;
         let mut next = base + Block::LEN;
         for first in ones(letters & !(letters << 1) | ideographs | marks) {
@@ -51,7 +52,8 @@ fn tokens(text: &[u8], mut visit: impl FnMut(Range<usize>, u64, u64)) {
             let head = head(&text[start..], length);
             let whole = (head.wrapping_mul(MIX).rotate_left(29) ^ length as u64).wrapping_mul(MIX);
             let keys = (head & 0xff_ffff_ffff, whole);
-            let (prefix, word) = select_unpredictable(boundaries >> first & 1 == 1, (BOUNDARY, BOUNDARY), keys);
+            let (prefix, word) =
+                select_unpredictable(boundaries >> first & 1 == 1, (BOUNDARY, BOUNDARY), keys);
             visit(start..start + length, prefix, word);
         }
         base = next;

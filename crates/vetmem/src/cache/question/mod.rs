@@ -90,10 +90,8 @@ impl Question {
             .map(|tokens| tokens.iter().any(|token| LEXICON.decisive.contains(&token.key)));
         let is_reversed =
             |a: &&Token| only_there.iter().any(|b| are_opposite_forms(&a.word, &b.word));
-        require(
-            !(decides_here && decides_there) && !only_here.iter().any(is_reversed),
-            Check::Opposites,
-        )?;
+        let are_opposed = (decides_here && decides_there) || only_here.iter().any(is_reversed);
+        require(!are_opposed, Check::Opposites)?;
 
         let (shared, extra) =
             (self.meaningful().count() - only_here.len(), only_here.len() + only_there.len());
