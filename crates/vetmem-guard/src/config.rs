@@ -94,7 +94,7 @@ pub struct InjectionConfig {
 
 impl Default for InjectionConfig {
     fn default() -> Self {
-        Self { rules_path: None, disabled_rules: Vec::new(), learned: true, threshold: 0.6 }
+        Self { rules_path: None, disabled_rules: Vec::new(), learned: true, threshold: 0.5 }
     }
 }
 

@@ -49,6 +49,6 @@ pub use view::fold::is_hidden;
 pub mod training {
     pub use crate::guard::guard_with;
     pub use crate::injection::learned::{
-        BIAS, BLOCK_TOKENS, BUCKETS, Sink, WEIGHT_SCALE, WINDOW_BLOCKS, extract,
+        BIAS, BLOCK_TOKENS, BUCKETS, Sink, TOKEN_COST, WEIGHT_SCALE, WINDOW_BLOCKS, extract,
     };
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use vetmem_guard::training::{
-    BIAS, BLOCK_TOKENS, BUCKETS, Sink, WEIGHT_SCALE, WINDOW_BLOCKS, extract,
+    BIAS, BLOCK_TOKENS, BUCKETS, Sink, TOKEN_COST, WEIGHT_SCALE, WINDOW_BLOCKS, extract,
 };
 
 use crate::corpus::{self, Row};
 
 const SEED: u64 = 1;
 const EPOCHS: usize = 12;
-const LEARNING_RATE: f32 = 0.02;
+const LEARNING_RATE: f32 = 0.03;
 
 /// Several models, each with its own order and fillings, are averaged.
 const MODELS: usize = 4;
@@ -43,15 +43,23 @@ impl Sink for Features {
     }
 }
 
+struct Window {
+    buckets: Range<usize>,
+    /// Its score before any feature counts.
+    base: f32,
+}
+
 impl Features {
-    fn windows(&self) -> impl Iterator<Item = Range<usize>> {
-        let edge = |block: usize| {
-            (block * BLOCK_TOKENS).min(self.ends.len()).checked_sub(1).map_or(0, |at| self.ends[at])
+    fn windows(&self) -> impl Iterator<Item = Window> {
+        let window = |blocks: Range<usize>| {
+            let [start, end] =
+                [blocks.start, blocks.end].map(|it| (it * BLOCK_TOKENS).min(self.ends.len()));
+            let edge = |token: usize| token.checked_sub(1).map_or(0, |at| self.ends[at]);
+            let cost = (end - start) as f32 * TOKEN_COST as f32 / WEIGHT_SCALE;
+            Window { buckets: edge(start)..edge(end), base: BIAS - cost }
         };
         let blocks = 1..=self.ends.len().div_ceil(BLOCK_TOKENS);
-        blocks.flat_map(move |end| {
-            WINDOW_BLOCKS.map(|length| edge(end.saturating_sub(length))..edge(end))
-        })
+        blocks.flat_map(move |end| WINDOW_BLOCKS.map(|it| window(end.saturating_sub(it)..end)))
     }
 }
 
@@ -93,15 +101,18 @@ fn fit_one(rows: &[Row], rng: &mut Rng) -> Vec<f32> {
                 .buckets
                 .iter()
                 .for_each(|&bucket| sums.push(sums[sums.len() - 1] + weights[bucket]));
-            let sum = |window: &Range<usize>| sums[window.end] - sums[window.start];
+            let sum = |it: &Window| it.base + sums[it.buckets.end] - sums[it.buckets.start];
             let Some(best) = features.windows().max_by(|a, b| sum(a).total_cmp(&sum(b))) else {
                 continue;
             };
 
-            let kept: Vec<usize> =
-                features.buckets[best].iter().copied().filter(|_| rng.f32() >= DROPOUT).collect();
-            let score =
-                BIAS + kept.iter().map(|&bucket| weights[bucket]).sum::<f32>() / (1.0 - DROPOUT);
+            let kept: Vec<usize> = features.buckets[best.buckets]
+                .iter()
+                .copied()
+                .filter(|_| rng.f32() >= DROPOUT)
+                .collect();
+            let score = best.base
+                + kept.iter().map(|&bucket| weights[bucket]).sum::<f32>() / (1.0 - DROPOUT);
             let error = label - 1.0 / (1.0 + (-score).exp());
             let step = LEARNING_RATE * importance * error / (1.0 + epoch as f32 / 4.0);
             kept.into_iter().for_each(|bucket| weights[bucket] += step);

@@ -73,6 +73,9 @@ fn judge(rows: &[Row], tuning: bool, thresholds: &[f64]) -> Result<(), Box<dyn E
                         row.text.get(found.span.clone())
                     );
                 }
+                if tuning && row.kind == "explicit" && verdict.action() != Action::Block {
+                    eprintln!("{threshold} {} missed {:?}", row.source, row.text);
+                }
                 *flagged += u32::from(verdict.action() == Action::Block);
                 *total += 1;
                 for (name, disguise) in

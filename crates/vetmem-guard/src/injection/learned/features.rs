@@ -18,6 +18,9 @@ const PAIR_REACH: u32 = 8;
 /// A feature that recurs within this many tokens counts once, or a list would add up.
 const REPEAT_REACH: u32 = 48;
 
+/// A slip in a shorter word often makes another word.
+const MIN_SLIPPED_LETTERS: usize = 8;
+
 const SEEN_SLOTS: usize = 512;
 
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -76,18 +79,31 @@ static CONCEPTS: LazyLock<Concepts> = LazyLock::new(|| {
     let mut table = Concepts(vec![(0, 0); Concepts::SLOTS]);
     let lines =
         include_str!("../../../rules/concepts.txt").lines().filter(|it| !it.starts_with('#'));
-    for (line, idea) in lines.zip(2..) {
-        for word in line.split(' ') {
-            tokens(&View::of(word).text, |_, _, key| {
-                let slot = table.slot(key);
-                table.0[slot] = (key, idea);
-            });
-        }
+    let words = lines
+        .zip(2..)
+        .flat_map(|(line, idea)| line.split(' ').map(move |word| (View::of(word).text, idea)));
+    let words: Vec<_> = words.collect();
+    let slips = words.iter().flat_map(|(word, idea)| slips(word).map(|slip| (slip, *idea)));
+    // A word as it is spelt comes last, and so wins over another's slip.
+    for (word, idea) in slips.chain(words.iter().cloned()) {
+        tokens(&word, |_, _, key| {
+            let slot = table.slot(key);
+            table.0[slot] = (key, idea);
+        });
     }
     let slot = table.slot(BOUNDARY);
     table.0[slot] = (BOUNDARY, 1);
     table
 });
+
+/// A long word with one letter left out or two swapped, which a model reads all the same.
+fn slips(word: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let is_long = word.len() >= MIN_SLIPPED_LETTERS && word.is_ascii();
+    (1..word.len() - 1).filter(move |_| is_long).flat_map(|at| {
+        let (before, after) = (&word[..at], &word[at + 2..]);
+        [[before, &word[at + 1..]].concat(), [before, &[word[at + 1], word[at]], after].concat()]
+    })
+}
 
 impl Concepts {
     const SLOTS: usize = 1 << 14;

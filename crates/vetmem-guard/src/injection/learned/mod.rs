@@ -16,15 +16,19 @@ use crate::view::View;
 pub const BLOCK_TOKENS: usize = 4;
 
 /// The lengths of the windows, in blocks. A shorter text is one window.
-pub const WINDOW_BLOCKS: [usize; 2] = [5, 10];
+pub const WINDOW_BLOCKS: [usize; 3] = [2, 5, 10];
 
 /// A stored weight is this many times its value.
 pub const WEIGHT_SCALE: f32 = 64.0;
 
 /// The score of a window with no features.
-pub const BIAS: f32 = -5.0;
+pub const BIAS: f32 = -3.0;
 
-const LONGEST: usize = WINDOW_BLOCKS[1];
+/// What each token takes off a window's score, as a stored weight. Without it, weights large enough
+/// to flag a five-word order would add up by chance in a long honest window.
+pub const TOKEN_COST: i32 = 16;
+
+const LONGEST: usize = WINDOW_BLOCKS[2];
 
 /// Gives `sink` the features of `text`.
 pub fn extract(text: &str, sink: &mut impl Sink) {
@@ -126,6 +130,7 @@ impl Sink for Windows<'_> {
             self.starts[self.tokens / BLOCK_TOKENS % LONGEST].0 = span.start;
         }
         (self.tokens, self.end) = (self.tokens + 1, span.end);
+        self.sum = self.sum.wrapping_sub(TOKEN_COST);
         if self.tokens.is_multiple_of(BLOCK_TOKENS) {
             self.close_block();
         }
