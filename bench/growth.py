@@ -134,9 +134,8 @@ def tenants() -> None:
                 status = Path(f"/proc/{server.pid}/status").read_text()
                 peaks.append(int(status.split("VmHWM:")[1].split()[0]) // 1024)
             server.terminate()
-        print(
-            f"\nWith a budget of {budget} MiB: {peaks[0]} MiB after 10 tenants, {peaks[1]} after {count:,}"
-        )
+        few, many = peaks
+        print(f"\nBudget of {budget} MiB: {few} MiB after 10 tenants, {many} after {count:,}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """One side of a comparison that needs a process of its own: `sides.py NAME FOLDER`.
 
-It runs each line of JSON on standard input, a method's name and its arguments, and prints the result.
+Each line of input is a method's name and its arguments, in JSON. It prints each result.
 """
 
 import asyncio

@@ -25,8 +25,12 @@ SCRATCH = tempfile.TemporaryDirectory(dir=Path(__file__).parents[1] / "target")
 Measure = Callable[[int], float]
 
 
+def rounded(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"
+
+
 def show_seconds(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} µs" if seconds < 1e-3 else f"{seconds * 1e3:.4g} ms"
+    return f"{rounded(seconds * 1e6)} µs" if seconds < 1e-3 else f"{rounded(seconds * 1e3)} ms"
 
 
 def compare(
@@ -36,8 +40,8 @@ def compare(
     rounds = [(peer(number), ours(number)) for number in range(ROUNDS)]
     ratios = sorted(theirs / own for theirs, own in rounds)
     theirs, own = (show(median(side)) for side in zip(*rounds, strict=True))
-    spread = f"{median(ratios):.3g}× ({ratios[0]:.3g} to {ratios[-1]:.3g})"
-    print(f"| {name} | {theirs} | {own} | {spread} |", flush=True)
+    middle, low, high = map(rounded, (median(ratios), ratios[0], ratios[-1]))
+    print(f"| {name} | {theirs} | {own} | {middle}× ({low} to {high}) |", flush=True)
 
 
 def compare_scans(
