@@ -4,6 +4,7 @@
 //! statistics are per tenant too, so one tenant's notes cannot move, or show through, another's
 //! scores.
 
+mod postings;
 mod sketch;
 mod table;
 pub(crate) mod terms;
@@ -90,11 +91,13 @@ impl Indexes {
         let key = (tenant.to_owned(), kind);
         let kept = self.loaded.get_or(&key, RwLock::default);
         let head = session.head(tenant)?.0;
-        if let Some(current) = Some(kept.value.read()).filter(|index| index.seen == head) {
+        let is_ready = |index: &Index| index.seen == head && index.table.postings.is_filed();
+        if let Some(current) = Some(kept.value.read()).filter(|index| is_ready(index)) {
             return Ok(search(&current.table));
         }
 
         let mut index = kept.value.write();
+        index.table.postings.file();
         if let Err(error) = index.catch_up(session, (tenant, kind)) {
             *index = Index::default();
             return Err(error);

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 use std::thread;
 
-use foldhash::HashMap;
 use simsimd::SpatialSimilarity;
 
+use super::postings::{Posting, Postings};
 use super::sketch::{Labels, Sketch, quantise};
 use super::terms::Term;
 use crate::embed::Vectors;
@@ -30,8 +30,7 @@ pub(crate) struct Table {
     vectors: Vec<i8>,
     /// For each vector, its entry and its scale.
     rows: Vec<(u32, f32)>,
-    postings: HashMap<u32, Vec<(u32, u8)>>,
-    posting_count: usize,
+    pub(super) postings: Postings,
 }
 
 struct Entry {
@@ -68,12 +67,8 @@ impl Table {
             self.rows.push((entry, scale));
             self.vectors.extend(values.iter().map(|value| value.cast_signed()));
         }
-        let mut terms = 0_u32;
-        for (term, count) in sketch.terms() {
-            self.postings.entry(term).or_default().push((entry, count));
-            self.posting_count += 1;
-            terms = terms.saturating_add(count.into());
-        }
+        let terms = sketch.terms().fold(0_u32, |sum, (_, count)| sum.saturating_add(count.into()));
+        self.postings.add(entry, sketch.terms());
         self.entries.push(Entry { revision, labels: sketch.labels, terms, live: true });
         self.live += 1;
         self.live_terms += u64::from(terms);
@@ -95,9 +90,8 @@ impl Table {
 
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
-        let postings = self.postings.capacity() * 64 + self.posting_count * 12;
         let entries = self.entries.capacity() * size_of::<Entry>();
-        512 + entries + self.vectors.capacity() + self.rows.capacity() * 8 + postings
+        512 + entries + self.vectors.capacity() + self.rows.capacity() * 8 + self.postings.bytes()
     }
 
     /// Scores every entry that `wanted` accepts against the passages of a text, and its terms.
@@ -159,17 +153,18 @@ impl Table {
         let mut scores = vec![0.0; self.entries.len()];
         let mean_terms = self.live_terms as f32 / self.live as f32;
         let all_live = self.live == self.entries.len();
-        for postings in terms.iter().filter_map(|(term, _)| self.postings.get(term)) {
-            let is_live = |&&(entry, _): &&(u32, u8)| all_live || self.entries[entry as usize].live;
-            let with_term = postings.iter().filter(is_live).count() as f32;
+        let is_live = |&&(entry, _): &&Posting| all_live || self.entries[entry as usize].live;
+        self.postings.each(terms, |[filed, waiting]| {
+            let live = filed.iter().chain(waiting).filter(is_live);
+            let with_term = live.clone().count() as f32;
             let rarity = ((self.live as f32 - with_term + 0.5) / (with_term + 0.5)).ln_1p();
-            for &(entry, count) in postings.iter().filter(is_live) {
+            for &(entry, count) in live {
                 let length = self.entries[entry as usize].terms as f32 / mean_terms;
                 let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
                 let count = f32::from(count);
                 scores[entry as usize] += rarity * count * (SATURATION + 1.0) / (count + damping);
             }
-        }
+        });
         scores
     }
 }
