@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
-use vetmem_guard::Screened;
+use vetmem_guard::{Findings, Screened};
 
 use super::entry::Body;
 use super::question::Question;
@@ -34,6 +34,10 @@ struct Search<'a> {
 impl Cache {
     /// The cached answer to this question in this context, or the reason that there is none.
     pub fn get(&self, request: CacheQuery) -> Result<Lookup> {
+        if let Some(hit) = self.repeated(&request)? {
+            self.counts().hits.fetch_add(1, Ordering::Relaxed);
+            return Ok(hit);
+        }
         let verdict = self.engine.scanner.cache.queries().screen("/query", &request.query)?;
         let (findings, scrubbed) = match verdict.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
@@ -55,7 +59,7 @@ impl Cache {
             refused: None,
             withheld: Vec::new(),
         };
-        let hit = match search.exact()? {
+        let hit = match search.exact(&findings)? {
             None if self.engine.config.cache.match_mode != MatchMode::Exact => search.semantic()?,
             hit => hit,
         };
@@ -71,6 +75,24 @@ impl Cache {
         let lookup =
             hit.or(search.refused).unwrap_or_else(|| Lookup::miss(Miss::NoCandidate, None));
         Ok(Lookup { findings, ..lookup })
+    }
+
+    /// The L1's answer. The guard never changes, so a query that it has passed needs no rescan.
+    fn repeated(&self, request: &CacheQuery) -> Result<Option<Lookup>> {
+        let fits = request.query.len() <= self.engine.scanner.cache.queries().max_bytes();
+        let Some(kept) = fits.then(|| self.engine.cache.l1.get(self.tenant(), request)).flatten()
+        else {
+            return Ok(None);
+        };
+        let (record, findings) = &*kept;
+        // Any change to an entry, from any process, retires its revision and its seal.
+        if !self.engine.store.read()?.holds(record)? {
+            return Ok(None);
+        }
+        Ok(self.admit(record)?.ok().map(|body| Lookup {
+            findings: findings.clone(),
+            ..Lookup::hit(Match::Exact, &record.id, body.response, 1.0)
+        }))
     }
 
     /// The tenants whose entries this one may be served, itself first.
@@ -108,20 +130,19 @@ impl Cache {
 }
 
 impl Search<'_> {
-    fn exact(&mut self) -> Result<Option<Lookup>> {
+    fn exact(&mut self, findings: &Findings) -> Result<Option<Lookup>> {
         let cache = self.cache;
-        let (mut session, l1) = (cache.engine.store.read()?, &cache.engine.cache.l1);
+        let mut session = cache.engine.store.read()?;
         for owner in cache.owners() {
-            let key = l1.key(owner, self.request);
-            let record = match l1.get(&key).filter(|kept| kept.shared || owner == cache.tenant()) {
-                // Any change to an entry, from any process, retires its revision and its seal.
-                Some(kept) if session.holds(&kept)? => Some(kept),
-                _ => self.stored(&mut session, owner)?.map(|record| l1.keep(key, record)),
-            };
-            if let Some(record) = record
+            if let Some(record) = self.stored(&mut session, owner)?
                 && let Some(body) = self.admit(&record, 1.0)?
             {
-                return Ok(Some(Lookup::hit(Match::Exact, &record.id, body.response, 1.0)));
+                let hit = Lookup::hit(Match::Exact, &record.id, body.response, 1.0);
+                // A shared entry must give way as soon as the tenant has one of its own.
+                if owner == cache.tenant() {
+                    cache.engine.cache.l1.keep(self.request, record, findings.clone());
+                }
+                return Ok(Some(hit));
             }
         }
         Ok(None)

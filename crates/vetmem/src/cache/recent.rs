@@ -1,16 +1,19 @@
-//! The L1: entries that this process has lately read, and found sound.
+//! The L1: requests that this process has lately screened, and answered from the tenant's own
+//! entries.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use vetmem_guard::Findings;
+
 use super::CacheQuery;
 use crate::store::Record;
 
-/// Stands for an owner, a query and a context, without holding what may be personal data.
-pub(super) type Key = [u64; 2];
+/// Stands for a tenant, a query and a context, without holding what may be personal data.
+type Key = [u64; 2];
 
 pub(super) struct Recent {
-    entries: moka::sync::Cache<Key, Arc<Record>>,
+    entries: moka::sync::Cache<Key, Arc<(Record, Findings)>>,
     /// SipHash under a random key, which is many times quicker than the store's HMAC.
     hasher: RandomState,
 }
@@ -20,17 +23,20 @@ impl Recent {
         Self { entries: moka::sync::Cache::new(capacity), hasher: RandomState::new() }
     }
 
-    pub(super) fn key(&self, owner: &str, request: &CacheQuery) -> Key {
-        [0_u8, 1].map(|half| self.hasher.hash_one((half, owner, &request.query, &request.context)))
+    /// The entry that answered `request`, and what the guard found in its query.
+    pub(super) fn get(
+        &self,
+        tenant: &str,
+        request: &CacheQuery,
+    ) -> Option<Arc<(Record, Findings)>> {
+        self.entries.get(&self.key(tenant, request))
     }
 
-    pub(super) fn get(&self, key: &Key) -> Option<Arc<Record>> {
-        self.entries.get(key)
+    pub(super) fn keep(&self, request: &CacheQuery, record: Record, findings: Findings) {
+        self.entries.insert(self.key(&record.tenant, request), Arc::new((record, findings)));
     }
 
-    pub(super) fn keep(&self, key: Key, record: Record) -> Arc<Record> {
-        let record = Arc::new(record);
-        self.entries.insert(key, Arc::clone(&record));
-        record
+    fn key(&self, tenant: &str, request: &CacheQuery) -> Key {
+        [0_u8, 1].map(|half| self.hasher.hash_one((half, tenant, &request.query, &request.context)))
     }
 }

@@ -102,6 +102,30 @@ fn changes_reach_another_process_at_once() {
 }
 
 #[test]
+fn a_repeated_query_gets_the_same_findings_and_counts_as_a_hit() {
+    let fixture = Fixture::new();
+    let cache =
+        fixture.open(json!({ "security": { "enable_pii_scrub": true } })).cache(&actor("a"));
+    let query = "Is kim@example.org subscribed?";
+    put(&cache, NewEntry::new(query, "Yes."));
+    let [first, again] = [(); 2].map(|()| cache.get(CacheQuery::new(query)).unwrap());
+    assert_eq!((first.matched, first.findings.len()), (Some(Match::Exact), 1));
+    assert_eq!(again, first);
+    assert_eq!(cache.stats().unwrap().hits, 2);
+}
+
+#[test]
+fn a_tenant_s_own_entry_displaces_a_shared_one_that_it_has_been_served() {
+    let fixture = Fixture::new();
+    let vetmem = fixture.open(sharing());
+    let [sharer, reader] = ["a", "b"].map(|tenant| vetmem.cache(&actor(tenant)));
+    put(&sharer, NewEntry::new(ASKED, "shared").shared(true));
+    assert_eq!(get(&reader, ASKED), Ok(json!("shared")));
+    put(&reader, NewEntry::new(ASKED, "own"));
+    assert_eq!(get(&reader, ASKED), Ok(json!("own")));
+}
+
+#[test]
 fn sharing_needs_both_permissions_for_as_long_as_it_lasts() {
     let fixture = Fixture::new();
     let vetmem = fixture.open(sharing());
