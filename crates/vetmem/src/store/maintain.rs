@@ -155,7 +155,11 @@ fn copy(from: &mut Txn, to: &mut Txn) -> Result<()> {
     // Last, as a vector index is quicker to build than to grow.
     if let Some(model) = from.model()?.filter(|_| dimensions > 0) {
         setup::set_meta(&mut *to.db, "model", &model)?;
-        to.db.vector_index().into_iter().try_for_each(|index| index.prepare(dimensions))?;
+        if let Some(index) = to.db.vector_index() {
+            index.prepare(dimensions)?;
+            // Until it has statistics, the planner passes the index over.
+            to.db.run("ANALYZE records, sketches, audit, passages")?;
+        }
     }
     Ok(())
 }

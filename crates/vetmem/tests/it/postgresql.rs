@@ -80,6 +80,8 @@ fn a_store_moves_there_and_back_whole() {
     let before = source.verify(None, None).unwrap();
 
     assert_eq!(source.migrate_to(&database.url).unwrap(), before);
+    let statistics = "SELECT 1 FROM pg_stats WHERE tablename = 'passages'";
+    assert!(!database.client().query(statistics, &[]).unwrap().is_empty());
     assert!(source.migrate_to(&database.url).unwrap_err().to_string().contains("not empty"));
     let shared = home.open(database.settings());
     assert_eq!(shared.migrate_to(&format!("sqlite:{}", back.path().display())).unwrap(), before);
