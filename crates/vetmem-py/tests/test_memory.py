@@ -120,6 +120,8 @@ def test_the_gil_is_free_while_a_recall_waits_for_its_deadline():
 
 
 def test_ctrl_c_stops_a_long_batch():
+    # A shell starts a background job with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     memory = MemoryManager()
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
