@@ -16,8 +16,8 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::Record;
 use super::sql::{Backend, Connection, Lock, Nearest, Param, Row, VectorIndex};
+use super::{Kind, Record};
 use crate::config::StoreConfig;
 use crate::{Error, Result};
 
@@ -207,10 +207,15 @@ impl VectorIndex for Pooled {
         if dimensions > MAX_INDEXED_DIMENSIONS {
             return Ok(());
         }
-        self.run(&format!(
-            "CREATE INDEX IF NOT EXISTS passages_{dimensions} ON passages USING hnsw \
-             ((embedding::vector({dimensions})) vector_ip_ops) WHERE vector_dims(embedding) = {dimensions}"
-        ))
+        // A graph for each kind, so that a search for one need not wade through the others.
+        let kinds = [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query];
+        kinds.map(Kind::name).into_iter().try_for_each(|kind| {
+            self.run(&format!(
+                "CREATE INDEX IF NOT EXISTS passages_{kind}_{dimensions} ON passages USING hnsw \
+                 ((embedding::vector({dimensions})) vector_ip_ops) \
+                 WHERE kind = '{kind}' AND vector_dims(embedding) = {dimensions}"
+            ))
+        })
     }
 
     fn add(&mut self, record: &Record) -> Result<()> {
@@ -255,21 +260,19 @@ impl VectorIndex for Pooled {
         let (dimensions, Nearest { tenant, within, limit, .. }) = (vector.len(), search);
         // Without the cast the index does not apply, and the tenant's rows are scanned exactly.
         let cast = if search.exact { String::new() } else { format!("::vector({dimensions})") };
-        let in_scope = if within.scope.is_some() { "scope = $3" } else { "$3::text IS NULL" };
+        let in_scope = if within.scope.is_some() { "scope = $2" } else { "$2::text IS NULL" };
         let shared = if within.only_shared { "AND shared" } else { "" };
+        // The kind is spelt out, as a prepared plan cannot match a parameter to a partial index.
+        let kind = within.kind.name();
         let sql = format!(
-            "SELECT revision, embedding{cast} <#> $4 AS distance FROM passages WHERE tenant = $1 \
-             AND kind = $2 AND {in_scope} {shared} AND vector_dims(embedding) = {dimensions} \
+            "SELECT revision, embedding{cast} <#> $3 AS distance FROM passages WHERE tenant = $1 \
+             AND kind = '{kind}' AND {in_scope} {shared} AND vector_dims(embedding) = {dimensions} \
              ORDER BY distance LIMIT {limit}"
         );
         let mut found = Vec::new();
-        self.query(
-            &sql,
-            &[&tenant, &within.kind.name(), &within.scope, &Vector::from(vector.to_vec())],
-            |row| {
-                found.push((row.int(0), -row.try_get::<_, f64>(1).unwrap_or(1.0) as f32));
-            },
-        )?;
+        self.query(&sql, &[&tenant, &within.scope, &Vector::from(vector.to_vec())], |row| {
+            found.push((row.int(0), -row.try_get::<_, f64>(1).unwrap_or(1.0) as f32));
+        })?;
         Ok(found)
     }
 }

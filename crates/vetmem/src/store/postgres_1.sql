@@ -49,7 +49,7 @@ CREATE TABLE audit (
     PRIMARY KEY (tenant, seq)
 );
 
--- A copy of each record's vectors, for pgvector. Its index is made once the model is known.
+-- A copy of each record's vectors, for pgvector. Its indexes are made once the model is known.
 CREATE TABLE passages (
     tenant    TEXT    NOT NULL,
     revision  BIGINT  NOT NULL,
