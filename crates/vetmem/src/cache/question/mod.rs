@@ -3,9 +3,11 @@
 //! An embedding barely moves when a number, a name or a "not" changes, so each of those has a
 //! check of its own. The words left over on either side must then be few for the questions' length.
 
+mod dates;
 mod grammar;
 mod lexicon;
 mod order;
+mod phrases;
 mod token;
 
 use serde::Serialize;

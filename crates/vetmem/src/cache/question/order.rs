@@ -1,5 +1,6 @@
 //! Finds words that have changed places in a way that changes their roles.
 
+use super::phrases::{self, Place};
 use super::token::{Part, Token};
 
 /// In a question of up to this many meaningful words, [`Alignment::is_swapped`] misses little.
@@ -8,19 +9,40 @@ const SHORT: usize = 6;
 /// Moving one phrase breaks the order in three places.
 const ONE_MOVE: usize = 3;
 
+/// With one of these about, the order of a list is part of the question.
+const ORDERING: [&str; 12] = [
+    "respectively",
+    "former",
+    "latter",
+    "order",
+    "sequence",
+    "sort",
+    "rank",
+    "route",
+    "via",
+    "concatenate",
+    "priority",
+    "then",
+];
+
+/// A token's place in each of two questions.
+type Pair = (usize, usize);
+
 /// Two questions, with each token paired to its like.
 pub(super) struct Alignment<'a> {
     a: &'a [Token],
     b: &'a [Token],
-    pairs: Vec<(usize, usize)>,
+    pairs: Vec<Pair>,
+    is_ordered: bool,
 }
 
 impl<'a> Alignment<'a> {
     pub(super) fn of(a: &'a [Token], b: &'a [Token]) -> Self {
-        Self { a, b, pairs: align(a, b) }
+        let is_ordered = a.iter().chain(b).any(|token| ORDERING.contains(&token.word.as_str()));
+        Self { a, b, pairs: align(a, b), is_ordered }
     }
 
-    fn pairs_of(&self, wanted: impl Fn(&Token) -> bool) -> Vec<(usize, usize)> {
+    fn pairs_of(&self, wanted: impl Fn(&Token) -> bool) -> Vec<Pair> {
         self.pairs.iter().copied().filter(|&(at, _)| wanted(&self.a[at])).collect()
     }
 
@@ -47,7 +69,7 @@ impl<'a> Alignment<'a> {
 
     /// Whether the meaningful words stand in the same order, or near enough to be judged.
     pub(super) fn keeps_order(&self) -> bool {
-        let in_order = |pairs: &[(usize, usize)]| pairs.is_sorted_by_key(|&(_, at)| at);
+        let in_order = |pairs| two_by_two(pairs).all(|(one, other)| !self.cross(one, other));
         let meaningful = self.pairs_of(Token::carries_meaning);
         let names = self.pairs_of(|token| matches!(token.part, Part::Name | Part::Number));
         let count = |tokens: &[Token], key: &str| tokens.iter().filter(|it| it.key == key).count();
@@ -63,16 +85,20 @@ impl<'a> Alignment<'a> {
     /// phrase, or reordering a list, changes none.
     pub(super) fn is_swapped(&self) -> bool {
         let (a, b, meaningful) = (self.a, self.b, self.pairs_of(Token::carries_meaning));
-        meaningful.iter().enumerate().any(|(index, &(a1, b1))| {
-            meaningful[index + 1..].iter().any(|&(a2, b2)| {
-                let (first, second) = (marker(a, a1), marker(a, a2));
-                let have_traded_markers = first != second
-                    && (first.is_some() && second.is_some()
-                        || [first, second].contains(&Some("not")))
-                    && (first, second) == (marker(b, b2), marker(b, b1));
-                have_traded_markers || (b2 < b1 && self.is_reversal((a1, a2), (b2, b1)))
-            })
+        two_by_two(&meaningful).any(|((a1, b1), (a2, b2))| {
+            let (first, second) = (marker(a, a1), marker(a, a2));
+            let have_traded_markers = first != second
+                && (first.is_some() && second.is_some() || [first, second].contains(&Some("not")))
+                && (first, second) == (marker(b, b2), marker(b, b1));
+            have_traded_markers
+                || (self.cross((a1, b1), (a2, b2)) && self.is_reversal((a1, a2), (b2, b1)))
         })
+    }
+
+    /// Whether a word and a later one stand the other way round in `b`, with no excuse.
+    fn cross(&self, one: Pair, later: Pair) -> bool {
+        let places = |(a, b)| [Place { tokens: self.a, at: a }, Place { tokens: self.b, at: b }];
+        later.1 < one.1 && (self.is_ordered || !phrases::may_cross(places(one), places(later)))
     }
 
     /// Whether what one goes "from", the other goes "to". No rewording excuses that.
@@ -92,7 +118,8 @@ impl<'a> Alignment<'a> {
         }
         let is_between = |at: usize, (first, last): (usize, usize)| first < at && at < last;
         let joins_list = |token: &Token| {
-            matches!(token.key.as_str(), "and" | "or" | "," | "the" | "a" | "compar")
+            let is_joiner = matches!(token.key.as_str(), "and" | "or" | "," | "compar");
+            matches!(token.key.as_str(), "the" | "a") || (is_joiner && !self.is_ordered)
         };
         let is_pivot = |&(a, b): &(usize, usize)| {
             is_between(a, in_a) && is_between(b, in_b) && !joins_list(&self.a[a])
@@ -102,19 +129,22 @@ impl<'a> Alignment<'a> {
     }
 }
 
+/// Each pair with each later one.
+fn two_by_two(pairs: &[Pair]) -> impl Iterator<Item = (Pair, Pair)> {
+    (0..pairs.len()).flat_map(move |at| pairs[at + 1..].iter().map(move |&it| (pairs[at], it)))
+}
+
 /// The preposition or negation that governs the word at `at`.
 fn marker(tokens: &[Token], at: usize) -> Option<&str> {
     const MARKERS: [&str; 13] =
         ["from", "to", "into", "in", "on", "at", "by", "for", "with", "of", "than", "over", "not"];
-    let is_article =
-        |token: &&Token| matches!(token.key.as_str(), "the" | "a" | "an" | "my" | "your");
-    let before = tokens[..at].iter().rev().find(|token| !is_article(token))?;
+    let before = tokens[..at].iter().rfind(|token| !token.is_article())?;
     Some(before.key.as_str()).filter(|key| MARKERS.contains(key))
 }
 
 /// Pairs each token of `a` with its like in `b`, in `a`'s order. The longest common runs are
 /// paired first, so that a repeated word goes with its own phrase.
-fn align(a: &[Token], b: &[Token]) -> Vec<(usize, usize)> {
+fn align(a: &[Token], b: &[Token]) -> Vec<Pair> {
     let mut runs = Vec::new();
     for (start_a, start_b) in (0..a.len()).flat_map(|at| (0..b.len()).map(move |other| (at, other)))
     {

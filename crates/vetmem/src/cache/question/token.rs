@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use super::dates;
 use super::lexicon::{LEXICON, stem};
 
 const MAX_PHRASE_WORDS: usize = 3;
@@ -39,6 +40,10 @@ impl Token {
         self.part == Part::Grammar && !self.word.starts_with(char::is_alphabetic)
     }
 
+    pub(super) fn is_article(&self) -> bool {
+        matches!(self.key.as_str(), "the" | "a" | "an" | "my" | "your")
+    }
+
     pub(super) fn carries_meaning(&self) -> bool {
         !matches!(self.part, Part::Grammar | Part::Filler)
     }
@@ -65,6 +70,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
     };
     // Not NFKC, which would make 2³ into 23.
     let text: String = text.trim().nfc().map(plain).collect();
+    let text = dates::month_first(&text);
     let (mut tokens, mut opens_sentence) = (Vec::new(), true);
     for found in PIECE.find_iter(&text) {
         let (before, after) = (text.get(..found.start()), text.get(found.end()..));
