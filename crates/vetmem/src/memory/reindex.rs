@@ -20,7 +20,7 @@ impl Vetmem {
             let mut work = Vec::new();
             for tenant in txn.tenants()? {
                 let mut revisions = Vec::new();
-                for kind in [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query] {
+                for kind in Kind::EMBEDDED {
                     revisions.extend(txn.revisions(&tenant, Filter::kind(kind), usize::MAX)?);
                 }
                 revisions.sort_unstable();

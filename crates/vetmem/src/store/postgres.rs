@@ -208,8 +208,7 @@ impl VectorIndex for Pooled {
             return Ok(());
         }
         // A graph for each kind, so that a search for one need not wade through the others.
-        let kinds = [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query];
-        kinds.map(Kind::name).into_iter().try_for_each(|kind| {
+        Kind::EMBEDDED.map(Kind::name).into_iter().try_for_each(|kind| {
             self.run(&format!(
                 "CREATE INDEX IF NOT EXISTS passages_{kind}_{dimensions} ON passages USING hnsw \
                  ((embedding::vector({dimensions})) vector_ip_ops) \

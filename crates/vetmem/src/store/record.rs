@@ -22,6 +22,10 @@ pub(crate) enum Kind {
 impl Kind {
     const ALL: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key];
 
+    /// The kinds whose records have vectors.
+    pub(crate) const EMBEDDED: [Self; 4] =
+        [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
+
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Note => "note",

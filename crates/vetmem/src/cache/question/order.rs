@@ -1,7 +1,7 @@
 //! Finds words that have changed places in a way that changes their roles.
 
 use super::phrases::{self, Place};
-use super::token::{Part, Token};
+use super::token::{Part, Token, opener};
 
 /// In a question of up to this many meaningful words, [`Alignment::is_swapped`] misses little.
 const SHORT: usize = 6;
@@ -138,8 +138,7 @@ fn two_by_two(pairs: &[Pair]) -> impl Iterator<Item = (Pair, Pair)> {
 fn marker(tokens: &[Token], at: usize) -> Option<&str> {
     const MARKERS: [&str; 13] =
         ["from", "to", "into", "in", "on", "at", "by", "for", "with", "of", "than", "over", "not"];
-    let before = tokens[..at].iter().rfind(|token| !token.is_article())?;
-    Some(before.key.as_str()).filter(|key| MARKERS.contains(key))
+    opener(tokens, at).filter(|key| MARKERS.contains(key))
 }
 
 /// Pairs each token of `a` with its like in `b`, in `a`'s order. The longest common runs are

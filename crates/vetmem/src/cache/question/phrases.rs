@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::token::{Part, Token};
+use super::token::{Part, Token, opener};
 
 /// A phrase that opens with one of these keeps its role wherever in its clause it stands. One that
 /// opens with "of" does not, as it belongs to the word before it.
@@ -84,9 +84,8 @@ impl<'a> Place<'a> {
 
     fn role(self) -> Option<Role<'a>> {
         let phrase = self.phrase();
-        let opener = self.tokens[..phrase.start].iter().rfind(|token| !token.is_article())?;
+        let preposition = opener(self.tokens, phrase.start)?;
         let has_number = self.tokens[phrase].iter().any(|token| token.part == Part::Number);
-        let preposition = opener.key.as_str();
         PREPOSITIONS.contains(&preposition).then_some(Role { preposition, has_number })
     }
 }

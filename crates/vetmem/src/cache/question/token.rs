@@ -49,6 +49,11 @@ impl Token {
     }
 }
 
+/// The key of what stands before the token at `at`, articles aside.
+pub(super) fn opener(tokens: &[Token], at: usize) -> Option<&str> {
+    tokens[..at].iter().rfind(|token| !token.is_article()).map(|token| token.key.as_str())
+}
+
 #[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
 static PIECE: LazyLock<Regex> = LazyLock::new(|| {
     let pieces = [
