@@ -13,6 +13,7 @@ pub(super) struct Lexicon {
     pub(super) grammar: HashSet<&'static str>,
     pub(super) filler: HashSet<String>,
     pub(super) decisive: HashSet<String>,
+    pub(super) ordering: HashSet<String>,
     /// From a stem, or several joined by underscores, to the first of its set.
     pub(super) same: HashMap<String, String>,
 }
@@ -32,6 +33,7 @@ impl Lexicon {
                 "[grammar]" => lexicon.grammar.extend(words),
                 "[filler]" => lexicon.filler.extend(words.map(stems)),
                 "[decisive]" => lexicon.decisive.extend(words.map(stems)),
+                "[ordering]" => lexicon.ordering.extend(words.map(stems)),
                 _ => {
                     let first = words.clone().next().map(stems).unwrap_or_default();
                     lexicon.same.extend(words.map(|word| (stems(word), first.clone())));

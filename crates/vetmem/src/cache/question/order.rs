@@ -1,5 +1,6 @@
 //! Finds words that have changed places in a way that changes their roles.
 
+use super::lexicon::LEXICON;
 use super::phrases::{self, Place};
 use super::token::{Part, Token, opener};
 
@@ -8,22 +9,6 @@ const SHORT: usize = 6;
 
 /// Moving one phrase breaks the order in three places.
 const ONE_MOVE: usize = 3;
-
-/// With one of these about, the order of a list is part of the question.
-const ORDERING: [&str; 12] = [
-    "respectively",
-    "former",
-    "latter",
-    "order",
-    "sequence",
-    "sort",
-    "rank",
-    "route",
-    "via",
-    "concatenate",
-    "priority",
-    "then",
-];
 
 /// A token's place in each of two questions.
 type Pair = (usize, usize);
@@ -38,7 +23,7 @@ pub(super) struct Alignment<'a> {
 
 impl<'a> Alignment<'a> {
     pub(super) fn of(a: &'a [Token], b: &'a [Token]) -> Self {
-        let is_ordered = a.iter().chain(b).any(|token| ORDERING.contains(&token.word.as_str()));
+        let is_ordered = a.iter().chain(b).any(|token| LEXICON.ordering.contains(&token.key));
         Self { a, b, pairs: align(a, b), is_ordered }
     }
 

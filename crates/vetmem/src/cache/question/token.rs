@@ -75,7 +75,6 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
     };
     // Not NFKC, which would make 2³ into 23.
     let text: String = text.trim().nfc().map(plain).collect();
-    let text = dates::month_first(&text);
     let (mut tokens, mut opens_sentence) = (Vec::new(), true);
     for found in PIECE.find_iter(&text) {
         let (before, after) = (text.get(..found.start()), text.get(found.end()..));
@@ -84,7 +83,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
         read_piece(found.as_str(), around, opens_sentence, &mut tokens);
         opens_sentence = matches!(found.as_str(), "." | "?" | "!" | ":");
     }
-    join_phrases(tokens)
+    join_phrases(dates::month_first(tokens))
 }
 
 fn read_piece(
