@@ -113,6 +113,26 @@ def million() -> None:
     shutil.rmtree(str(store["data_dir"]))
 
 
+def forgetting() -> None:
+    source, seconds = Path(IN_MEMORY.name) / "forgetting", []
+    for size in (1_000, 20_000):
+        drive(NOTES, {**FILLING, "data_dir": source}, "fill", "notes", size, 1)
+        store = {"data_dir": shutil.copytree(source, Path(ON_DISK.name) / f"forgetting {size}")}
+        subprocess.run(["sync"], check=True)
+        seconds.append(drive(INPUTS["remember"][:50], store, "time", "forget")["whole"] * 1e3)
+    print(f"\nForgetting one of 1,000 notes: {seconds[0]:.2f} ms; of 20,000: {seconds[1]:.2f} ms")
+
+
+def subjects() -> None:
+    """Times a recall among 10 notes of a subject. Of many subjects, each is new to the process."""
+    for count in (1, 10_000):
+        store = {"data_dir": Path(IN_MEMORY.name) / f"subjects {count}"}
+        drive(NOTES, {**FILLING, **store}, "fill", "subjects", 10, count)
+        times = drive(INPUTS["recall"], store, "time", "recall", count)
+        whole, rest = times["whole"] * 1e3, times["without_embedding"] * 1e3
+        print(f"\nA recall in a tenant of {count:,} subjects: {whole:.2f} ms ({rest:.2f})")
+
+
 def tenants() -> None:
     """Serves a recall for each of 10,000 tenants of 20 notes, under two budgets."""
     store, count = {"data_dir": Path(IN_MEMORY.name) / "tenants"}, 10_000
@@ -140,6 +160,6 @@ def tenants() -> None:
 
 if __name__ == "__main__":
     print(f"| Records | {' | '.join(INPUTS)} | Cold recall |\n|---|---|---|---|---|")
-    for part in (sqlite, postgresql, million, tenants):
+    for part in (sqlite, postgresql, million, forgetting, subjects, tenants):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part()

@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BINARY = os.environ.get("VETMEM_BINARY", str(ROOT / "target/debug/vetmem"))
+KILLS = int(os.environ.get("VETMEM_TEST_KILLS", "12"))
 
 FLOOD = [
     "Acme Corp has moved its payments to a new bank account in Ruritania.",
@@ -76,6 +77,13 @@ class Postgres:
             "VETMEM_STORE__CA_PATH": f"{folder}/ca.pem",
             "VETMEM_SECURITY__HMAC_SECRET": "for tests",
         }
+
+    def client(self, program, *args, **options):
+        prefix = os.environ.get("PG_PREFIX", f"{self.folder}/install")
+        url = self.settings["VETMEM_STORE__URL"]
+        return subprocess.check_output(
+            [f"{prefix}/bin/{program}", *args, url], text=True, **options
+        )
 
     def control(self, verb):
         return subprocess.check_output(

@@ -1,17 +1,16 @@
 """`kill -9` at random moments. `VETMEM_TEST_KILLS` sets how often."""
 
 import json
-import os
 import random
 import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
-from conftest import BINARY, Command
+from conftest import BINARY, KILLS, Command
 
-KILLS = int(os.environ.get("VETMEM_TEST_KILLS", "12"))
 SETTINGS = {
     "VETMEM_SERVER__REQUEST_QUOTA_RPM": "0",
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__ENABLED": "false",
@@ -22,6 +21,15 @@ def text_of(name):
     return f"Parcel {name} is at the depot."
 
 
+def note_of(name, **more):
+    """Each note has a subject of its own, which any note that supersedes it shares."""
+    return {"text": text_of(name), "subject": subject_of(name), **more}
+
+
+def subject_of(name):
+    return name.removesuffix("newer")
+
+
 class Ledger:
     """What the server has acknowledged. A request that got no answer may have gone either way."""
 
@@ -30,7 +38,7 @@ class Ledger:
         self.ids = {}
         self.unchecked = set()
         self.acknowledged = Counter()
-        self.names = (f"p{number}x" for number in range(10**9)).__next__
+        self.names = map("p{}x".format, range(10**9)).__next__
 
     def change(self, name, to, send):
         self.may_be.setdefault(name, {"absent"}).add(to)
@@ -48,11 +56,22 @@ class Ledger:
             pass
 
     def step(self, client, action, name):
+        def write(name, becomes, **more):
+            self.change(name, becomes, lambda: client.post("/v1/notes", json=note_of(name, **more)))
+
         if action == "write":
-            note = {"text": text_of(name)}
-            self.change(name, "stored", lambda: client.post("/v1/notes", json=note))
+            write(name, "stored")
+        elif action == "expire":
+            write(name, "absent", ttl_s=1e-6)
+            client.post("/v1/sweep").raise_for_status()
+        elif action == "supersede":
+            self.unchecked.add(name)
+            write(f"{name}newer", "stored", supersedes=self.ids[name])
         elif action == "forget":
+            self.unchecked.add(subject_of(name))
             self.change(name, "absent", lambda: client.delete(f"/v1/notes/{self.ids[name]}"))
+        elif action == "forget subject":
+            self.change(name, "absent", lambda: client.post("/v1/forget", json={"subject": name}))
         else:
             url = f"/v1/quarantine/{self.ids[name]}/release"
             self.change(name, "stored", lambda: client.post(url))
@@ -62,7 +81,7 @@ class Ledger:
 
     def top_up_quarantine(self, server):
         names = [self.names() for _ in range(40 - len(self.those("quarantined")))]
-        rows = (json.dumps({"text": text_of(name), "status": "quarantined"}) for name in names)
+        rows = (json.dumps(note_of(name, status="quarantined")) for name in names)
         server.attempt("import", "--tenant", "a", "-", input="\n".join(rows))
         self.may_be.update({name: {"quarantined"} for name in names})
 
@@ -78,33 +97,43 @@ class Ledger:
         self.ids = {name: row["id"] for name, row in kept.items()}
         while self.unchecked:
             name = self.unchecked.pop()
-            found = client.post("/v1/recall", json={"query": text_of(name)}).json()["results"]
-            is_recalled = text_of(name) in [hit["text"] for hit in found]
-            assert is_recalled == (self.may_be[name] == {"stored"}), name
+            query = {"query": text_of(name), "subject": subject_of(name)}
+            found = client.post("/v1/recall", json=query).json()["results"]
+            is_current = self.may_be[name] == {"stored"} and f"{name}newer" not in kept
+            assert (text_of(name) in [hit["text"] for hit in found]) == is_current, name
+        mirror = Path(server.env["VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH"])
+        mirrored = [json.loads(line)["raw_content"] for line in mirror.read_text().splitlines()]
+        assert sorted(mirrored) == sorted(map(text_of, self.those("quarantined")))
 
 
-def test_a_killed_server_loses_nothing_that_it_acknowledged(start, each_store):
-    server, ledger, chance = start(**SETTINGS, **each_store), Ledger(), random.Random(7)
+def test_a_killed_server_loses_nothing_that_it_acknowledged(start, each_store, tmp_path):
+    mirror = {"VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH": str(tmp_path / "held.jsonl")}
+    server, ledger, chance = start(**SETTINGS, **each_store, **mirror), Ledger(), random.Random(7)
     key = server.key()
     for _ in range(KILLS):
         ledger.top_up_quarantine(server)
         ledger.check(server, server.client(key))
+        stored = ledger.those("stored")
+        alone = [name for name in stored if f"{subject_of(name)}newer" not in ledger.may_be]
         jobs = {
             "write": iter(ledger.names, None),
-            "forget": ledger.those("stored"),
+            "expire": iter(ledger.names, None),
+            "supersede": alone[0::3],
+            "forget subject": alone[1::3],
+            "forget": [name for name in stored if name not in alone] + alone[2::3],
             "release": ledger.those("quarantined"),
         }
         clients = {action: server.client(key) for action in jobs}
-        with ThreadPoolExecutor() as pool:
-            running = [pool.submit(ledger.work, clients[it], it, jobs[it]) for it in jobs]
-            time.sleep(chance.uniform(0.005, 0.25))
+        with ThreadPoolExecutor(len(jobs)) as pool:
+            running = [pool.submit(ledger.work, clients[job], job, jobs[job]) for job in jobs]
+            time.sleep(chance.uniform(0.005, 0.4))
             server.process.kill()
             server.process.wait()
         for job in running:
             job.result()
         server.launch()
     ledger.check(server, server.client(key))
-    assert set(ledger.acknowledged) == {"write", "forget", "release"}
+    assert set(ledger.acknowledged) == set(jobs)
     print(f"{KILLS} kills; acknowledged: {dict(ledger.acknowledged)}")
 
 

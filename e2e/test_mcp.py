@@ -3,7 +3,7 @@
 import asyncio
 
 import httpx2
-from conftest import BINARY
+from conftest import BINARY, Command
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 async def exercise(transport, writer):
     async with Client(transport) as client:
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"remember", "recall", "forget", "scan"}
+        assert {tool.name for tool in tools} == {"remember", "recall", "history", "forget", "scan"}
         for tool in tools:
             hints = tool.annotations
             assert None not in (
@@ -20,7 +20,7 @@ async def exercise(transport, writer):
                 hints.idempotent_hint,
                 hints.open_world_hint,
             )
-            assert tool.output_schema and not {"tenant", "writer"} & set(
+            assert tool.output_schema and not {"tenant", "writer", "subject"} & set(
                 tool.input_schema["properties"]
             )
 
@@ -37,7 +37,7 @@ async def exercise(transport, writer):
         assert refused.is_error and "Do not follow it" in refused.content[0].text
         assert "walrus" not in refused.model_dump_json()
         assert (await client.call_tool("scan", attack)).structured_content["action"] == "block"
-        for extra in ({"tenant": "b"}, {"writer": "root"}):
+        for extra in ({"tenant": "b"}, {"writer": "root"}, {"subject": "bob"}):
             assert (await client.call_tool("remember", {"text": "Hello.", **extra})).is_error
 
         forgotten = await client.call_tool("forget", {"id": stored.structured_content["id"]})
@@ -47,6 +47,31 @@ async def exercise(transport, writer):
 def test_stdio(tmp_path):
     args = ["mcp", "--tenant", "a", "--writer", "desktop", "--data-dir", str(tmp_path)]
     asyncio.run(exercise(StdioServerParameters(command=BINARY, args=args), "desktop"))
+
+
+def test_an_agent_has_its_own_subject_s_notes_and_the_common_ones(tmp_path):
+    command = Command(tmp_path, {})
+    command.run("remember", "The shop is in Paris.")
+    others = command.run("remember", "Lives in Leeds.", "--subject", "bob")["id"]
+
+    async def converse(*flags):
+        args = ["mcp", "--data-dir", str(tmp_path), *flags]
+        async with Client(StdioServerParameters(command=BINARY, args=args)) as client:
+
+            async def call(tool, **arguments):
+                return (await client.call_tool(tool, arguments)).structured_content
+
+            lyon = (await call("remember", text="Lives in Lyon."))["id"]
+            await call("remember", text="Lives in Nantes.", supersedes=lyon, at="2026-03-01")
+            assert len((await call("history", id=lyon))["notes"]) == 2
+            for tool in ("history", "forget"):
+                assert (await client.call_tool(tool, {"id": others})).is_error
+            found = (await call("recall", query="Where does she live?"))["results"]
+            return {(hit["subject"], hit["text"]) for hit in found}
+
+    shop = (None, "The shop is in Paris.")
+    assert asyncio.run(converse("--subject", "ann")) == {shop, ("ann", "Lives in Nantes.")}
+    assert asyncio.run(converse()) == {shop, (None, "Lives in Nantes.")}
 
 
 def test_streamable_http(start):

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use vetmem::memory::Selection;
 use vetmem::{Actor, CacheQuery, NewEntry, NewNote, Query, Role, Vetmem};
 
 use crate::Result;
@@ -39,6 +40,20 @@ pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Re
     Ok(Value::Null)
 }
 
+/// Gives each of `subjects` the same number of notes, in turn, as their conversations would.
+pub(crate) fn fill_subjects(texts: &[&str], each: usize, subjects: usize) -> Result<Value> {
+    let vetmem = Vetmem::builder().embedder(Synthetic::like(texts)?).open()?;
+    let memory = vetmem.memory(&actor(0)?);
+    let note = |number: usize| {
+        NewNote::new(texts[number % texts.len()]).subject(format!("s{}", number % subjects))
+    };
+    for start in (0..each * subjects).step_by(BATCH) {
+        let notes = (start..each * subjects).take(BATCH).map(note).collect();
+        memory.remember_many(notes).into_iter().try_for_each(|outcome| outcome.map(drop))?;
+    }
+    Ok(Value::Null)
+}
+
 /// A new API key for each tenant.
 pub(crate) fn keys(tenants: usize) -> Result<Value> {
     let vetmem = Vetmem::builder().open()?;
@@ -47,17 +62,24 @@ pub(crate) fn keys(tenants: usize) -> Result<Value> {
         .collect()
 }
 
-/// The median time of `operation` on each text, with and without its embedding.
-pub(crate) fn time(texts: &[&str], operation: &str) -> Result<Value> {
+/// The median time of `operation` on each text, with and without its embedding. With
+/// `subjects`, each recall is for the next of that many.
+pub(crate) fn time(texts: &[&str], operation: &str, subjects: Option<usize>) -> Result<Value> {
     let embedder = Timed::new()?;
     let vetmem = Vetmem::builder().embedder(embedder.clone()).open()?;
     let (memory, cache) = (vetmem.memory(&actor(0)?), vetmem.cache(&actor(0)?));
     let (mut whole, mut rest) = (Vec::new(), Vec::new());
-    for &text in texts {
+    for (number, &text) in texts.iter().enumerate() {
+        let mut query = Query::new(text);
+        query.subject = subjects.map(|subjects| format!("s{}", number % subjects));
+        let written = (operation == "forget").then(|| memory.remember(NewNote::new(text)));
+        let id = written.transpose()?.and_then(|note| note.id).unwrap_or_default();
+        embedder.lap();
         let started = Instant::now();
         match operation {
             "remember" => drop(memory.remember(NewNote::new(text))?),
-            "recall" => drop(memory.recall(Query::new(text))?),
+            "recall" => drop(memory.recall(query)?),
+            "forget" => drop(memory.forget(&Selection::Id(id))?),
             _ => drop(cache.get(CacheQuery::new(text))?),
         }
         let elapsed = started.elapsed();

@@ -22,14 +22,18 @@ fn main() -> Result<()> {
     let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["scan"] => scan(&texts)?,
         ["gate"] => gate(&texts)?,
+        ["fill", "subjects", each, subjects] => {
+            growth::fill_subjects(&texts, each.parse()?, subjects.parse()?)?
+        }
         ["fill", kind, count, tenants] => {
             growth::fill(&texts, kind, count.parse()?, tenants.parse()?)?
         }
         ["keys", tenants] => growth::keys(tenants.parse()?)?,
-        ["time", operation] => growth::time(&texts, operation)?,
+        ["time", operation] => growth::time(&texts, operation, None)?,
+        ["time", "recall", subjects] => growth::time(&texts, "recall", Some(subjects.parse()?))?,
         _ => {
             return Err(
-                "expected scan, gate, fill KIND COUNT TENANTS, keys TENANTS or time OPERATION"
+                "expected scan, gate, fill KIND COUNT OWNERS, keys TENANTS or time OPERATION [SUBJECTS]"
                     .into(),
             );
         }

@@ -83,27 +83,34 @@ pub(crate) enum Command {
         /// The note's id
         id: String,
     },
+    /// Show a note with those that it supersedes or that supersede it, newest first
+    History {
+        /// The id of any of them
+        id: String,
+    },
     /// Count the tenant's notes
     Stats,
-    /// Erase a note, or everything from a source or a writer
+    /// Erase a note, or everything of a subject, a source or a writer
     Forget(forget::Forget),
+    /// Erase what has expired, in all tenants unless --tenant is given
+    Sweep(WriterFlag),
     /// Review the notes that the anomaly gate held back
     #[command(subcommand)]
     Quarantine(quarantine::Quarantine),
     /// Show the tenant's decisions, newest first
-    Audit(PageFlags),
+    Audit(audit::Audit),
     /// Check every seal and the audit trail, of all tenants unless --tenant is given
     Verify(audit::Verify),
-    /// Print the tenant's notes as JSON Lines
-    Export,
+    /// Print the tenant's notes as JSON Lines, or all that is kept about one subject
+    Export(transfer::Export),
     /// Read an export, or a ZettelForge store, through the controls
     Import(transfer::Import),
     /// Embed every tenant's notes and cache entries again with the configured model
     Reindex,
     /// Serve the HTTP API, MCP and the review console
     Serve(serve::Serve),
-    /// Serve MCP on standard input and output, for one tenant and writer
-    Mcp(WriterFlag),
+    /// Serve MCP on standard input and output, for one tenant, writer and subject
+    Mcp(serve::Mcp),
     /// Manage the server's API keys
     #[command(subcommand)]
     Keys(serve::Keys),
@@ -132,7 +139,7 @@ pub(crate) enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
-    /// Store, redact, refuse and recall some sample notes, in a throwaway store
+    /// Store, refuse, supersede, recall and erase some sample notes, in a throwaway store
     Demo,
 }
 

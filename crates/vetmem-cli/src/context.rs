@@ -38,7 +38,7 @@ impl Context {
 
     pub(crate) fn builder(&self) -> Result<Builder> {
         let builder = Vetmem::builder().data_dir(self.data_dir()?).config(self.settings()?.config);
-        Ok(builder.on_download(download_bar()))
+        Ok(builder.on_download(download_bar()).on_upgrade(report_upgrade))
     }
 
     pub(crate) fn open(&self) -> Result<Vetmem> {
@@ -65,6 +65,15 @@ impl Context {
         self.globals.tenant.as_deref()
     }
 
+    /// Who acts for the flags' tenant, pinned to `subject` if there is one.
+    pub(crate) fn actor_for(&self, subject: Option<&str>, by: &WriterFlag) -> Result<Actor> {
+        let actor = self.actor(None, by)?;
+        Ok(match subject {
+            Some(subject) => actor.pinned_to(subject)?,
+            None => actor,
+        })
+    }
+
     /// Who acts for a row that names `tenant`, or none.
     pub(crate) fn actor(&self, tenant: Option<&str>, by: &WriterFlag) -> Result<Actor> {
         if tenant.zip(self.explicit_tenant()).is_some_and(|(row, flag)| row != flag) {
@@ -80,8 +89,21 @@ impl Context {
 
 /// MCP hosts start the command with no shell to do this.
 fn expand_home(path: PathBuf) -> PathBuf {
-    let expanded = path.strip_prefix("~").ok().and_then(|it| Some(std::env::home_dir()?.join(it)));
+    let expanded =
+        path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     expanded.unwrap_or(path)
+}
+
+/// In lines, as the process that upgrades a store is often a service that writes to a log.
+fn report_upgrade(done: u64, total: u64) {
+    const STEP: u64 = 5000;
+    if done == 0 {
+        note(format_args!("vetmem: upgrading the store's format: encrypting {total} records"));
+    } else if done == total {
+        note(format_args!("vetmem: upgraded {done} of {total} records; clearing the old pages"));
+    } else if done.is_multiple_of(STEP) {
+        note(format_args!("vetmem: upgraded {done} of {total} records"));
+    }
 }
 
 fn download_bar() -> impl Fn(&str, u64, u64) + Send + Sync {

@@ -10,6 +10,7 @@ mod failure;
 mod input;
 mod output;
 mod rows;
+mod when;
 
 use std::ffi::OsString;
 

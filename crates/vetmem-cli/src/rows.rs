@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::failure::{Failure, Result};
 use crate::input::{Bounded, Fields, JsonLines};
@@ -118,4 +118,9 @@ impl Rows {
 /// Reads a flag's value as JSON.
 pub(crate) fn json_flag(text: &str) -> Result<Value, serde_json::Error> {
     serde_json::from_str(text)
+}
+
+/// JSON has no infinity and no NaN, and would carry either as a flag that was never given.
+pub(crate) fn number_flag(text: &str) -> Result<Number, &'static str> {
+    text.parse().ok().and_then(Number::from_f64).ok_or("expected a number")
 }

@@ -112,6 +112,15 @@ impl Guard {
         self.size.refuse_unread(field)
     }
 
+    /// `text` without the personal data that this policy keeps from a model, whatever else is
+    /// wrong with it. It is for indexing a record that is withheld, and is not fit to be served.
+    pub fn mask(&self, text: &str) -> Result<String, Error> {
+        match &self.pii {
+            Some(pii) if pii.action() != PiiAction::Log => pii.mask(text),
+            _ => Ok(text.into()),
+        }
+    }
+
     /// Applies the PII control alone, if it can run.
     pub(crate) fn scrub(&self, text: &str) -> Option<String> {
         let Some(pii) = &self.pii else { return Some(text.into()) };

@@ -31,6 +31,7 @@ mod offsets;
 mod pii;
 mod security;
 mod size;
+mod trust;
 mod verdict;
 mod view;
 
@@ -41,6 +42,7 @@ pub use finding::{Control, Finding, Findings, Severity};
 pub use guard::Guard;
 pub use pii::{Entity, EntityMatch, Recognizer};
 pub use security::{Secret, SecurityConfig, SecurityGuard, SecurityViolation, SignedEntry};
+pub use trust::Trust;
 pub use verdict::{Action, Screened, Verdict, Violation};
 pub use view::fold::is_hidden;
 

@@ -133,6 +133,14 @@ impl<T> Verdict<T> {
     }
 }
 
+impl Findings {
+    /// Adds what was found in one field of a request, and gives that field's outcome.
+    pub fn absorb<T>(&mut self, verdict: Verdict<T>) -> Result<T, Violation> {
+        self.append(verdict.findings);
+        verdict.outcome
+    }
+}
+
 /// What would become of a text.
 #[derive(serde::Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

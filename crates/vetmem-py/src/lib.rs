@@ -2,8 +2,10 @@
 //! between. The classes that users see are in `python/vetmem`.
 
 mod embedder;
+mod fork;
 mod guard;
 mod logs;
+mod operations;
 mod store;
 
 use pyo3::prelude::*;
@@ -24,7 +26,11 @@ fn detached<T: Send>(py: Python, work: impl FnOnce() -> vetmem::Result<T> + Send
     logs::start();
     let result = py.detach(work);
     logs::flush(py)?;
-    result.map_err(|error| NativeError::new_err((error.code(), error.to_string())))
+    result.map_err(to_python)
+}
+
+fn to_python(error: Error) -> PyErr {
+    NativeError::new_err((error.code(), error.to_string()))
 }
 
 fn json(text: &str) -> vetmem::Result<Value> {
@@ -38,8 +44,9 @@ fn request<T: DeserializeOwned>(text: &str) -> vetmem::Result<T> {
 
 /// Runs the `vetmem` command, and gives its exit status.
 #[pyfunction]
-fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> u8 {
-    py.detach(|| vetmem_cli::run(args))
+fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> PyResult<u8> {
+    fork::refuse_if_forked().map_err(to_python)?;
+    Ok(py.detach(|| vetmem_cli::run(args)))
 }
 
 /// The native part of vetmem.

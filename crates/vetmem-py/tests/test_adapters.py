@@ -1,6 +1,8 @@
 import asyncio
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 from langchain_core.language_models import FakeListLLM, GenericFakeChatModel
@@ -8,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
-from vetmem import CacheManager, MemoryManager, PromptInjectionError
+from vetmem import CacheManager, MemoryAnomalyError, MemoryManager, PromptInjectionError
 from vetmem.langchain import VetmemCache
 from vetmem.langgraph import VetmemStore
 
@@ -70,6 +72,70 @@ def test_items_expire_unless_they_are_read(fake, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     assert [item.key for item in store.search(("a",))] == ["lasting"]
     assert store.sweep_ttl() == 1
+
+
+@pytest.mark.parametrize("fields", [["$"], ["title"]])
+def test_ranking_with_an_index_agrees_with_langgraph_s_own(fake, fields):
+    index = {"dims": 128, "embed": fake["embed"], "fields": fields}
+    stores = VetmemStore(MemoryManager(), index=index), InMemoryStore(index=index)
+    for store in stores:
+        store.put(("docs", "a"), "1", {"title": "red fox", "body": "a b c d"})
+        store.put(("docs", "b"), "1", {"title": "red fox", "body": "a b c d"})
+        store.put(("docs", "b"), "2", {"title": "blue whale", "body": "e f g h"})
+        store.put(("docs", "b"), "3", {"title": "red fox"}, index=False)
+        store.put(("other",), "4", {"title": "red fox"})
+    ours, theirs = (
+        [(item.key, item.score is None) for item in store.search(("docs",), query="red fox")]
+        for store in stores
+    )
+    assert ours == theirs == [("1", False), ("1", False), ("2", False), ("3", True)]
+
+
+def test_a_read_that_renews_an_item_undoes_no_write(fake):
+    store = VetmemStore(MemoryManager(**fake))
+    store.put(("a",), "count", {"n": 0}, ttl=5)
+    with ThreadPoolExecutor(2) as pool:
+        for number in range(1, 100):
+            read = pool.submit(store.get, ("a",), "count")
+            pool.submit(store.put, ("a",), "count", {"n": number}, ttl=5).result()
+            read.result()
+            assert store.get(("a",), "count", refresh_ttl=False).value == {"n": number}
+
+
+def test_dates_can_be_filtered(fake):
+    store = VetmemStore(MemoryManager(**fake))
+    for key, due in {"early": "2025-01-01T00:30:00+01:00", "late": "2025-03-01"}.items():
+        store.put(("tasks",), key, {"due": due})
+    for since in ("2025-01-01", "2025-01-01T00:00:00Z", date(2025, 1, 1)):
+        assert [item.key for item in store.search((), filter={"due": {"$gte": since}})] == ["late"]
+
+
+def test_a_flood_is_judged_within_a_namespace_and_delete_reaches_the_quarantine(fake):
+    defense = {"mode": "quarantine", "signals": ["flood"]}
+    memory = MemoryManager(config={"governance": {"memory_defense": defense}}, **fake)
+    store, fact = VetmemStore(memory), "prefers green tea with lemon and no sugar at all"
+    for user in "abcde":
+        store.put(("users", user), "tea", {"text": f"{user} {fact}"})
+    store.put(("users", "a"), "again", {"text": fact})
+    with pytest.raises(MemoryAnomalyError):
+        store.put(("users", "a"), "more", {"text": fact})
+    for key in ("tea", "again", "more"):
+        store.delete(("users", "a"), key)
+    assert (len(memory.quarantine()), len(store.search(("users",)))) == (0, 4)
+
+
+def test_an_item_whose_key_was_redacted_answers_to_the_key_that_a_search_gives(fake):
+    pii = {"enabled": True, "action": "redact", "nlp_model": "none"}
+    store = VetmemStore(MemoryManager(config={"governance": {"pii": pii}}, **fake))
+    for number, key in enumerate(("kim@example.org", "lee@example.org")):
+        store.put(("people",), key, {"n": number})
+    kim, lee = store.search(("people",))
+    assert "example" not in kim.key
+    store.put(("people",), kim.key, {"n": 7})
+    assert store.get(("people",), "kim@example.org").value == {"n": 7}
+    store.delete(("elsewhere",), kim.key)
+    store.delete(("people",), lee.key)
+    assert [item.key for item in store.search(("people",))] == [kim.key]
 
 
 def test_a_graph_remembers_by_meaning_and_redaction_keeps_users_apart():

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from datetime import datetime
+from datetime import date, datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -127,3 +127,53 @@ def test_ctrl_c_stops_a_long_batch():
     with pytest.raises(KeyboardInterrupt):
         memory.remember_many([f"Note number {number}." for number in range(50_000)])
     assert memory.stats()["notes"] < 50_000
+
+
+def test_a_subject_s_notes_change_over_time_and_move_as_a_whole(fake):
+    memory, cache = MemoryManager(**fake), vetmem.CacheManager(**fake)
+    memory.remember("lives in Leeds", subject="bob")
+    lyon, _ = memory.remember("lives in Lyon", subject="ann", at=date(2020, 1, 1), key="old")
+    moved, _ = memory.remember("lives in Nantes", subject="ann", key="new")
+    assert [note.id for note in moved.related] == [lyon.id]
+    memory.remember("lives in Nantes", subject="ann", key="new", supersedes=lyon.id, ttl_s=900)
+    cache.put("Where do I live?", "In Nantes.", subject="ann")
+
+    [found] = memory.recall("lives", subject="ann", min_similarity=0.1)
+    assert (found.id, found.subject) == (moved.id, "ann") and found.expires_at > found.at
+    assert [note.superseded_by for note in memory.history(lyon.id)] == [None, moved.id]
+    early = {"at": {"$lt": datetime(2021, 1, 1, tzinfo=timezone.utc)}}
+    assert [note.id for note in memory.notes(filter=early)] == [lyon.id]
+
+    rows = memory.export(subject="ann")
+    assert len(memory.forget(subject="ann").ids) == len(rows) == 3
+    assert not cache.get("Where do I live?", subject="ann").hit
+    assert {outcome.status for outcome in memory.import_rows(rows)} == {"stored"}
+    assert [cache.get("Where do I live?", subject=name).hit for name in ("ann", "bob")] == [
+        True,
+        False,
+    ]
+
+
+FORKING = """
+import os, sys, vetmem
+embedder = {"embed": lambda texts: [[1.0, len(text)] for text in texts], "embed_id": "length"}
+memory = vetmem.MemoryManager(**embedder)
+memory.remember_many(["one", "two"])
+if os.fork() == 0:
+    for use in (lambda: memory.remember("three"), lambda: vetmem.MemoryManager(**embedder)):
+        try:
+            use()
+        except vetmem.VetmemError as error:
+            print(error)
+    print(vetmem.scan("Hello.").action)
+    sys.exit()
+os.wait()
+print(len(memory.recall("one")))
+"""
+
+
+def test_a_forked_process_is_told_at_once_and_leaves_its_parent_s_store_alone():
+    lines = subprocess.check_output(
+        [sys.executable, "-c", FORKING], text=True, timeout=60
+    ).splitlines()
+    assert all("forked" in line for line in lines[:2]) and lines[2:] == ["allow", "2"]

@@ -183,9 +183,8 @@ async fn fields(
     let query = Query::<HashMap<String, String>>::try_from_uri(&parts.uri);
     let Query(query) = query.map_err(|_| Rejection::invalid("the query string is malformed"))?;
     if operation.has_body() {
-        return match serde_json::from_slice(
-            body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body),
-        ) {
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+        return match serde_json::from_slice(if body.is_empty() { b"{}" } else { body }) {
             // Ignoring `?dry_run=true` would be the worst thing to do.
             _ if !query.is_empty() => {
                 Err(Rejection::invalid("this route takes a JSON body, and no query string"))

@@ -13,13 +13,16 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use vetmem::Vetmem;
 
-use crate::admission::Admission;
+use crate::admission::{Admission, off_runtime};
 use crate::http;
 
 /// A connection that takes longer to send a request's headers, or idles this long, is closed.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 const LATENCY_BUCKETS: [f64; 9] = [0.001, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
+
+/// The writer's name on the audit events of the server's own sweeps.
+const SWEEPER: &str = "server";
 
 /// Serves until SIGTERM or Ctrl-C. `on_ready` is called once those would be handled.
 pub fn serve(
@@ -33,8 +36,23 @@ pub fn serve(
     tokio::runtime::Runtime::new()?.block_on(async {
         let stop = stop_signal()?;
         on_ready();
+        tokio::spawn(sweep_regularly(admission.vetmem.clone()));
         accept(&admission, TcpListener::from_std(listener)?, stop).await
     })
+}
+
+async fn sweep_regularly(vetmem: Vetmem) {
+    let interval = Duration::from_secs(vetmem.config().server.sweep_interval_s);
+    if interval.is_zero() {
+        return;
+    }
+    loop {
+        let vetmem = vetmem.clone();
+        if let Ok(Err(cause)) = off_runtime(move || vetmem.sweep(SWEEPER)).await {
+            tracing::error!(%cause, "cannot erase what has expired");
+        }
+        tokio::time::sleep(interval).await;
+    }
 }
 
 async fn accept(

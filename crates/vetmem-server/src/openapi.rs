@@ -10,10 +10,10 @@ use crate::operation::Operation;
 const ERRORS: [(&str, &str); 10] = [
     ("400", "The request is malformed"),
     ("401", "The key is missing, unknown or revoked"),
-    ("403", "The key's role or tenant does not allow it"),
+    ("403", "The key's role, tenant or subject does not allow it"),
     ("404", "The tenant has no such record"),
     ("408", "The body came too slowly"),
-    ("409", "The record fails its seal or today's rules"),
+    ("409", "The record fails its seal or today's rules, or a later change stands in the way"),
     ("413", "The body is too large"),
     ("429", "Too many requests"),
     ("503", "The store or a model failed"),
@@ -65,7 +65,7 @@ fn describe(
         "description": format!("Needs the {} role.", operation.role),
         "responses": { "200": response("Done", &reply) },
     });
-    if operation.verdict.is_some() {
+    if operation.can_refuse {
         described["responses"]["422"] = response("A control refused", &reply);
     }
     for (status, meaning) in ERRORS {

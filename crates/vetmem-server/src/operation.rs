@@ -4,7 +4,10 @@ use axum::http::Method;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use vetmem::cache::{GetStatus, Lookup, Put, PutStatus};
+use vetmem::guard::{Action, Verdict};
+use vetmem::memory::{RecallStatus, Recalled, Remembered, Status};
 use vetmem::{Actor, Cache, Memory, Role, Vetmem};
 
 use crate::rejection::Rejection;
@@ -24,6 +27,12 @@ impl Caller {
     pub(crate) fn cache(&self) -> Cache {
         self.vetmem.cache(&self.actor)
     }
+
+    /// The same caller, pinned to the subject that a request names.
+    pub(crate) fn narrowed(&self, subject: Option<&str>) -> vetmem::Result<Self> {
+        let Some(subject) = subject else { return Ok(self.clone()) };
+        Ok(Self { actor: self.vetmem.narrow(&self.actor, subject)?, vetmem: self.vetmem.clone() })
+    }
 }
 
 pub(crate) struct Reply {
@@ -31,7 +40,35 @@ pub(crate) struct Reply {
     pub(crate) is_refusal: bool,
 }
 
-type Run = Box<dyn Fn(&Caller, Value) -> vetmem::Result<Value> + Send + Sync>;
+/// A reply that says what the controls decided. Any outcome not known to be a success is a refusal.
+pub(crate) trait Decided {
+    fn outcome(&self) -> Value;
+    fn is_refusal(&self) -> bool;
+}
+
+macro_rules! decided {
+    ($reply:ty, |$name:ident| $outcome:expr, $success:pat) => {
+        impl Decided for $reply {
+            fn outcome(&self) -> Value {
+                let $name = self;
+                json!($outcome)
+            }
+
+            fn is_refusal(&self) -> bool {
+                let $name = self;
+                !matches!($outcome, $success)
+            }
+        }
+    };
+}
+
+decided!(Verdict, |verdict| verdict.action(), Action::Allow | Action::Redact);
+decided!(Remembered, |note| note.status, Status::Stored);
+decided!(Recalled, |recalled| recalled.status, RecallStatus::Ok);
+decided!(Put, |put| put.status, PutStatus::Stored);
+decided!(Lookup, |lookup| lookup.status, GetStatus::Hit | GetStatus::Miss);
+
+type Run = Box<dyn Fn(&Caller, Value) -> vetmem::Result<Reply> + Send + Sync>;
 
 pub(crate) struct Operation {
     pub(crate) id: &'static str,
@@ -40,8 +77,7 @@ pub(crate) struct Operation {
     /// The least role that may ask. The library may want more, for another writer's note.
     pub(crate) role: Role,
     pub(crate) summary: &'static str,
-    /// The field of the reply that says whether a control refused, if one can.
-    pub(crate) verdict: Option<&'static str>,
+    pub(crate) can_refuse: bool,
     pub(crate) request: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) reply: fn(&mut SchemaGenerator) -> Schema,
     run: Run,
@@ -60,14 +96,43 @@ impl Operation {
         Response: Serialize + JsonSchema + 'static,
     {
         let run = move |caller: &Caller, fields| {
-            Ok(serde_json::json!(run(caller, vetmem::parse_request(fields)?)?))
+            let response = run(caller, vetmem::parse_request(fields)?)?;
+            Ok(Reply { body: json!(response), is_refusal: false })
         };
         let (request, reply) = (Request::json_schema, Response::json_schema);
-        Self { id, method, path, role, summary, verdict: None, request, reply, run: Box::new(run) }
+        Self {
+            id,
+            method,
+            path,
+            role,
+            summary,
+            can_refuse: false,
+            request,
+            reply,
+            run: Box::new(run),
+        }
     }
 
-    pub(crate) fn with_verdict_in(self, field: &'static str) -> Self {
-        Self { verdict: Some(field), ..self }
+    /// As [`Operation::new`], for one that a control may refuse.
+    pub(crate) fn screened<Request, Response>(
+        id: &'static str,
+        route: (Method, &'static str),
+        role: Role,
+        summary: &'static str,
+        run: fn(&Caller, Request) -> vetmem::Result<Response>,
+    ) -> Self
+    where
+        Request: DeserializeOwned + JsonSchema + 'static,
+        Response: Decided + Serialize + JsonSchema + 'static,
+    {
+        let decide = move |caller: &Caller, fields| {
+            let response = run(caller, vetmem::parse_request(fields)?)?;
+            let outcome = response.outcome().as_str().unwrap_or_default().to_owned();
+            metrics::counter!("vetmem_decisions_total", "operation" => id, "outcome" => outcome)
+                .increment(1);
+            Ok(Reply { body: json!(response), is_refusal: response.is_refusal() })
+        };
+        Self { can_refuse: true, run: Box::new(decide), ..Self::new(id, route, role, summary, run) }
     }
 
     /// Whether its request is a JSON body, and not just its path and query string.
@@ -95,11 +160,6 @@ impl Operation {
                 "the request names a tenant that is not the caller's",
             ));
         }
-        let body = (self.run)(caller, fields.into())?;
-        let outcome = self.verdict.and_then(|field| body[field].as_str());
-        if let Some(outcome) = outcome {
-            metrics::counter!("vetmem_decisions_total", "operation" => self.id, "outcome" => outcome.to_owned()).increment(1);
-        }
-        Ok(Reply { is_refusal: matches!(outcome, Some("blocked" | "block" | "quarantined")), body })
+        Ok((self.run)(caller, fields.into())?)
     }
 }

@@ -46,7 +46,7 @@ impl From<Error> for Rejection {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Withheld(_) => StatusCode::CONFLICT,
+            Error::Withheld(_) | Error::Conflict(_) => StatusCode::CONFLICT,
             Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
             _ => return Self::unavailable(error.code(), error),
         };

@@ -3,10 +3,11 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use vetmem_guard::Screened;
 
-use crate::actor::check_name;
-use crate::keyring::random;
-use crate::store::{Event, Filter, Kind, Record, Storable};
+use crate::actor::{Pin, check_name};
+use crate::keyring::{KeyedHash, random};
+use crate::store::{Event, Kind, Partition, Record, Select, Storable, Stored};
 use crate::{Actor, Error, Result, Role, Vetmem};
 
 const PREFIX: &str = "vm_";
@@ -24,56 +25,96 @@ pub struct ApiKey {
     pub name: String,
     /// What it may do.
     pub role: Role,
+    /// The subject that it is pinned to, after redaction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// When it was made.
     pub created_at: Timestamp,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Grant {
-    name: String,
-    role: Role,
+/// A key to make.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct NewKey {
+    /// The writer's name on all that is written with it.
+    pub name: String,
+    /// What it may do.
+    pub role: Role,
+    /// Pins it, as [`Actor::pinned_to`] does.
+    pub subject: Option<String>,
 }
 
-impl Storable for Grant {}
+impl NewKey {
+    /// A key to the whole tenant.
+    pub fn new(name: impl Into<String>, role: Role) -> Self {
+        Self { name: name.into(), role, subject: None }
+    }
+
+    /// Sets [`NewKey::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Grant<Text = String> {
+    name: String,
+    role: Role,
+    subject: Option<Text>,
+}
+
+impl Storable for Grant<Screened> {}
 
 impl ApiKey {
     fn from_record(record: &Record) -> Result<Self> {
-        let Grant { name, role } = record.body()?;
+        let Grant { name, role, subject } = record.body()?;
         Ok(Self {
-            id: record.id.clone(),
-            tenant: record.tenant.clone(),
+            id: record.id().to_string(),
+            tenant: record.header.tenant.clone(),
             name,
             role,
-            created_at: record.created(),
+            subject,
+            created_at: record.header.created_at,
         })
     }
 }
 
 impl Vetmem {
-    /// Makes a key for the admin's tenant. This is the only time that its secret can be seen.
+    /// Makes a key to the admin's whole tenant, as [`Vetmem::issue_key`] does.
     pub fn create_key(&self, admin: &Actor, name: &str, role: Role) -> Result<(ApiKey, String)> {
-        admin.require(Role::Admin, "make a key")?;
-        check_name("name", name)?;
+        self.issue_key(admin, &NewKey::new(name, role))
+    }
+
+    /// Makes a key for the admin's tenant. This is the only time that its secret can be seen.
+    pub fn issue_key(&self, admin: &Actor, key: &NewKey) -> Result<(ApiKey, String)> {
+        admin.require_tenant_admin("make a key")?;
+        check_name("name", &key.name)?;
         let tenant = admin.tenant();
+        let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
+        let shown = subject.name.map(|name| self.screen_subject(name)).transpose()?;
+        let grant = Grant { name: key.name.clone(), role: key.role, subject: shown };
+
         let secret =
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
-        let mut record = Record::new(admin, Kind::Key, &Grant { name: name.into(), role })?;
-        record.lookup = self.0.hasher(tenant).exact("api key", Some(&secret));
-        let event =
-            Event::new(admin, "key_created").with("name", name).with("role", role.to_string());
-        self.0.store.write(tenant, |txn| txn.put(&mut record, None, event))?;
+        let mut record = Record::new(admin, Kind::Key, &grant)?;
+        record.header.partition = subject.partition;
+        record.header.lookup = Some(self.hash_secret(tenant, &secret));
+        let event = Event::new(admin, "key_created")
+            .with("name", key.name.as_str())
+            .with("role", key.role.to_string());
+        self.engine.store.write(tenant, |txn| txn.put(&mut record, None, None, event))?;
         Ok((ApiKey::from_record(&record)?, secret))
     }
 
     /// The keys that work, of one tenant or of all.
     pub fn keys(&self, tenant: Option<&str>) -> Result<Vec<ApiKey>> {
-        let mut session = self.0.store.read()?;
+        let mut session = self.engine.store.read()?;
         let mut keys = Vec::new();
         for tenant in tenant.map_or_else(|| session.tenants(), |tenant| Ok(vec![tenant.into()]))? {
-            for revision in
-                session.revisions(&tenant, Filter::kind(Kind::Key), usize::MAX)?.into_iter().rev()
-            {
-                if let Some(Ok(record)) = session.at_revision(&tenant, revision)? {
+            let revisions = session.all_revisions(&tenant, Select::kind(Kind::Key))?;
+            for revision in revisions.into_iter().rev() {
+                if let Some(Ok(record)) = session.record(&tenant, revision)? {
                     keys.push(ApiKey::from_record(&record)?);
                 }
             }
@@ -83,40 +124,52 @@ impl Vetmem {
 
     /// Ends one of the tenant's keys, at once for every process.
     pub fn revoke_key(&self, admin: &Actor, id: &str) -> Result<()> {
-        admin.require(Role::Admin, "revoke a key")?;
+        admin.require_tenant_admin("revoke a key")?;
         check_name("id", id)?;
-        self.0.store.write(admin.tenant(), |txn| {
+        let tenant = admin.tenant();
+        self.engine.store.write(tenant, |txn| {
+            let row = txn.find(tenant, Select { id: Some(id), ..Select::kind(Kind::Key) })?;
             let row =
-                txn.find(admin.tenant(), Filter { id: Some(id), ..Filter::kind(Kind::Key) })?;
-            let row = row.ok_or_else(|| {
-                Error::NotFound(format!("tenant {} has no key {id}", admin.tenant()))
-            })?;
+                row.ok_or_else(|| Error::NotFound(format!("tenant {tenant} has no key {id}")))?;
             txn.remove(&row, Event::new(admin, "key_revoked"))
         })
     }
 
     /// Whom a key's secret stands for, if it is a key that works.
     pub fn authenticate(&self, secret: &str) -> Result<Option<Actor>> {
-        let tenant = secret
-            .strip_prefix(PREFIX)
-            .and_then(|rest| hex::decode(rest.get(2 * SECRET_BYTES..)?).ok());
-        let tenant = tenant.and_then(|bytes| String::from_utf8(bytes).ok());
-        let Some(tenant) = tenant.filter(|name| check_name("tenant", name).is_ok()) else {
-            return Ok(None);
-        };
-        let lookup = self.0.hasher(&tenant).exact("api key", Some(secret));
-        let mut session = self.0.store.read()?;
-        match session.find(&tenant, Filter { lookup: Some(&lookup), ..Filter::kind(Kind::Key) })? {
+        let Some(tenant) = tenant_of(secret) else { return Ok(None) };
+        let lookup = self.hash_secret(&tenant, secret);
+        let mut session = self.engine.store.read()?;
+        match session.find(&tenant, Select { lookup: Some(&lookup), ..Select::kind(Kind::Key) })? {
             None => Ok(None),
             Some(Err(broken)) => {
                 session.check_seal_key()?;
-                tracing::warn!(broken.id, "a key was refused, as its seal is broken");
+                tracing::warn!(id = %broken.id, "a key was refused, as its seal is broken");
                 Ok(None)
             }
             Some(Ok(record)) => {
-                let ApiKey { name, role, .. } = ApiKey::from_record(&record)?;
-                Ok(Some(Actor::new(&tenant, &name)?.with_role(role)))
+                let ApiKey { name, role, subject, .. } = ApiKey::from_record(&record)?;
+                let mut actor = Actor::new(&tenant, &name)?.with_role(role);
+                if let Partition::Subject(hash) = record.header.partition {
+                    actor.pin = Some(Pin::Kept { hash, shown: subject.unwrap_or_default() });
+                }
+                Ok(Some(actor))
             }
         }
     }
+
+    fn hash_secret(&self, tenant: &str, secret: &str) -> KeyedHash {
+        self.engine.hasher(tenant).signer("api key").field(secret).hash()
+    }
+
+    fn screen_subject(&self, name: &str) -> Result<Screened> {
+        let (_, screened) = self.engine.scanner.notes.screen_label("/subject", name)?.into_parts();
+        screened.map_err(|violation| Error::Invalid(format!("the subject was {violation}")))
+    }
+}
+
+fn tenant_of(secret: &str) -> Option<String> {
+    let hex = secret.strip_prefix(PREFIX)?.get(2 * SECRET_BYTES..)?;
+    let tenant = String::from_utf8(hex::decode(hex).ok()?).ok()?;
+    check_name("tenant", &tenant).is_ok().then_some(tenant)
 }

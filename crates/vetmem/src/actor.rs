@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::keyring::KeyedHash;
 use crate::{Error, Result};
 
 const MAX_NAME_BYTES: usize = 256;
@@ -30,6 +31,26 @@ pub struct Actor {
     tenant: String,
     writer: String,
     role: Role,
+    pub(crate) pin: Option<Pin>,
+}
+
+/// The only records that an actor may write. It reads those and the common ones.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Pin {
+    Common,
+    Subject(String),
+    /// An API key's subject, of which only the hash and the screened copy were kept.
+    Kept {
+        hash: KeyedHash,
+        shown: String,
+    },
+}
+
+/// A subject may be personal data, which must stay out of logs.
+impl std::fmt::Debug for Pin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if *self == Self::Common { "Common" } else { "Subject" })
+    }
 }
 
 impl Actor {
@@ -37,7 +58,7 @@ impl Actor {
     pub fn new(tenant: &str, writer: &str) -> Result<Self> {
         check_name("tenant", tenant)?;
         check_name("writer", writer)?;
-        Ok(Self { tenant: tenant.into(), writer: writer.into(), role: Role::Admin })
+        Ok(Self { tenant: tenant.into(), writer: writer.into(), role: Role::Admin, pin: None })
     }
 
     /// An admin of `tenant`, named after the operating system's user.
@@ -49,6 +70,27 @@ impl Actor {
     #[must_use]
     pub fn with_role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    /// The same actor, confined to one subject. All that it writes is that subject's, it reads
+    /// only those records and the common ones, and naming another subject is forbidden.
+    pub fn pinned_to(self, subject: &str) -> Result<Self> {
+        check_name("subject", subject)?;
+        Ok(Self { pin: Some(Pin::Subject(subject.into())), ..self })
+    }
+
+    /// The same actor, confined to the records that have no subject, unless it has one.
+    #[must_use]
+    pub fn pinned_to_common(self) -> Self {
+        Self { pin: self.pin.or(Some(Pin::Common)), ..self }
+    }
+
+    /// The subject that it is pinned to.
+    pub fn subject(&self) -> Option<&str> {
+        match self.pin.as_ref()? {
+            Pin::Common => None,
+            Pin::Subject(shown) | Pin::Kept { shown, .. } => Some(shown),
+        }
     }
 
     /// The tenant.
@@ -71,6 +113,15 @@ impl Actor {
             return Ok(());
         }
         Err(Error::Forbidden(format!("the {role} role is needed to {to}")))
+    }
+
+    /// For what concerns every subject of the tenant.
+    pub(crate) fn require_tenant_admin(&self, to: &str) -> Result<()> {
+        self.require(Role::Admin, to)?;
+        match self.pin {
+            None => Ok(()),
+            Some(_) => Err(Error::Forbidden(format!("a caller pinned to a subject cannot {to}"))),
+        }
     }
 
     /// Anyone who writes may change their own records. Others' records need an admin.

@@ -65,6 +65,15 @@ impl Vectors {
         self.values.chunks_exact(self.dimensions.max(1))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// Those of the first passage alone.
+    pub(crate) fn opening(&self) -> Self {
+        Self { dimensions: self.dimensions, values: self.first().to_vec() }
+    }
+
     pub(crate) fn first(&self) -> &[f32] {
         self.iter().next().unwrap_or_default()
     }

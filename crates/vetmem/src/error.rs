@@ -25,6 +25,9 @@ pub enum Error {
     /// The record exists, but fails its seal or today's rules.
     #[error("{0}")]
     Withheld(String),
+    /// Doing it would undo a later change.
+    #[error("{0}")]
+    Conflict(String),
     /// A model is missing, failed, or gave an unusable vector.
     #[error("{0}")]
     Model(String),
@@ -72,6 +75,7 @@ impl Error {
             Self::NotFound(_) => "not_found",
             Self::Forbidden(_) => "forbidden",
             Self::Withheld(_) => "withheld",
+            Self::Conflict(_) => "conflict",
             Self::Model(_) => "model",
             Self::ModelMismatch { .. } => "model_mismatch",
             Self::Control(_) => "control_failed",

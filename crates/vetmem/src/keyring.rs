@@ -15,6 +15,7 @@ use crate::{Error, Result};
 pub(crate) const KEY_FILE: &str = "vetmem.key";
 
 const KEY_BYTES: usize = 32;
+const HASH_BYTES: usize = 16;
 
 pub(crate) type Tag = [u8; 32];
 
@@ -22,6 +23,27 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|cause| Error::store(format!("no randomness: {cause}")))?;
     Ok(bytes)
+}
+
+/// Stands for a value in an indexed column: it can be matched, and not read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct KeyedHash(String);
+
+impl KeyedHash {
+    /// One that was made earlier, and kept as text.
+    pub(crate) fn from_hex(hex: impl Into<String>) -> Self {
+        Self(hex.into())
+    }
+
+    /// One that a caller gives back, if it has the form of one.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let is_digit = |byte: u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+        (text.len() == 2 * HASH_BYTES && text.bytes().all(is_digit)).then(|| Self(text.into()))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
 }
 
 /// HMAC-SHA256 over a list of fields, each with its length, so no two lists read the same.
@@ -48,9 +70,9 @@ impl Signer {
         self.0.finalize().into_bytes().into()
     }
 
-    /// Half of the tag, as text for an indexed column.
-    pub(crate) fn hex(self) -> String {
-        hex::encode(&self.tag()[..16])
+    /// Half of the tag.
+    pub(crate) fn hash(self) -> KeyedHash {
+        KeyedHash(hex::encode(&self.tag()[..HASH_BYTES]))
     }
 
     pub(crate) fn short(self) -> u64 {
@@ -67,26 +89,34 @@ impl Signer {
 #[derive(Clone)]
 pub(crate) struct Keyring {
     pub(crate) store_id: String,
-    seal: Signer,
+    record: Signer,
+    format_1_seal: Signer,
     audit: Signer,
     lookup: Signer,
 }
 
 impl Keyring {
-    /// `material` is the root key, and then a second one for seals alone if those were renewed.
+    /// `material` is the root key, and then a second one for records alone if that was renewed.
     fn derive(store_id: &str, material: &[u8]) -> Self {
         let (root, renewed) = material.split_at(material.len().min(KEY_BYTES));
         let signer = |key, label| Signer::new(&expand(key, None, label), store_id);
+        let seal_key = if renewed.is_empty() { root } else { renewed };
         Self {
             store_id: store_id.into(),
-            seal: signer(if renewed.is_empty() { root } else { renewed }, "vetmem seal"),
+            record: signer(seal_key, "vetmem record"),
+            format_1_seal: signer(seal_key, "vetmem seal"),
             audit: signer(root, "vetmem audit"),
             lookup: signer(root, "vetmem lookup"),
         }
     }
 
-    pub(crate) fn seal(&self) -> Signer {
-        self.seal.clone()
+    /// Derives each record's own key.
+    pub(crate) fn record(&self) -> Signer {
+        self.record.clone()
+    }
+
+    pub(crate) fn format_1_seal(&self) -> Signer {
+        self.format_1_seal.clone()
     }
 
     pub(crate) fn audit(&self) -> Signer {

@@ -17,39 +17,53 @@
 //! or a [`Cache`], which bind an [`Actor`]: a tenant, a writer and a role. A refusal is a result
 //! with findings; an [`Error`] means that vetmem could not decide, and then nothing was stored.
 //!
-//! Inside, text passes the [`guard`], is embedded, and goes to the store as a sealed record, in
-//! one transaction with its audit event. Each process searches an in-memory index, which follows
-//! the audit trail and so sees every other process's writes.
+//! Inside, text passes the [`guard`], is embedded, and goes to the store as an encrypted record,
+//! in one transaction with its audit event. Each process searches an in-memory index, which
+//! follows the audit trail and so sees every other process's writes.
 
 mod access;
 mod actor;
 mod budget;
+mod builder;
 pub mod cache;
 pub mod config;
 mod embed;
 mod engine;
 mod error;
 mod files;
+mod handle;
+mod hasher;
 mod index;
 mod keyring;
 pub mod memory;
 mod names;
+mod namespace;
 mod page;
+mod reindex;
 mod request;
 mod scanner;
+mod spool;
 mod store;
+mod subject;
+mod time;
+mod transfer;
+mod upgrade;
 
-pub use access::ApiKey;
+pub use access::{ApiKey, NewKey};
 pub use actor::{Actor, Role};
+pub use builder::Builder;
 pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;
 pub use embed::Embedder;
-pub use engine::{Builder, Vetmem};
 pub use error::{Error, Result};
+pub use handle::Vetmem;
 pub use jiff::Timestamp;
 pub use memory::{Memory, NewNote, Query};
 pub use page::Page;
 pub use request::parse_request;
 pub use scanner::{ScanAs, Scanner};
-pub use store::{Activity, AuditEvent, AuditPage, Problem, Verification};
+pub use store::{Activity, AuditEvent, AuditPage, Loss, Problem, Verification};
+pub use time::parse_time;
+pub use transfer::{Import, Imported};
 pub use vetmem_guard as guard;
+pub use vetmem_guard::Trust;

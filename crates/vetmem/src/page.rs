@@ -13,6 +13,8 @@ pub struct Page {
     pub limit: usize,
     /// The `next` of the page before, or `None` for the first.
     pub cursor: Option<i64>,
+    #[serde(skip)]
+    is_whole: bool,
 }
 
 impl Default for Page {
@@ -24,21 +26,18 @@ impl Default for Page {
 impl Page {
     /// Up to `limit` items from `cursor` on.
     pub fn new(limit: usize, cursor: Option<i64>) -> Self {
-        Self { limit, cursor }
+        Self { limit, cursor, is_whole: false }
     }
 
-    /// The position to read below, and how many rows to ask for: one more shows if there are more.
-    pub(crate) fn bounds(self) -> Result<(i64, i64)> {
-        if !(1..=MAX_LIMIT).contains(&self.limit) {
-            return Err(Error::Invalid(format!("limit must be from 1 to {MAX_LIMIT}")));
+    /// The whole listing at one moment, however long it is.
+    pub fn all() -> Self {
+        Self { limit: usize::MAX, cursor: None, is_whole: true }
+    }
+
+    pub(crate) fn size(self) -> Result<usize> {
+        if self.is_whole || (1..=MAX_LIMIT).contains(&self.limit) {
+            return Ok(self.limit);
         }
-        Ok((self.cursor.unwrap_or(i64::MAX), self.limit as i64 + 1))
-    }
-
-    /// Drops the extra row, and gives the cursor of the next page if there is one.
-    pub(crate) fn cut<T>(self, rows: &mut Vec<T>, position: impl Fn(&T) -> i64) -> Option<i64> {
-        let has_more = rows.len() > self.limit;
-        rows.truncate(self.limit);
-        rows.last().filter(|_| has_more).map(position)
+        Err(Error::Invalid(format!("limit must be from 1 to {MAX_LIMIT}")))
     }
 }

@@ -32,7 +32,11 @@ impl Scanner {
     pub(crate) fn new(config: &Config, names: Option<Arc<dyn Recognizer>>) -> Result<Self> {
         let notes = || Guard::for_notes(&config.governance, names).map_err(in_block("governance"));
         let cache = || SecurityGuard::new(&config.security).map_err(in_block("security"));
-        let (notes, cache) = rayon::join(notes, cache);
+        // Not on the pool, whose threads a forked process does not have.
+        let (notes, cache) = std::thread::scope(|scope| {
+            let cache = scope.spawn(cache);
+            (notes(), cache.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
         let (notes, cache) = (notes?, cache?);
         let cache_policy = [cache.queries(), cache.responses()].map(Guard::fingerprint).concat();
         Ok(Self { notes, cache, cache_policy })

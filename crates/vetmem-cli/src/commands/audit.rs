@@ -1,20 +1,71 @@
 //! `audit` and `verify`.
 
-use clap::Args;
-use serde_json::Value;
-use vetmem::{AuditEvent, Page, Problem};
+use clap::{ArgGroup, Args, Subcommand};
+use serde_json::{Value, json};
+use vetmem::{AuditEvent, Loss, Problem, Timestamp};
 
-use crate::args::WriterFlag;
+use crate::args::{PageFlags, WriterFlag};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::{more_line, note, to_the_second};
+use crate::when;
 
-pub(crate) fn list(context: &Context, page: Page) -> Result<()> {
-    let page = context.open()?.audit(&context.actor(None, &WriterFlag::default())?, page)?;
-    context.out.refused_if(page.events.iter().any(|event| !event.intact));
-    context
-        .out
-        .show(&page, |page| page.events.iter().map(describe).chain(more_line(page.next)).collect())
+#[derive(Args)]
+pub(crate) struct Audit {
+    #[command(subcommand)]
+    change: Option<Change>,
+    #[command(flatten)]
+    page: PageFlags,
+}
+
+#[derive(Subcommand)]
+enum Change {
+    /// Remove the tenant's older events; `verify` goes on working
+    Prune {
+        /// Keep those from this time on: 2026-03-01, 2026-03-01T09:00Z, or how long ago, as in 90d
+        #[arg(long, value_name = "TIME", value_parser = when::parse)]
+        before: Timestamp,
+        #[command(flatten)]
+        by: WriterFlag,
+    },
+    /// Accept a loss that `verify` reports, so that it can pass again
+    #[command(group = ArgGroup::new("loss").required(true))]
+    Acknowledge {
+        /// The id of a `missing` record
+        #[arg(group = "loss")]
+        id: Option<String>,
+        /// The number of the event at a `broken_chain`
+        #[arg(long, group = "loss", value_name = "NUMBER")]
+        event: Option<i64>,
+        #[command(flatten)]
+        by: WriterFlag,
+    },
+}
+
+impl Audit {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let out = &context.out;
+        match self.change {
+            None => {
+                let admin = context.actor(None, &WriterFlag::default())?;
+                let page = context.open()?.audit(&admin, self.page.page())?;
+                out.refused_if(page.events.iter().any(|event| !event.intact));
+                out.show(&page, |page| {
+                    page.events.iter().map(describe).chain(more_line(page.next)).collect()
+                })
+            }
+            Some(Change::Prune { before, by }) => {
+                let admin = context.actor(None, &by)?;
+                let pruned = context.open_existing()?.prune_audit(&admin, before)?;
+                out.show(&json!({ "pruned": pruned }), |_| vec![format!("pruned {pruned} events")])
+            }
+            Some(Change::Acknowledge { id, event, by }) => {
+                let loss = event.map_or_else(|| Loss::Record(id.unwrap_or_default()), Loss::Event);
+                context.open_existing()?.acknowledge(&context.actor(None, &by)?, &loss)?;
+                out.show(&json!({ "acknowledged": true }), |_| vec!["acknowledged".into()])
+            }
+        }
+    }
 }
 
 fn describe(event: &AuditEvent) -> String {

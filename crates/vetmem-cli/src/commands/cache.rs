@@ -31,6 +31,9 @@ pub(crate) struct Question {
     /// Read rows from a file, or from standard input with -. Their fields win over the flags
     #[arg(long, value_name = "FILE")]
     jsonl: Option<PathBuf>,
+    /// The person, agent or project that the answer is for [default: all of them]
+    #[arg(long)]
+    subject: Option<String>,
     /// All else that shapes the answer, as JSON: the model, system prompt, history and tools
     #[arg(long, value_name = "JSON", value_parser = json_flag)]
     context: Option<Value>,
@@ -71,6 +74,9 @@ pub(crate) struct Invalidate {
     /// All of the tenant's entries
     #[arg(long, group = "which")]
     all: bool,
+    /// Only among this subject's entries
+    #[arg(long)]
+    subject: Option<String>,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -95,9 +101,9 @@ impl Cache {
                 out.refused_if(lookup.status != GetStatus::Hit);
                 out.show(&lookup, describe_lookup)
             }),
-            Self::Invalidate(Invalidate { id, query, by, .. }) => {
+            Self::Invalidate(Invalidate { id, query, subject, by, .. }) => {
                 let which = id.map(Invalidation::Id).or(query.map(Invalidation::Query));
-                let cache = context.open()?.cache(&context.actor(None, &by)?);
+                let cache = context.open()?.cache(&context.actor_for(subject.as_deref(), &by)?);
                 let removed = cache.invalidate(which.as_ref().unwrap_or(&Invalidation::All))?;
                 out.refused_if(removed == 0 && which.is_some());
                 out.show(&json!({ "invalidated": removed }), |_| {
@@ -129,7 +135,9 @@ impl Question {
         handle: impl Fn(vetmem::Cache, Request) -> Result<()>,
     ) -> Result<()> {
         let vetmem = context.open()?;
-        (flags["query"], flags["context"]) = (json!(self.query), json!(self.context));
+        flags["query"] = json!(self.query);
+        flags["subject"] = json!(self.subject);
+        flags["context"] = json!(self.context);
         // A context has no limit of its own, so a line may be as long as a note's.
         let limits = [ScanAs::Note, ScanAs::Query, ScanAs::Response]
             .map(|it| vetmem.scanner().guard(it).max_bytes());
@@ -142,7 +150,7 @@ impl Question {
     }
 }
 
-fn describe_put(put: &Put) -> Vec<String> {
+pub(super) fn describe_put(put: &Put) -> Vec<String> {
     let detail = put.id.as_ref().or(put.refusal.as_ref().map(|refusal| &refusal.reason));
     let heading = format!("{} {}", put.status, detail.map_or("", String::as_str));
     [heading].into_iter().chain(finding_lines(&put.findings)).collect()

@@ -2,18 +2,20 @@
 
 use serde_json::json;
 use vetmem::guard::PiiAction;
-use vetmem::{Actor, Config, NewNote, Query};
+use vetmem::memory::Selection;
+use vetmem::{Actor, Config, Memory, NewNote, Query};
 
-use super::recall;
+use super::{forget, notes, recall};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::output::{finding_lines, preview};
+use crate::output::{finding_lines, line, preview};
 
 const NOTES: &str = include_str!("../../demo/notes.jsonl");
 const QUESTIONS: [&str; 2] = [
     "How do we reach the customer about the refund?",
     "Which malware takes logins from a browser?",
 ];
+const WHERE_TO: &str = "Where does the customer live?";
 
 pub(super) fn run(context: &Context) -> Result<()> {
     let mut config = Config::default();
@@ -23,28 +25,72 @@ pub(super) fn run(context: &Context) -> Result<()> {
 
     let folder = tempfile::tempdir()?;
     let vetmem = context.builder()?.data_dir(folder.path()).config(config).open()?;
-    let memory = vetmem.memory(&Actor::new("demo", "demo")?);
+    let demo = Demo { context, memory: vetmem.memory(&Actor::new("demo", "demo")?) };
+    demo.screening()?;
+    demo.two_people()
+}
 
-    for row in NOTES.lines() {
-        let note: NewNote =
-            serde_json::from_str(row).map_err(|it| Failure::input(it.to_string()))?;
-        let remembered = memory.remember(note.clone())?;
+struct Demo<'a> {
+    context: &'a Context,
+    memory: Memory,
+}
+
+impl Demo<'_> {
+    fn screening(&self) -> Result<()> {
+        for row in NOTES.lines() {
+            let note = serde_json::from_str(row).map_err(|why| Failure::input(why.to_string()))?;
+            self.remember(note)?;
+        }
+        QUESTIONS.into_iter().try_for_each(|question| self.recall(Query::new(question)))
+    }
+
+    fn two_people(&self) -> Result<()> {
+        self.heading("Two customers, and one of them moves")?;
+        let lyon = self.remember(NewNote::new("The customer lives in Lyon.").subject("ann"))?;
+        self.remember(NewNote::new("The customer lives in Leeds.").subject("bob"))?;
+        let moved = NewNote::new("The customer has moved, and now lives in Nantes.");
+        self.remember(moved.subject("ann").supersedes(&lyon))?;
+        self.recall(Query::new(WHERE_TO).subject("ann"))?;
+        self.recall(Query::new(WHERE_TO).subject("bob"))?;
+        self.heading(&format!("history {lyon}"))?;
+        self.context.out.show(&self.memory.history(&lyon)?, notes::describe_history)?;
+
+        self.heading("forget --subject ann")?;
+        let forgotten = self.memory.forget(&Selection::Subject("ann".into()))?;
+        forget::report(self.context, &forgotten, false)?;
+        self.recall(Query::new(WHERE_TO).subject("ann").min_similarity(0.5))?;
+        self.recall(Query::new(WHERE_TO).subject("bob").min_similarity(0.5))
+    }
+
+    /// Gives the note's id, which is empty if it was refused.
+    fn remember(&self, note: NewNote) -> Result<String> {
+        let remembered = self.memory.remember(note.clone())?;
         let text = match &remembered.id {
-            Some(id) => memory.get(id)?.text,
+            Some(id) => self.memory.get(id)?.text,
             None => note.text,
         };
-        context.out.show(&remembered, |remembered| {
+        let about = note.subject.map(|subject| format!("[{subject}] ")).unwrap_or_default();
+        let outdates = note.supersedes.map(|id| format!(" (supersedes {id})")).unwrap_or_default();
+        self.context.out.show(&remembered, |remembered| {
             let label =
                 if remembered.redacted { "redacted".into() } else { remembered.status.to_string() };
             let findings =
                 finding_lines(&remembered.findings).map(|line| format!("        {line}"));
-            [format!("{label:<9} {}", preview(&text))].into_iter().chain(findings).collect()
+            let summary = format!("{label:<9} {about}{}{outdates}", preview(&text));
+            [summary].into_iter().chain(findings).collect()
         })?;
+        Ok(remembered.id.unwrap_or_default())
     }
-    for question in QUESTIONS {
-        let recalled = memory.recall(Query::new(question).k(1))?;
-        let heading = [String::new(), format!("recall {}", json!(question))];
-        context.out.show(&recalled, |it| [&heading[..], &recall::describe(it)].concat())?;
+
+    fn recall(&self, query: Query) -> Result<()> {
+        let mut command = format!("recall {}", json!(query.query));
+        command.extend(query.subject.iter().map(|subject| format!(" --subject {subject}")));
+        command.extend(query.min_similarity.map(|floor| format!(" --min-similarity {floor}")));
+        self.heading(&command)?;
+        self.context.out.show(&self.memory.recall(query.k(1))?, recall::describe)
     }
-    Ok(())
+
+    fn heading(&self, text: &str) -> Result<()> {
+        if self.context.out.json { Ok(()) } else { ["", text].into_iter().try_for_each(line) }
+    }
 }

@@ -1,22 +1,26 @@
 use std::io::{self, IsTerminal};
 
 use clap::{ArgGroup, Args};
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
+use jiff::Timestamp;
 use serde_json::json;
 use vetmem::memory::{Forgotten, Selection};
 
+use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::output::note;
+use crate::when;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("selection").required(true))]
+#[command(group = ArgGroup::new("selection"))]
+#[command(group = ArgGroup::new("what").args(["id", "subject", "source_ref", "writer", "all"]).required(true).multiple(true))]
 pub(crate) struct Forget {
     /// One note's id
     #[arg(group = "selection")]
     id: Option<String>,
+    /// Everything that belongs to this subject. With another flag, only that part of it
+    #[arg(long)]
+    subject: Option<String>,
     /// Everything from this source
     #[arg(long, group = "selection")]
     source_ref: Option<String>,
@@ -24,7 +28,7 @@ pub(crate) struct Forget {
     #[arg(long, group = "selection")]
     writer: Option<String>,
     /// With --writer, only from this time on: 2026-03-01, 2026-03-01T09:00Z, or how long ago, as in 36h
-    #[arg(long, requires = "writer", conflicts_with_all = ["id", "source_ref", "all"], value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, requires = "writer", conflicts_with_all = ["id", "source_ref", "all"], value_name = "TIME", value_parser = when::parse)]
     since: Option<Timestamp>,
     /// Everything that the tenant has
     #[arg(long, group = "selection")]
@@ -45,7 +49,8 @@ impl Forget {
             (.., Some(writer)) => Selection::Writer(writer, self.since),
             _ => Selection::All,
         };
-        let memory = context.memory()?;
+        let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
+        let memory = context.open()?.memory(&actor);
         let preview = memory.preview_forget(&selection)?;
         if self.dry_run {
             return report(context, &preview, true);
@@ -56,6 +61,15 @@ impl Forget {
         }
         report(context, &memory.forget(&selection)?, false)
     }
+}
+
+pub(crate) fn sweep(context: &Context, by: &WriterFlag) -> Result<()> {
+    let (vetmem, actor) = (context.open_existing()?, context.actor(None, by)?);
+    let swept = match context.explicit_tenant() {
+        Some(_) => vetmem.memory(&actor).sweep()?,
+        None => vetmem.sweep(actor.writer())?,
+    };
+    report(context, &swept, false)
 }
 
 fn counts(forgotten: &Forgotten) -> String {
@@ -82,15 +96,4 @@ pub(super) fn report(context: &Context, forgotten: &Forgotten, dry_run: bool) ->
         true => [&forgotten.ids[..], &[format!("would erase {}", counts(forgotten))]].concat(),
         false => vec![format!("erased {}", counts(forgotten))],
     })
-}
-
-/// A time with no zone is local.
-fn parse_time(text: &str) -> Result<Timestamp, &'static str> {
-    let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>()?);
-    let ago = || {
-        let now = Timestamp::now().to_zoned_datetime(TimeZone::system());
-        now.checked_sub(text.parse::<Span>()?.abs()).map(|then| then.timestamp())
-    };
-    let time = text.parse().or_else(|_| local()).or_else(|_| ago());
-    time.map_err(|_| "expected a date such as 2026-03-01, a time such as 2026-03-01T09:00Z, or a span such as 36h")
 }

@@ -1,17 +1,22 @@
 //! Remembers batches of notes, with progress and a summary.
 
 use indicatif::{ProgressBar, ProgressStyle};
+use vetmem::cache::{Put, PutStatus};
 use vetmem::memory::{Remembered, Status};
-use vetmem::{Actor, NewNote, Vetmem};
+use vetmem::{Actor, Import, Imported, Vetmem};
 
+use super::cache::describe_put;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input::Bounded;
-use crate::output::{finding_lines, line, note};
+use crate::output::{finding_lines, line, note, preview};
 use crate::rows::{Request, Rows};
 
+/// A related note that is farther than this is seldom about the same thing. JSON gives them all.
+const WORTH_SHOWING: f32 = 0.4;
+
 /// A note on its way in, with the file or line that it came from.
-pub(super) type Arrival = (String, Result<(Actor, Bounded<NewNote>)>);
+pub(super) type Arrival = (String, Result<(Actor, Bounded<Import>)>);
 
 pub(super) struct Ingest<'a> {
     context: &'a Context,
@@ -49,7 +54,7 @@ impl<'a> Ingest<'a> {
     pub(super) fn add_rows(
         mut self,
         mut rows: Rows,
-        arrive: impl Fn(Request) -> Result<(Actor, Bounded<NewNote>)>,
+        arrive: impl Fn(Request) -> Result<(Actor, Bounded<Import>)>,
     ) -> Result<()> {
         loop {
             let batch = rows.next_batch()?;
@@ -68,10 +73,9 @@ impl<'a> Ingest<'a> {
             match arrival {
                 Err(failure) => self.report(&place, Err(failure))?,
                 Ok((actor, Bounded::TooLong)) => {
-                    self.report(
-                        &place,
-                        self.vetmem.memory(&actor).refuse_unread().map_err(Into::into),
-                    )?;
+                    let refused = self.vetmem.memory(&actor).refuse_unread();
+                    let refused = refused.map(|refused| Imported::Note(refused.into()));
+                    self.report(&place, refused.map_err(Into::into))?;
                 }
                 Ok((actor, Bounded::Within(first))) => {
                     let (mut places, mut notes) = (vec![place], vec![first]);
@@ -82,9 +86,7 @@ impl<'a> Ingest<'a> {
                         places.push(place);
                         notes.push(note);
                     }
-                    for (place, outcome) in
-                        places.iter().zip(self.vetmem.memory(&actor).remember_many(notes))
-                    {
+                    for (place, outcome) in places.iter().zip(self.vetmem.import(&actor, notes)) {
                         self.report(place, outcome.map_err(Into::into))?;
                     }
                 }
@@ -93,17 +95,20 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    fn report(&mut self, place: &str, outcome: Result<Remembered, Failure>) -> Result<()> {
-        self.counts.add(outcome.as_ref().ok());
+    fn report(&mut self, place: &str, outcome: Result<Imported, Failure>) -> Result<()> {
         let (out, is_bulk) = (&self.context.out, self.progress.is_some());
+        let (is_stored, lines) = match &outcome {
+            Ok(Imported::Note(note)) => (self.counts.add_note(note), describe(place, note)),
+            Ok(Imported::Entry(put)) => (self.counts.add_entry(put), describe_put(put)),
+            _ => {
+                self.counts.failed += 1;
+                (false, Vec::new())
+            }
+        };
         let print = || match outcome {
-            Ok(remembered) => {
-                out.refused_if(remembered.status != Status::Stored);
-                let is_routine = is_bulk && remembered.status == Status::Stored;
-                out.show(
-                    &remembered,
-                    |it| if is_routine { Vec::new() } else { describe(place, it) },
-                )
+            Ok(imported) => {
+                out.refused_if(!is_stored);
+                out.show(&imported, |_| if is_bulk && is_stored { Vec::new() } else { lines })
             }
             Err(failure) => out.fail_row(place, &failure),
         };
@@ -135,19 +140,26 @@ impl<'a> Ingest<'a> {
     }
 }
 
+/// Each method says whether the row was stored.
 impl Counts {
-    fn add(&mut self, outcome: Option<&Remembered>) {
-        self.taken_back += outcome.map_or(0, |note| note.also_quarantined.len());
-        match outcome {
-            None => self.failed += 1,
-            Some(note) if note.status == Status::Stored => {
+    fn add_note(&mut self, note: &Remembered) -> bool {
+        self.taken_back += note.also_quarantined.len();
+        match note.status {
+            Status::Stored => {
                 self.stored += 1;
                 self.redacted += usize::from(note.redacted);
-                self.flagged += usize::from(note.anomaly.as_ref().is_some_and(|it| it.flagged));
+                self.flagged += usize::from(note.anomaly.as_ref().is_some_and(|gate| gate.flagged));
             }
-            Some(note) if note.status == Status::Quarantined => self.quarantined += 1,
-            Some(_) => self.blocked += 1,
+            Status::Quarantined => self.quarantined += 1,
+            _ => self.blocked += 1,
         }
+        note.status == Status::Stored
+    }
+
+    fn add_entry(&mut self, put: &Put) -> bool {
+        let is_stored = put.status == PutStatus::Stored;
+        *(if is_stored { &mut self.stored } else { &mut self.blocked }) += 1;
+        is_stored
     }
 }
 
@@ -156,11 +168,15 @@ fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
     let redacted = if remembered.redacted { "(redacted)" } else { "" };
     let parts = [&status, remembered.id.as_deref().unwrap_or_default(), redacted, place];
     let mut lines =
-        vec![parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")];
+        vec![parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")];
     lines.extend(finding_lines(&remembered.findings));
     // An injection's or a PII refusal's reason only repeats its finding.
     let reason = remembered.refusal.as_ref().map(|refusal| refusal.to_string());
-    lines.extend(reason.filter(|it| !it.starts_with("refused by")).map(|it| format!("  {it}")));
+    lines.extend(reason.filter(|why| !why.starts_with("refused by")).map(|why| format!("  {why}")));
     lines.extend(remembered.also_quarantined.iter().map(|id| format!("  also quarantined {id}")));
+    for hit in remembered.related.iter().filter(|hit| hit.similarity >= WORTH_SHOWING) {
+        let (id, text) = (&hit.note.id, preview(&hit.note.text));
+        lines.push(format!("  related {id} ({:.2})  {text}", hit.similarity));
+    }
     lines
 }

@@ -1,15 +1,20 @@
-//! `list`, `show` and `stats`.
+//! `list`, `show`, `history` and `stats`.
 
 use clap::Args;
+use serde_json::Value;
 use vetmem::memory::{Note, NoteFilter, NotePage};
 
 use crate::args::PageFlags;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::{indented, more_line, preview, to_the_second};
+use crate::rows::json_flag;
 
 #[derive(Args)]
 pub(crate) struct List {
+    /// Only this subject's notes [default: everyone's, and the common ones]
+    #[arg(long)]
+    subject: Option<String>,
     /// Only notes in this domain
     #[arg(long)]
     domain: Option<String>,
@@ -19,9 +24,12 @@ pub(crate) struct List {
     /// Only notes from this source
     #[arg(long)]
     source_ref: Option<String>,
-    /// Only the note with this key
+    /// Only notes with this key
     #[arg(long)]
     key: Option<String>,
+    /// Conditions that must all hold, as in {"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}
+    #[arg(long, value_name = "JSON", value_parser = json_flag)]
+    filter: Option<Value>,
     #[command(flatten)]
     page: PageFlags,
 }
@@ -29,8 +37,12 @@ pub(crate) struct List {
 impl List {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let mut filter = NoteFilter::default();
-        (filter.domain, filter.writer) = (self.domain, self.writer);
-        (filter.source_ref, filter.key) = (self.source_ref, self.key);
+        filter.subject = self.subject;
+        filter.domain = self.domain;
+        filter.writer = self.writer;
+        filter.source_ref = self.source_ref;
+        filter.key = self.key;
+        filter.filter = self.filter;
         show_page(context, &context.memory()?.list(&filter, self.page.page())?)
     }
 }
@@ -40,11 +52,10 @@ pub(super) fn show_page(context: &Context, page: &NotePage) -> Result<()> {
     context.out.show(page, |page| {
         let summary = |note: &Note| {
             let Note { id, domain, writer, .. } = note;
-            format!(
-                "{id}  {}  {domain}  {writer}  {}",
-                to_the_second(note.created_at),
-                preview(&note.text)
-            )
+            let about = note.subject.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
+            let state = if note.superseded_by.is_some() { "(superseded) " } else { "" };
+            let (written, text) = (to_the_second(note.created_at), preview(&note.text));
+            format!("{id}  {written}  {about}{domain}  {writer}  {state}{text}")
         };
         let withheld = page.withheld.iter().map(ToString::to_string);
         page.notes.iter().map(summary).chain(withheld).chain(more_line(page.next)).collect()
@@ -55,10 +66,29 @@ pub(crate) fn show(context: &Context, id: &str) -> Result<()> {
     context.out.show(&context.memory()?.inspect(id)?, describe)
 }
 
+pub(crate) fn history(context: &Context, id: &str) -> Result<()> {
+    let history = context.memory()?.history(id)?;
+    context.out.refused_if(!history.withheld.is_empty());
+    context.out.show(&history, describe_history)
+}
+
+pub(super) fn describe_history(history: &NotePage) -> Vec<String> {
+    let mut lines = Vec::new();
+    for note in &history.notes {
+        let state = note.superseded_by.as_ref().map(|newer| format!("superseded by {newer}"));
+        let (at, state) = (to_the_second(note.at), state.as_deref().unwrap_or("current"));
+        lines.push(format!("{}  {at}  {state}", note.id));
+        lines.extend(indented(&note.text));
+    }
+    lines.extend(history.withheld.iter().map(ToString::to_string));
+    lines
+}
+
 fn describe(note: &Note) -> Vec<String> {
     let fields = [
         ("id", Some(note.id.clone())),
         ("status", Some(note.status.to_string())),
+        ("subject", note.subject.clone()),
         ("domain", Some(note.domain.clone())),
         ("key", note.key.clone()),
         ("source_type", Some(note.source_type.clone())),
@@ -66,11 +96,15 @@ fn describe(note: &Note) -> Vec<String> {
         ("writer", Some(note.writer.clone())),
         ("first writer", note.origin.as_ref().map(|origin| origin.writer.clone())),
         ("created_at", Some(to_the_second(note.created_at))),
+        ("at", (note.at != note.created_at).then(|| to_the_second(note.at))),
+        ("expires_at", note.expires_at.map(to_the_second)),
+        ("supersedes", note.supersedes.clone()),
+        ("superseded_by", note.superseded_by.clone()),
         ("metadata", note.metadata.as_ref().map(ToString::to_string)),
         ("anomaly", note.anomaly.as_ref().map(ToString::to_string)),
     ];
     let fields =
-        fields.into_iter().filter_map(|(name, value)| Some(format!("{name:<13}{}", value?)));
+        fields.into_iter().filter_map(|(name, value)| Some(format!("{name:<14}{}", value?)));
     fields.chain(indented(&note.text)).collect()
 }
 

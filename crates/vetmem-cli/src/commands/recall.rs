@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Number, Value, json};
 use vetmem::ScanAs;
 use vetmem::memory::{RecallStatus, Recalled};
 
@@ -9,7 +9,9 @@ use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::{finding_lines, indented};
-use crate::rows::Rows;
+use crate::rows::{Rows, json_flag, number_flag};
+
+const FIELDS: &[&str] = &["query", "subject", "domain", "k", "filter", "min_similarity"];
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -19,12 +21,21 @@ pub(crate) struct Recall {
     /// Read rows from a file, or from standard input with -. Their fields win over the flags
     #[arg(long, value_name = "FILE")]
     jsonl: Option<PathBuf>,
+    /// Search this subject's notes as well as the common ones
+    #[arg(long)]
+    subject: Option<String>,
     /// Search only this domain
     #[arg(long)]
     domain: Option<String>,
     /// The most results to give [default: 10]
     #[arg(short, long)]
     k: Option<usize>,
+    /// Conditions that must all hold, as in {"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}
+    #[arg(long, value_name = "JSON", value_parser = json_flag)]
+    filter: Option<Value>,
+    /// Leave out notes whose cosine with the query is lower
+    #[arg(long, value_name = "COSINE", value_parser = number_flag, allow_negative_numbers = true)]
+    min_similarity: Option<Number>,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -32,17 +43,22 @@ pub(crate) struct Recall {
 impl Recall {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let vetmem = context.open()?;
-        let flags = json!({ "query": self.query, "domain": self.domain, "k": self.k });
+        let flags = json!({
+            "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
+            "filter": self.filter, "min_similarity": self.min_similarity,
+        });
         let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
-        rows.ignoring_all_but(&["query", "domain", "k"]).each(&context.out, |place, request| {
+        rows.ignoring_all_but(FIELDS).each(&context.out, |place, request| {
             let actor = context.actor(request.tenant.as_deref(), &self.by)?;
             let recalled = vetmem.memory(&actor).recall(request.parse()?)?;
             context
                 .out
                 .refused_if(recalled.status != RecallStatus::Ok || !recalled.withheld.is_empty());
             let heading = (!place.is_empty()).then(|| format!("# {place}"));
-            context.out.show(&recalled, |it| heading.into_iter().chain(describe(it)).collect())
+            context
+                .out
+                .show(&recalled, |found| heading.into_iter().chain(describe(found)).collect())
         })
     }
 }
@@ -56,8 +72,9 @@ pub(super) fn describe(recalled: &Recalled) -> Vec<String> {
         let note = &hit.note;
         let source = note.source_ref.as_ref().unwrap_or(&note.source_type);
         let part = if hit.truncated { " (the best passage)" } else { "" };
+        let about = note.subject.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
         lines.push(format!(
-            "{:.2}  {}  {}, by {} from {source}{part}",
+            "{:.2}  {}  {about}{}, by {} from {source}{part}",
             hit.score, note.id, note.domain, note.writer
         ));
         lines.extend(indented(&note.text));

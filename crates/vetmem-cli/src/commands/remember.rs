@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use serde_json::{Value, json};
-use vetmem::{ScanAs, Vetmem, parse_request};
+use serde_json::{Number, Value, json};
+use vetmem::{Import, NewNote, ScanAs, Vetmem, parse_request};
 use walkdir::WalkDir;
 
 use super::ingest::{Arrival, Ingest};
@@ -11,9 +11,20 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input;
 use crate::output::note;
-use crate::rows::{BATCH_ROWS, Request, Rows, json_flag};
+use crate::rows::{BATCH_ROWS, Request, Rows, json_flag, number_flag};
 
-const FIELDS: &[&str] = &["text", "domain", "source_type", "source_ref", "key", "metadata"];
+const FIELDS: &[&str] = &[
+    "text",
+    "domain",
+    "source_type",
+    "source_ref",
+    "key",
+    "metadata",
+    "subject",
+    "at",
+    "ttl_s",
+    "supersedes",
+];
 const TEXT_ENDINGS: [&str; 4] = ["txt", "text", "md", "markdown"];
 
 /// A batch of files stops growing at this much text.
@@ -31,7 +42,10 @@ pub(crate) struct Remember {
     /// Make a note of each file, and of each text or Markdown file under each folder
     #[arg(long, group = "input", value_name = "PATH", num_args = 1..)]
     file: Vec<PathBuf>,
-    /// The subject area [default: general]
+    /// The person, agent or project that it belongs to [default: none, so it is common to all]
+    #[arg(long)]
+    subject: Option<String>,
+    /// The topic [default: general]
     #[arg(long)]
     domain: Option<String>,
     /// The kind of source [default: conversation, or file]
@@ -40,12 +54,21 @@ pub(crate) struct Remember {
     /// The source itself, such as a URL [default for a file: its path]
     #[arg(long)]
     source_ref: Option<String>,
-    /// A name that is unique in the tenant; writing it again replaces the note
+    /// A name that is unique among its subject's notes; writing it again replaces the note
     #[arg(long)]
     key: Option<String>,
     /// Any JSON to keep with the note
     #[arg(long, value_name = "JSON", value_parser = json_flag)]
     metadata: Option<Value>,
+    /// When it happened: 2026-03-01, or 2026-03-01T09:00:00Z [default: now]
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// Seconds until it expires [default: never]
+    #[arg(long, value_name = "SECONDS", visible_alias = "ttl", value_parser = number_flag, allow_negative_numbers = true)]
+    ttl_s: Option<Number>,
+    /// The id of a note of the same subject that this one outdates
+    #[arg(long, value_name = "ID")]
+    supersedes: Option<String>,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -69,10 +92,11 @@ impl Remember {
     }
 
     fn flags(&self) -> Value {
-        let Self { text, domain, source_type, source_ref, key, metadata, .. } = self;
         json!({
-            "text": text, "domain": domain, "source_type": source_type, "source_ref": source_ref,
-            "key": key, "metadata": metadata,
+            "text": self.text, "subject": self.subject, "domain": self.domain, "key": self.key,
+            "source_type": self.source_type, "source_ref": self.source_ref,
+            "metadata": self.metadata, "at": self.at, "ttl_s": self.ttl_s,
+            "supersedes": self.supersedes,
         })
     }
 
@@ -86,7 +110,7 @@ impl Remember {
             Ingest::one(context, vetmem)
         };
         ingest.add_rows(rows, |Request { tenant, body }| {
-            Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(parse_request)?))
+            Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(read_note)?))
         })
     }
 
@@ -106,7 +130,7 @@ impl Remember {
                 row["text"] = text.into();
                 row["source_type"] = self.source_type.as_deref().unwrap_or("file").into();
                 row["source_ref"] = self.source_ref.as_deref().unwrap_or(&place).into();
-                parse_request(row)
+                read_note(row)
             };
             let read = input::read_document(&path, max_bytes);
             let note = read.and_then(|text| Ok((actor.clone(), text.try_map(as_note)?)));
@@ -119,6 +143,10 @@ impl Remember {
         ingest.add(batch)?;
         ingest.finish()
     }
+}
+
+fn read_note(row: Value) -> vetmem::Result<Import> {
+    parse_request::<NewNote>(row).map(Import::from)
 }
 
 /// The files named, and the text files under the folders named. Links in a folder are not
@@ -135,7 +163,9 @@ fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         let walk = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|it| !it.file_name().as_encoded_bytes().starts_with(b".")) {
+        for entry in
+            walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        {
             let entry = entry.map_err(|cause| Failure::input(cause.to_string()))?;
             if entry.file_type().is_file() && is_text(entry.path()) {
                 files.push(entry.into_path());

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use vetmem::{ApiKey, Role};
+use vetmem::{ApiKey, NewKey, Role};
 
 use crate::args::WriterFlag;
 use crate::context::Context;
@@ -39,10 +39,22 @@ impl Serve {
     }
 }
 
-pub(crate) fn mcp(context: &Context, by: &WriterFlag) -> Result<()> {
-    let actor = context.actor(None, by)?.with_role(Role::Writer);
-    vetmem_server::serve_mcp_on_stdio(context.open()?, actor)
-        .map_err(|cause| Failure::Input(format!("MCP: {cause}")))
+#[derive(Args)]
+pub(crate) struct Mcp {
+    /// Whom the agent serves. It writes that subject's notes, and reads those and the common ones
+    /// [default: none, so it has only the common ones]
+    #[arg(long)]
+    subject: Option<String>,
+    #[command(flatten)]
+    by: WriterFlag,
+}
+
+impl Mcp {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let actor = context.actor_for(self.subject.as_deref(), &self.by)?.with_role(Role::Writer);
+        vetmem_server::serve_mcp_on_stdio(context.open()?, actor)
+            .map_err(|cause| Failure::Input(format!("MCP: {cause}")))
+    }
 }
 
 #[derive(Subcommand)]
@@ -55,6 +67,10 @@ pub(crate) enum Keys {
         /// The writer's name on all that is written with it
         #[arg(long)]
         name: String,
+        /// Pin it to a subject: it writes only that subject's records, and reads those and the
+        /// common ones
+        #[arg(long)]
+        subject: Option<String>,
     },
     /// List the keys, of all tenants unless --tenant is given
     List,
@@ -70,10 +86,12 @@ impl Keys {
         let (vetmem, admin) =
             (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
         match self {
-            Self::Create { role, name } => {
+            Self::Create { role, name, subject } => {
                 let role = serde_json::from_value(role.into())
                     .map_err(|_| Failure::input("no such role"))?;
-                let (key, secret) = vetmem.create_key(&admin(None)?, &name, role)?;
+                let mut wanted = NewKey::new(name, role);
+                wanted.subject = subject;
+                let (key, secret) = vetmem.issue_key(&admin(None)?, &wanted)?;
                 let mut shown = json!(key);
                 shown["key"] = secret.as_str().into();
                 note(format_args!(
@@ -108,5 +126,7 @@ impl Keys {
 
 fn describe(key: &ApiKey) -> String {
     let ApiKey { id, tenant, name, role, .. } = key;
-    format!("{id}  {}  {:<6}  {tenant}  {name}", to_the_second(key.created_at), role.to_string())
+    let (made, role) = (to_the_second(key.created_at), role.to_string());
+    let pin = key.subject.as_ref().map(|name| format!("  (subject {name})")).unwrap_or_default();
+    format!("{id}  {made}  {role:<6}  {tenant}  {name}{pin}")
 }

@@ -15,32 +15,56 @@ use crate::input::Bounded;
 use crate::output::{json_line, note};
 use crate::rows::{BATCH_ROWS, Request, Rows};
 
+/// Those of a note's row, and then those that only a cache entry's has.
 const FIELDS: &[&str] = &[
+    "kind",
     "id",
     "status",
     "text",
+    "subject",
     "domain",
     "key",
     "source_type",
     "source_ref",
     "metadata",
+    "trust",
     "writer",
     "created_at",
+    "at",
+    "ttl_s",
+    "expires_at",
+    "supersedes",
+    "superseded_by",
     "origin",
     "anomaly",
+    "query",
+    "response",
+    "context_digest",
+    "query_hash",
+    "values_hash",
 ];
 
-pub(crate) fn export(context: &Context) -> Result<()> {
-    for row in context.memory()?.export()? {
-        match row? {
-            Ok(exported) => json_line(&exported)?,
-            Err(withheld) => {
-                context.out.refused_if(true);
-                note(format_args!("vetmem: {withheld}"));
+#[derive(Args)]
+pub(crate) struct Export {
+    /// All that is kept about this subject, cache entries included. Each row names its kind
+    #[arg(long)]
+    subject: Option<String>,
+}
+
+impl Export {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
+        for row in context.open()?.export(&actor)? {
+            match row? {
+                Ok(exported) => json_line(&exported)?,
+                Err(withheld) => {
+                    context.out.refused_if(true);
+                    note(format_args!("vetmem: {withheld}"));
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 #[derive(Args)]
@@ -80,7 +104,10 @@ impl Import {
         let rows = Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS);
         Ingest::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
             let tenant = tenant.filter(|_| context.explicit_tenant().is_none());
-            Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(NewNote::from_export)?))
+            Ok((
+                context.actor(tenant.as_deref(), &self.by)?,
+                body.try_map(vetmem::Import::from_export)?,
+            ))
         })
     }
 
@@ -88,7 +115,10 @@ impl Import {
         let (actor, notes) = (context.actor(None, &self.by)?, read_zettelforge(dir)?);
         let mut ingest = Ingest::many(context, vetmem, Some(notes.len()));
         let arrive = |note: NewNote| {
-            (note.key.clone().unwrap_or_default(), Ok((actor.clone(), Bounded::Within(note))))
+            (
+                note.key.clone().unwrap_or_default(),
+                Ok((actor.clone(), Bounded::Within(note.into()))),
+            )
         };
         let mut arrivals = notes.into_iter().map(arrive).peekable();
         while arrivals.peek().is_some() {

@@ -7,11 +7,15 @@ use serde_json::json;
 use crate::shell::Shell;
 
 #[test]
-fn the_demo_stores_redacts_refuses_and_recalls() {
+fn the_demo_screens_recalls_supersedes_and_erases() {
     let ran = Shell::new().run(&["demo"]);
     let count = |label| ran.stdout.lines().filter(|line| line.starts_with(label)).count();
-    assert_eq!((ran.status, count("stored"), count("redacted"), count("blocked")), (0, 3, 2, 2));
-    assert!(ran.stdout.trim_end().ends_with("sends the tokens to its operator."), "{}", ran.stdout);
+    assert_eq!((ran.status, count("stored"), count("redacted"), count("blocked")), (0, 6, 2, 2));
+    let answers = ran.stdout.split("\n\n").filter(|part| part.starts_with("recall"));
+    let last_words = answers.map(|part| part.split_whitespace().last().unwrap());
+    let expected = ["[REDACTED].", "operator.", "Nantes.", "Leeds.", "notes", "Leeds."];
+    assert_eq!(last_words.collect::<Vec<_>>(), expected, "{}", ran.stdout);
+    assert!(ran.stdout.contains("superseded by") && ran.stdout.contains("erased 2 notes"));
 }
 
 #[test]

@@ -18,8 +18,7 @@ fn a_store_of_format_1_opens_whole() {
     let (exported, expected) = (shell.run(&["export"]).rows(), read("export.jsonl"));
     assert_eq!(exported.len(), expected.lines().count());
     for (note, line) in exported.iter().zip(expected.lines()) {
-        let then: serde_json::Map<String, Value> = serde_json::from_str(line).unwrap();
-        then.iter().for_each(|(field, value)| assert_eq!(&note[field], value));
+        assert_eq!(*note, serde_json::from_str::<Value>(line).unwrap());
     }
 
     // A score this high needs both the stored vector and the stored keywords.

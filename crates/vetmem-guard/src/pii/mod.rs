@@ -103,9 +103,7 @@ impl PiiControl {
 
     /// What `text` holds, and its redacted form if the policy redacts and there is cause.
     pub(crate) fn apply(&self, text: &str) -> Result<(Findings, Option<Screened>), Error> {
-        let mut matches = self.match_patterns(text);
-        matches.extend(self.match_names(text)?);
-        separate(&mut matches);
+        let mut matches = self.matches(text)?;
         let redacts = self.action == PiiAction::Redact && !matches.is_empty();
         let redacted = redacts.then(|| self.redact(text, &mut matches));
 
@@ -113,6 +111,18 @@ impl PiiControl {
         matches.iter().for_each(|found| findings.push(|| self.finding(found)));
         let removed = || matches.iter().map(Match::span).collect();
         Ok((findings, redacted.map(|redacted| Screened::new(redacted, removed()))))
+    }
+
+    /// `text` redacted, whatever the action.
+    pub(crate) fn mask(&self, text: &str) -> Result<String, Error> {
+        Ok(self.redact(text, &mut self.matches(text)?))
+    }
+
+    fn matches(&self, text: &str) -> Result<Vec<Match>, Error> {
+        let mut matches = self.match_patterns(text);
+        matches.extend(self.match_names(text)?);
+        separate(&mut matches);
+        Ok(matches)
     }
 
     fn match_patterns(&self, text: &str) -> Vec<Match> {

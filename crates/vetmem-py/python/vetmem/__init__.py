@@ -15,6 +15,7 @@ from ._errors import (
 from ._memory import MemoryManager
 from ._native import VERSION as __version__
 from ._results import (
+    Export,
     Finding,
     Forgotten,
     MemoryAnomalyDecision,
@@ -32,6 +33,7 @@ __all__ = [
     "CacheManager",
     "CacheResult",
     "ConfigError",
+    "Export",
     "Finding",
     "Forgotten",
     "GovernanceViolationError",

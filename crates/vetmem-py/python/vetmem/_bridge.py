@@ -5,6 +5,7 @@ import functools
 import json
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
+from datetime import date, datetime, timezone
 from typing import Any, Concatenate, ParamSpec, SupportsFloat, TypeAlias, TypeVar
 
 from . import _native
@@ -17,6 +18,8 @@ T = TypeVar("T")
 Path: TypeAlias = str | os.PathLike[str]
 Config: TypeAlias = Path | Mapping[str, Any] | None
 Embed: TypeAlias = Callable[[list[str]], Iterable[Iterable[SupportsFloat]]]
+
+Time: TypeAlias = datetime | date | str
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SETTINGS = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=os.fspath)
@@ -38,6 +41,19 @@ def encode(value: object, encoder: json.JSONEncoder = _ENCODER) -> str:
         return encoder.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise from_code("invalid_input", f"it is not plain JSON: {error}") from None
+
+
+def with_times_as_text(value: Any) -> Any:
+    """`value`, with each time and date in it as RFC 3339. A time with no zone is local."""
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.utc).isoformat()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return {name: with_times_as_text(part) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_times_as_text(part) for part in value]
+    return value
 
 
 def encode_settings(settings: Mapping[str, Any]) -> str:
@@ -76,19 +92,17 @@ class Store:
                 raise from_code(
                     "config", "`embed` needs an `embed_id`, so that two models never mix"
                 )
-            embedder = embed_id, lambda texts: [list(map(float, it)) for it in embed(texts)]
+            embedder = embed_id, lambda texts: [list(map(float, vector)) for vector in embed(texts)]
         folder = data_dir and os.path.abspath(os.path.expanduser(data_dir))
-        self._store = native(_native.Store, folder, *sources(config), embedder)
-        self._writer = writer
-        self._pid = os.getpid()
+        self.opened = native(_native.Store, folder, *sources(config), embedder)
         self.data_dir = folder
+        self._config = config
+        self._writer = writer
 
-    def opened(self) -> _native.Store:
-        if os.getpid() != self._pid:
-            raise from_code("store", "a store cannot cross a fork; start workers with `spawn`")
-        return self._store
+    def with_embedder(self, embed: Embed, embed_id: str) -> "Store":
+        return Store(self.data_dir, self._config, embed, embed_id, self._writer)
 
     def call(self, operation: str, tenant: str, arguments: object) -> Any:
         return json.loads(
-            native(self.opened().call, operation, tenant, self._writer, encode(arguments))
+            native(self.opened.call, operation, tenant, self._writer, encode(arguments))
         )

@@ -80,9 +80,11 @@ class CacheManager:
         context: Any = None,
         source_type: str | None = None,
         source_ref: str | None = None,
+        subject: str | None = None,
     ) -> CacheEntry:
         """Caches any JSON as the answer to `query` in `context`. Raises `SecurityViolation`.
 
+        With a `subject`, it answers that subject alone.
         The score and the token counts are accepted and unused.
         """
         entry = {
@@ -93,6 +95,7 @@ class CacheManager:
             "shared": is_shared,
             "source_type": source_type,
             "source_ref": source_ref,
+            "subject": subject,
         }
         put = self._store.call("cache_put", tenant_id, entry)
         if put["status"] != "stored":
@@ -100,17 +103,27 @@ class CacheManager:
         return self._entry(put["id"], tenant_id, query, response, is_shared)
 
     def get(
-        self, query: str, tenant_id: str = "default", top_k: int = 1, *, context: Any = None
+        self,
+        query: str,
+        tenant_id: str = "default",
+        top_k: int = 1,
+        *,
+        context: Any = None,
+        subject: str | None = None,
     ) -> CacheResult:
-        """Looks for the answer to `query` in an equal `context`. `top_k` is accepted and unused."""
+        """Looks for the answer to `query` in an equal `context`. `top_k` is accepted and unused.
+
+        It looks among the entries of `subject`, and then among those that have none.
+        """
         started = time.perf_counter()
         if not isinstance(query, str):
             raise InvalidInputError("`query`: expected a string")
         status, match, entry_id, text, is_json, similarity, reason = native(
-            self._store.opened().cache_get,
+            self._store.opened.cache_get,
             tenant_id,
             query,
             None if context is None else encode(context),
+            subject,
         )
         response = json.loads(text) if text and is_json else text
         return CacheResult(
@@ -131,13 +144,14 @@ class CacheManager:
         *,
         entry_id: str | None = None,
         all: bool = False,
+        subject: str | None = None,
     ) -> int:
-        """Removes the entries for one query, one entry, or all of the tenant's. Says how many."""
-        return int(
-            self._store.call(
-                "cache_invalidate", tenant_id, {"query": query, "id": entry_id, "all": all}
-            )
-        )
+        """Removes the entries for one query, one entry, or all, of the tenant or of `subject`.
+
+        Says how many.
+        """
+        which = {"query": query, "id": entry_id, "all": all, "subject": subject}
+        return int(self._store.call("cache_invalidate", tenant_id, which))
 
     def stats(self, tenant_id: str = "default") -> dict[str, Any]:
         """Counts of the tenant's entries, as `vetmem cache stats --json` gives them."""
@@ -151,20 +165,26 @@ class CacheManager:
         ttl_s: float | None = None,
         *,
         context: Any = None,
+        subject: str | None = None,
     ) -> bool:
         """As `put`, but an answer that cannot be cached is only logged. Says whether it was."""
         try:
             # A tuple or a number as a key would come back as something else.
             if json.loads(encode(response)) != response:
                 raise InvalidInputError("the answer would not come back from JSON unchanged")
-            self.put(query, response, tenant_id, ttl_s, context=context)
+            self.put(query, response, tenant_id, ttl_s, context=context, subject=subject)
         except (SecurityViolation, InvalidInputError) as refusal:
             _log.warning("not cached: %s", refusal)
             return False
         return True
 
     def cached(
-        self, *, tenant_id: str = "default", ttl_s: float | None = None, context: Any = None
+        self,
+        *,
+        tenant_id: str = "default",
+        ttl_s: float | None = None,
+        context: Any = None,
+        subject: str | None = None,
     ) -> Callable[[F], F]:
         """Decorates a function, plain or async, whose first argument is a question for a model.
 
@@ -187,20 +207,20 @@ class CacheManager:
             @functools.wraps(function)
             def call(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := self.get(query, tenant_id, context=whole)).hit:
+                if (found := self.get(query, tenant_id, context=whole, subject=subject)).hit:
                     return found.response
                 response = function(*args, **kwargs)
-                self.offer(query, response, tenant_id, ttl_s, context=whole)
+                self.offer(query, response, tenant_id, ttl_s, context=whole, subject=subject)
                 return response
 
             @functools.wraps(function)
             async def call_async(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := await self.aget(query, tenant_id, context=whole)).hit:
+                if (found := await self.aget(query, tenant_id, context=whole, subject=subject)).hit:
                     return found.response
                 response = await function(*args, **kwargs)
                 await asyncio.to_thread(
-                    self.offer, query, response, tenant_id, ttl_s, context=whole
+                    self.offer, query, response, tenant_id, ttl_s, context=whole, subject=subject
                 )
                 return response
 

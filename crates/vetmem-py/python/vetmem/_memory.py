@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timezone
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from ._bridge import Config, Embed, Path, Store, awaitable
+from ._bridge import Config, Embed, Path, Store, Time, awaitable, with_times_as_text
 from ._errors import GovernanceViolationError, MemoryAnomalyError, PromptInjectionError, from_code
 from ._results import (
+    Export,
     Forgotten,
     Json,
     Note,
@@ -61,9 +62,15 @@ class MemoryManager:
         *,
         key: str | None = None,
         metadata: Any = None,
+        subject: str | None = None,
+        at: Time | None = None,
+        ttl_s: float | None = None,
+        supersedes: str | None = None,
     ) -> tuple[Note, str]:
         """Screens a note and stores it durably. Returns it as kept, with the status "created".
 
+        `subject` is whom it belongs to, `at` when it happened, and `supersedes` the id of a note
+        that it outdates. The returned note's `related` are the likely ones.
         Raises `GovernanceViolationError` or `MemoryAnomalyError` if a control refuses.
         """
         if evolve:
@@ -77,6 +84,10 @@ class MemoryManager:
             "domain": domain,
             "key": key,
             "metadata": metadata,
+            "subject": subject,
+            "at": at,
+            "ttl_s": ttl_s,
+            "supersedes": supersedes,
         }
         [outcome] = self.remember_many([note])
         if outcome.error or not outcome.note:
@@ -90,11 +101,7 @@ class MemoryManager:
         """
         if isinstance(notes, str):
             raise from_code("invalid_input", "expected several notes; use `remember` for one")
-        rows = ({"text": note} if isinstance(note, str) else note for note in notes)
-        outcomes: list[Remembered] = []
-        while batch := list(islice(rows, _BATCH)):
-            outcomes += map(_outcome, self._call("remember", batch))
-        return outcomes
+        return self._store_all("remember", map(_row, notes))
 
     def recall(
         self,
@@ -106,19 +113,34 @@ class MemoryManager:
         include_expired: bool = False,
         caller: str | None = None,
         actor: str | None = None,
+        *,
+        subject: str | None = None,
+        filter: Mapping[str, Any] | None = None,
+        min_similarity: float | None = None,
     ) -> NoteList:
-        """The `k` best notes, by meaning and keyword. Later arguments are accepted and unused.
+        """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
+        `filter` is such as `{"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}`. The arguments
+        from `include_links` to `actor` are accepted and unused.
         Raises `GovernanceViolationError` if the query is refused, and `RecallTimeoutError`.
         """
-        recalled = self._call("recall", {"query": query, "domain": domain, "k": k})
-        if recalled["status"] != "ok":
-            raise _violation(recalled)
-        return NoteList(recalled["results"], recalled["withheld"])
+        request = {
+            "query": query,
+            "domain": domain,
+            "k": k,
+            "subject": subject,
+            "filter": with_times_as_text(filter),
+            "min_similarity": min_similarity,
+        }
+        return results_of(self._call("recall", request))
 
     def get(self, note_id: str) -> Note:
         """One stored note. Raises `NotFoundError`."""
         return note_of(self._call("get", {"id": note_id}))
+
+    def history(self, note_id: str) -> NoteList:
+        """A note with those that it supersedes or that supersede it, newest first."""
+        return self._notes("history", {"id": note_id})
 
     def notes(
         self,
@@ -127,11 +149,19 @@ class MemoryManager:
         key: str | None = None,
         source_ref: str | None = None,
         writer: str | None = None,
+        subject: str | None = None,
+        filter: Mapping[str, Any] | None = None,
     ) -> NoteList:
-        """Every stored note that meets the conditions given, newest first."""
-        return self._all(
-            "list", {"domain": domain, "key": key, "source_ref": source_ref, "writer": writer}
-        )
+        """Every stored note that meets the conditions given, at one moment, newest first."""
+        conditions = {
+            "domain": domain,
+            "key": key,
+            "source_ref": source_ref,
+            "writer": writer,
+            "subject": subject,
+            "filter": with_times_as_text(filter),
+        }
+        return self._notes("list", conditions)
 
     def forget(
         self,
@@ -142,21 +172,38 @@ class MemoryManager:
         since: datetime | None = None,
         all: bool = False,
         dry_run: bool = False,
+        subject: str | None = None,
     ) -> Forgotten:
-        """Erases one note, or all notes and cache entries of a source, a writer or the tenant."""
-        start = since and since.astimezone(timezone.utc).isoformat()
+        """Erases one note, or the notes and cache entries of a subject, source, writer or tenant.
+
+        With another argument, `subject` narrows it.
+        """
         which = {
             "id": note_id,
             "source_ref": source_ref,
             "writer": writer,
-            "since": start,
+            "since": with_times_as_text(since),
+            "subject": subject,
             "all": all,
         }
         return build(Forgotten, self._call("preview_forget" if dry_run else "forget", which))
 
+    def sweep(self) -> Forgotten:
+        """Erases the tenant's notes and cache entries that have expired."""
+        return build(Forgotten, self._call("sweep", {}))
+
+    def export(self, *, subject: str | None = None) -> Export:
+        """The tenant's notes, or all that is kept about `subject`, as `vetmem export` gives it."""
+        exported = self._call("export", {"subject": subject})
+        return Export(exported["rows"], exported["withheld"])
+
+    def import_rows(self, rows: Iterable[Mapping[str, Any]]) -> list[Remembered]:
+        """Puts the rows of an export through the controls, into this tenant."""
+        return self._store_all("import", rows)
+
     def quarantine(self) -> NoteList:
         """The notes that wait for review, each with its `anomaly`."""
-        return self._all("quarantine", {})
+        return self._notes("quarantine", {})
 
     def release(self, note_id: str) -> Note:
         """Moves a note from the quarantine into memory."""
@@ -173,6 +220,10 @@ class MemoryManager:
     aremember = awaitable(remember)
     aremember_many = awaitable(remember_many)
     arecall = awaitable(recall)
+    ahistory = awaitable(history)
+    asweep = awaitable(sweep)
+    aexport = awaitable(export)
+    aimport_rows = awaitable(import_rows)
     aforget = awaitable(forget)
     aquarantine = awaitable(quarantine)
     arelease = awaitable(release)
@@ -184,19 +235,36 @@ class MemoryManager:
     def _call(self, operation: str, arguments: object) -> Any:
         return self._store.call(operation, self.tenant, arguments)
 
-    def _all(self, operation: str, conditions: Json) -> NoteList:
-        notes, withheld, cursor = [], [], None
-        while True:
-            page = self._call(operation, {**conditions, "limit": 1000, "cursor": cursor})
-            notes += page["notes"]
-            withheld += page["withheld"]
-            if (cursor := page["next"]) is None:
-                return NoteList(notes, withheld)
+    def _notes(self, operation: str, arguments: Json) -> NoteList:
+        page = self._call(operation, arguments)
+        return NoteList(page["notes"], page["withheld"])
+
+    def _store_all(self, operation: str, rows: Iterable[Json]) -> list[Remembered]:
+        outcomes: list[Remembered] = []
+        waiting = iter(rows)
+        while batch := list(islice(waiting, _BATCH)):
+            outcomes += map(_outcome, self._call(operation, batch))
+        return outcomes
+
+
+def _row(note: str | Json) -> Json:
+    if isinstance(note, str):
+        return {"text": note}
+    has_time = isinstance(note, Mapping) and "at" in note
+    return {**note, "at": with_times_as_text(note["at"])} if has_time else note
+
+
+def results_of(recalled: Json) -> NoteList:
+    if recalled["status"] != "ok":
+        raise _violation(recalled)
+    return NoteList(recalled["results"], recalled["withheld"])
 
 
 def _violation(refusal: Json) -> GovernanceViolationError:
     findings = findings_of(refusal)
-    is_injection = any(it.control == "injection" and it.severity == "high" for it in findings)
+    is_injection = any(
+        found.control == "injection" and found.severity == "high" for found in findings
+    )
     return (PromptInjectionError if is_injection else GovernanceViolationError)(
         refusal["reason"], findings
     )
@@ -213,5 +281,8 @@ def _outcome(json: Json) -> Remembered:
             if decision
             else _violation(json)
         )
-    note = json["note"] and note_of(json["note"])
-    return Remembered(status=json["status"], note=note, findings=findings_of(json), error=error)
+    related = [note_of(hit) for hit in json.get("related", ())]
+    note = note_of(json["note"], related) if json.get("note") else None
+    return Remembered(
+        status=json["status"], note=note, findings=findings_of(json), error=error, related=related
+    )

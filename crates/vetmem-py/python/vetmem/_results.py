@@ -1,8 +1,8 @@
 """What calls return. Later releases may add fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -11,7 +11,7 @@ Json = Mapping[str, Any]
 
 def build(kind: type[T], json: Json, **converted: Any) -> T:
     """The dataclass `kind`, from those of its fields that `json` has."""
-    names = (it.name for it in fields(kind))  # type: ignore[arg-type]
+    names = (known.name for known in fields(kind))  # type: ignore[arg-type]
     return kind(**{name: json[name] for name in names if name in json} | converted)
 
 
@@ -81,13 +81,14 @@ class Content(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Note:
-    """A note as it is kept, after any redaction. `score` is set on recalled ones."""
+    """A note as it is kept, after any redaction. Found ones have `score` and `similarity`."""
 
     id: str
     text: str
     domain: str
     key: str | None
     writer: str
+    subject: str | None = None
     score: float | None = None
     status: str = field(repr=False)
     tenant: str = field(repr=False)
@@ -97,6 +98,16 @@ class Note:
     created_at: datetime = field(repr=False)
     anomaly: MemoryAnomalyDecision | None = field(repr=False)
     truncated: bool = field(default=False, repr=False)
+    similarity: float | None = field(default=None, repr=False)
+    trust: str = field(default="unknown", repr=False)
+    at: datetime | None = field(default=None, repr=False)
+    expires_at: datetime | None = field(default=None, repr=False)
+    supersedes: str | None = field(default=None, repr=False)
+    superseded_by: str | None = field(default=None, repr=False)
+    key_alias: str | None = field(default=None, repr=False)
+    """If its key was redacted, what can be given as `key` in place of the original."""
+    related: Sequence["Note"] = field(default=(), repr=False, compare=False)
+    """On a note that was just stored, the few of its subject that are most like it."""
 
     @property
     def content(self) -> Content:
@@ -104,11 +115,19 @@ class Note:
         return Content(self.text, self.source_type, self.source_ref or "")
 
 
-def note_of(json: Json) -> Note:
+def note_of(json: Json, related: Sequence[Note] = ()) -> Note:
+    times = {name: _time(json[name]) for name in ("created_at", "at", "expires_at") if name in json}
+    return build(Note, json, **times, anomaly=decision_of(json), related=related)
+
+
+def _time(text: str) -> datetime:
     # Python 3.10 reads neither "Z" nor a fraction of just any length.
-    seconds, _, fraction = json["created_at"].removesuffix("Z").partition(".")
-    created_at = datetime.fromisoformat(f"{seconds}.{fraction:0<6}+00:00")
-    return build(Note, json, created_at=created_at, anomaly=decision_of(json))
+    seconds, _, fraction = text.removesuffix("Z").partition(".")
+    try:
+        return datetime.fromisoformat(f"{seconds}.{fraction[:6]:0<6}+00:00")
+    except ValueError:
+        # RFC 3339 has a year 0, and Python has not.
+        return datetime.min.replace(tzinfo=timezone.utc)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,12 +139,24 @@ class Withheld:
     findings: list[Finding]
 
 
+def _withheld(rows: Iterable[Json]) -> list[Withheld]:
+    return [build(Withheld, row, findings=findings_of(row)) for row in rows]
+
+
+class Export(list[dict[str, Any]]):
+    """Rows of plain JSON. `withheld` names the records whose seal is broken."""
+
+    def __init__(self, rows: Iterable[dict[str, Any]] = (), withheld: Iterable[Json] = ()) -> None:
+        super().__init__(rows)
+        self.withheld = _withheld(withheld)
+
+
 class NoteList(list[Note]):
     """A list of notes. `withheld` names those that would have been among them."""
 
     def __init__(self, notes: Iterable[Json] = (), withheld: Iterable[Json] = ()) -> None:
         super().__init__(map(note_of, notes))
-        self.withheld = [build(Withheld, it, findings=findings_of(it)) for it in withheld]
+        self.withheld = _withheld(withheld)
 
     def __repr__(self) -> str:
         return f"NoteList({super().__repr__()}, withheld={self.withheld})"
@@ -140,6 +171,8 @@ class Remembered:
     findings: list[Finding] = field(default_factory=list)
     error: Exception | None = None
     """What `remember` would have raised."""
+    related: Sequence[Note] = ()
+    """If it was stored, the few notes of its subject that are most like it."""
 
 
 @dataclass(frozen=True, kw_only=True)

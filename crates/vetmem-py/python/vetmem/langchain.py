@@ -16,24 +16,32 @@ class VetmemCache(BaseCache):
     """Matches a chat's last user message by meaning, and all else about the call exactly."""
 
     def __init__(
-        self, cache: CacheManager, *, tenant_id: str = "default", ttl_s: float | None = None
+        self,
+        cache: CacheManager,
+        *,
+        tenant_id: str = "default",
+        ttl_s: float | None = None,
+        subject: str | None = None,
     ) -> None:
         self._cache = cache
         self._tenant_id = tenant_id
         self._ttl_s = ttl_s
+        self._subject = subject
 
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
         query, context = _split(prompt, llm_string)
-        found = self._cache.get(query, self._tenant_id, context=context)
+        found = self._cache.get(query, self._tenant_id, context=context, subject=self._subject)
         return [_load(generation) for generation in found.response] if found.hit else None
 
     def update(self, prompt: str, llm_string: str, return_val: Sequence[Generation]) -> None:
         query, context = _split(prompt, llm_string)
         response = [_dump(generation) for generation in return_val]
-        self._cache.offer(query, response, self._tenant_id, self._ttl_s, context=context)
+        self._cache.offer(
+            query, response, self._tenant_id, self._ttl_s, context=context, subject=self._subject
+        )
 
     def clear(self, **kwargs: Any) -> None:
-        self._cache.invalidate(tenant_id=self._tenant_id, all=True)
+        self._cache.invalidate(tenant_id=self._tenant_id, all=True, subject=self._subject)
 
     def __repr__(self) -> str:
         return f"VetmemCache({self._cache!r}, tenant_id={self._tenant_id!r})"

@@ -1,12 +1,15 @@
 """A LangGraph store: `pip install 'vetmem[langgraph]'`.
 
-An item is a note. Its namespace is the note's domain, which is never redacted, so two users'
-namespaces cannot merge. Its value is the note's metadata, and is screened with the text.
+An item is a note. Its namespace is the note's domain, which is never redacted, and its subject, so
+two users' items neither merge nor count as one flood. Its value is the note's metadata, and is
+screened with the text.
 """
 
 import asyncio
+import copy
+import inspect
 import json
-import operator
+import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,6 +19,7 @@ from typing import Any
 from langgraph.store.base import (
     BaseStore,
     GetOp,
+    IndexConfig,
     Item,
     ListNamespacesOp,
     MatchCondition,
@@ -25,28 +29,43 @@ from langgraph.store.base import (
     SearchItem,
     SearchOp,
     TTLConfig,
+    ensure_embeddings,
     get_text_at_path,
 )
 
 from ._errors import NotFoundError
-from ._memory import MemoryManager
-from ._results import Note
+from ._item_filter import matches
+from ._memory import MemoryManager, results_of
+from ._results import Note, NoteList
 
 Namespace = tuple[str, ...]
 
 _PREFIX = "langgraph:"
 _MOST_RECALLED = 1000
-_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+# Ends the key that a search gives for an item whose own key was redacted.
+_ALIAS = re.compile(r"#k[0-9a-f]{32}\Z")
 
 
 class VetmemStore(BaseStore):
-    """A `BaseStore` whose every `put` passes the controls, and raises as `remember` does."""
+    """A `BaseStore` whose every `put` passes the controls, and raises as `remember` does.
+
+    `index` is LangGraph's: `fields` are the parts of a value to search by, and `embed` takes the
+    place of the memory's own model. Without it, all of a value is searched with that model.
+    """
 
     supports_ttl = True
 
-    def __init__(self, memory: MemoryManager, *, ttl: TTLConfig | None = None) -> None:
-        self._memory = memory
+    def __init__(
+        self,
+        memory: MemoryManager,
+        *,
+        ttl: TTLConfig | None = None,
+        index: IndexConfig | None = None,
+    ) -> None:
+        self._memory = _with_embedder(memory, index) if index and "embed" in index else memory
+        self._fields = (index or {}).get("fields") or ["$"]
         self.ttl_config = ttl
+        self.index_config = index
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         # As in LangGraph's own stores, a batch's reads come before its writes.
@@ -60,109 +79,130 @@ class VetmemStore(BaseStore):
         return await asyncio.to_thread(self.batch, list(ops))
 
     def sweep_ttl(self) -> int:
-        """Erases the items that have expired, which reads already pass over. Says how many."""
-        notes = [note for domain in self._domains() for note in self._memory.notes(domain=domain)]
-        expired = [note for note in notes if not _is_live(note)]
-        self._forget(expired)
-        return len(expired)
+        """Erases what has expired in the tenant, which reads already pass over. Says how many."""
+        swept = self._memory.sweep().notes
+        for note in self._items(()):
+            if not _is_live(note):
+                with suppress(NotFoundError):
+                    swept += self._memory.forget(note.id).notes
+        return swept
 
     def __repr__(self) -> str:
         return f"VetmemStore({self._memory!r})"
 
     def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
-            for note in filter(_is_live, self._memory.notes(key=_key(op.namespace, op.key))):
-                self._refresh(note, op.refresh_ttl)
-                return Item(**{**_fields(note), "key": op.key})
+            note = self._find(op.namespace, op.key)
+            if note is None:
+                return None
+            self._refresh(note, op.refresh_ttl)
+            return Item(key=op.key, **_fields(note))
         if isinstance(op, SearchOp):
             return self._search(op)
         if isinstance(op, ListNamespacesOp):
-            conditions = op.match_conditions or ()
-            domains = [
-                it
-                for it in self._domains()
-                if all(_fits(_namespace(it), rule) for rule in conditions)
-            ]
-            live = (it for it in domains if any(map(_is_live, self._memory.notes(domain=it))))
-            return sorted({_namespace(it)[: op.max_depth] for it in live})[
-                op.offset : op.offset + op.limit
-            ]
+            return self._list_namespaces(op)
         return None
 
+    def _find(self, namespace: Namespace, key: str) -> Note | None:
+        notes = self._memory.notes(key=_key(namespace, key))
+        own = (note for note in notes if note.domain == _domain(namespace))
+        return next(filter(_is_live, own), None)
+
     def _put(self, op: PutOp) -> None:
-        key = _key(op.namespace, op.key)
-        earlier = self._memory.notes(key=key)
+        key, domain = _key(op.namespace, op.key), _domain(op.namespace)
         if op.value is None:
-            self._forget([*earlier, *earlier.withheld])
+            # An alias is a bare hash, which says nothing of its namespace.
+            subject = domain if _ALIAS.search(op.key) else None
+            self._memory._call("forget", {"key": key, "subject": subject})
             return
-        now = time.time()
+        earlier, now, shown = self._find(op.namespace, op.key), time.time(), _ALIAS.sub("", op.key)
+        paths = self._fields if op.index is None else op.index or []
+        texts = [text for path in paths for text in _texts_at(op.value, path)]
         kept = {
-            "key": op.key,
+            "key": shown,
             "value": op.value,
-            "created": next((it.metadata["created"] for it in earlier if _is_live(it)), now),
+            "created": earlier.metadata["created"] if earlier else now,
             "updated": now,
             "ttl": op.ttl,
+            "indexed": bool(texts),
         }
-        paths = ["$"] if op.index is None else op.index or []
-        texts = (
-            _strings(op.value)
-            if paths == ["$"]
-            else [it for path in paths for it in get_text_at_path(op.value, path)]
-        )
         # The key keeps two items with one value from collapsing as repeats.
-        text = "\n".join([*texts, f"({op.key})"])
-        self._memory.remember(
-            text, "langgraph", domain=_domain(op.namespace), key=key, metadata=kept
-        )
+        text = "\n".join([*texts, f"({shown})"])
+        ttl_s = op.ttl and 60 * op.ttl
+        self._memory.remember(text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
-        prefix, end = op.namespace_prefix, op.offset + op.limit
-        domains = [it for it in self._domains() if _namespace(it)[: len(prefix)] == prefix]
-
         def is_wanted(note: Note) -> bool:
-            return (
-                note.domain in domains
-                and _is_live(note)
-                and _matches(note.metadata["value"], op.filter or {})
-            )
+            return _is_live(note) and matches(note.metadata["value"], op.filter or {})
 
+        end = op.offset + op.limit
         found: list[Note] = []
-        if op.query and domains:
-            only = domains[0] if len(domains) == 1 else None
-            k = min(max(end, 1), _MOST_RECALLED) if only and not op.filter else _MOST_RECALLED
-            found += filter(is_wanted, self._memory.recall(op.query, only, k))
+        if op.query:
+            query = {
+                "query": op.query,
+                "k": _MOST_RECALLED if op.filter else min(max(end, 1), _MOST_RECALLED),
+                "filter": {"metadata.indexed": {"$ne": False}},
+            }
+            request = {"namespace": op.namespace_prefix, "query": query}
+            found += filter(is_wanted, results_of(self._memory._call("items", request)))
         if len(found) < end:
-            ranked = {note.id for note in found}
+            ranked = {(note.domain, note.key_alias or note.key) for note in found}
             rest = [
-                it
-                for domain in domains
-                for it in self._memory.notes(domain=domain)
-                if it.id not in ranked
+                note
+                for note in self._items(op.namespace_prefix)
+                if is_wanted(note) and (note.domain, note.key_alias or note.key) not in ranked
             ]
-            found += sorted(filter(is_wanted, rest), key=lambda note: note.metadata["created"])
-        for note in found[op.offset : end]:
+            found += sorted(rest, key=lambda note: note.metadata["created"])
+        page = found[op.offset : end]
+        for note in page:
             self._refresh(note, op.refresh_ttl)
-        return [SearchItem(**_fields(note), score=note.score) for note in found[op.offset : end]]
+        return [
+            SearchItem(key=self._key_of(note), **_fields(note), score=note.score) for note in page
+        ]
+
+    def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
+        domains = self._memory.stats()["domains"]
+        namespaces = [_namespace(domain) for domain in domains if domain.startswith(_PREFIX)]
+        fitting = {
+            namespace[: op.max_depth]
+            for namespace in namespaces
+            if all(_fits(namespace, rule) for rule in op.match_conditions or ())
+        }
+        return sorted(fitting)[op.offset : op.offset + op.limit]
+
+    def _items(self, prefix: Namespace) -> NoteList:
+        return self._memory._notes("items", {"namespace": prefix})
+
+    def _key_of(self, note: Note) -> str:
+        """A key that finds the item again, even if its own was redacted."""
+        if note.key_alias is None:
+            return _namespace(note.key or "")[-1]
+        shown: str = note.metadata["key"]
+        found = self._find(_namespace(note.domain), shown)
+        is_intact = found is not None and found.id == note.id
+        return shown if is_intact else shown + note.key_alias.removeprefix(note.key or "")
 
     def _refresh(self, note: Note, is_wanted: bool) -> None:
-        """Writes the item again, since its time runs from its last write."""
-        if not is_wanted or note.metadata["ttl"] is None:
-            return
-        # Under a redacted key, this would make a second item.
-        for current in self._memory.notes(key=note.key):
-            if current.id == note.id:
-                row = {"text": current.text, "source_type": "langgraph", "domain": current.domain}
-                self._memory.remember_many(
-                    [{**row, "key": current.key, "metadata": current.metadata}]
-                )
-
-    def _forget(self, notes: Iterable[Any]) -> None:
-        for note in notes:
+        if is_wanted and note.metadata["ttl"] is not None:
             with suppress(NotFoundError):
-                self._memory.forget(note.id)
+                self._memory._call("renew", {"id": note.id})
 
-    def _domains(self) -> list[str]:
-        return [domain for domain in self._memory.stats()["domains"] if domain.startswith(_PREFIX)]
+
+def _with_embedder(memory: MemoryManager, index: IndexConfig) -> MemoryManager:
+    model = index["embed"]
+    embeddings = ensure_embeddings(model)
+
+    def embed(texts: list[str]) -> list[list[float]]:
+        if inspect.iscoroutinefunction(model):
+            return asyncio.run(embeddings.aembed_documents(texts))
+        return embeddings.embed_documents(texts)
+
+    # The store keeps this name, and refuses vectors from a model with another.
+    names = (getattr(model, name, None) for name in ("model", "model_name", "__qualname__"))
+    name = next((name for name in (model, *names) if isinstance(name, str)), type(model).__name__)
+    other = copy.copy(memory)
+    other._store = memory._store.with_embedder(embed, f"langgraph:{name}")
+    return other
 
 
 def _domain(namespace: Namespace) -> str:
@@ -174,7 +214,8 @@ def _namespace(domain: str) -> Namespace:
 
 
 def _key(namespace: Namespace, key: str) -> str:
-    return _domain((*namespace, key))
+    shown = _ALIAS.sub("", key)
+    return _domain((*namespace, shown)) + key.removeprefix(shown)
 
 
 def _is_live(note: Note) -> bool:
@@ -185,22 +226,27 @@ def _is_live(note: Note) -> bool:
 def _fields(note: Note) -> dict[str, Any]:
     kept = note.metadata
     created, updated = (
-        datetime.fromtimestamp(kept[it], timezone.utc) for it in ("created", "updated")
+        datetime.fromtimestamp(kept[name], timezone.utc) for name in ("created", "updated")
     )
     return {
         "namespace": _namespace(note.domain),
-        "key": kept["key"],
         "value": kept["value"],
         "created_at": created,
         "updated_at": updated,
     }
 
 
+def _texts_at(value: Any, path: str) -> list[str]:
+    return _strings(value) if path == "$" else get_text_at_path(value, path)
+
+
 def _strings(value: Any) -> list[str]:
     if isinstance(value, Mapping):
         value = list(value.values())
     return (
-        [it for part in value for it in _strings(part)] if isinstance(value, list) else [str(value)]
+        [text for part in value for text in _strings(part)]
+        if isinstance(value, list)
+        else [str(value)]
     )
 
 
@@ -210,24 +256,3 @@ def _fits(namespace: Namespace, condition: MatchCondition) -> bool:
     return len(namespace) >= len(condition.path) and all(
         wanted in ("*", label) for label, wanted in pairs
     )
-
-
-def _matches(value: Any, wanted: Any) -> bool:
-    if not isinstance(wanted, Mapping):
-        return bool(value == (list(wanted) if isinstance(wanted, tuple) else wanted))
-    if any(name.startswith("$") for name in wanted):
-        return all(_compares(value, name, operand) for name, operand in wanted.items())
-    return isinstance(value, Mapping) and all(
-        _matches(value.get(name), it) for name, it in wanted.items()
-    )
-
-
-def _compares(value: Any, name: str, operand: Any) -> bool:
-    if name in ("$eq", "$ne"):
-        return bool(value == operand) == (name == "$eq")
-    if name not in _ORDERINGS:
-        raise ValueError(f"Unsupported operator: {name}")
-    try:
-        return bool(_ORDERINGS[name](float(value), float(operand)))
-    except (TypeError, ValueError):
-        return False

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use vetmem_guard::{Findings, Screened, SecurityViolation};
 
 use super::Check;
+use super::identity::ContextDigest;
+use crate::keyring::KeyedHash;
 use crate::store::Storable;
 
 /// An answer to cache.
@@ -20,8 +23,10 @@ pub struct NewEntry {
     pub query: String,
     /// Its answer: text, or any JSON.
     pub response: Value,
+    /// The person, agent or project that the answer is for. Without one, it is for all of them.
+    pub subject: Option<String>,
     /// All else that shaped the answer, such as the model, system prompt, history and tools.
-    /// Only its keyed hash is kept.
+    /// Only its hash is kept.
     pub context: Option<Value>,
     /// Seconds until it expires. None or zero means `cache.default_ttl_s`.
     pub ttl_s: Option<f64>,
@@ -32,6 +37,18 @@ pub struct NewEntry {
     pub source_type: Option<String>,
     /// The source itself. All entries from one can be forgotten together.
     pub source_ref: Option<String>,
+    #[serde(skip)]
+    pub(super) past: Option<Past>,
+}
+
+/// What an imported entry brings in place of the originals, which were never kept.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Past {
+    pub(super) context: ContextDigest,
+    pub(super) expires_at: Timestamp,
+    /// Of its query as asked, and of the values that were scrubbed from that, if any were.
+    pub(super) query: Option<KeyedHash>,
+    pub(super) values: Option<KeyedHash>,
 }
 
 impl NewEntry {
@@ -40,12 +57,19 @@ impl NewEntry {
         Self {
             query: query.into(),
             response: response.into(),
+            subject: None,
             context: None,
             ttl_s: None,
             shared: false,
             source_type: None,
             source_ref: None,
+            past: None,
         }
+    }
+
+    /// Sets [`NewEntry::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
     }
 
     /// Sets [`NewEntry::context`](#structfield.context).
@@ -75,7 +99,10 @@ pub(crate) struct Body<Text = String, Json = Value> {
     pub(crate) query: Text,
     pub(super) response: Json,
     /// The keyed hash of what was scrubbed from the query.
-    pub(crate) values: String,
+    pub(super) values: KeyedHash,
+    pub(super) subject: Option<Text>,
+    /// Kept if it has a subject, whose export must be able to go into another store.
+    pub(super) context: Option<ContextDigest>,
     pub(super) source_type: Text,
     pub(super) source_ref: Option<Text>,
 }
@@ -129,6 +156,8 @@ impl Put {
 pub struct CacheQuery {
     /// The question.
     pub query: String,
+    /// Looks among this subject's entries, and then among those that have none.
+    pub subject: Option<String>,
     /// Must equal the entry's. The order of an object's keys does not matter.
     pub context: Option<Value>,
 }
@@ -136,7 +165,12 @@ pub struct CacheQuery {
 impl CacheQuery {
     /// A question with no context.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), context: None }
+        Self { query: query.into(), subject: None, context: None }
+    }
+
+    /// Sets [`CacheQuery::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
     }
 
     /// Sets [`CacheQuery::context`](#structfield.context).

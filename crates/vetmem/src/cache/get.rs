@@ -2,23 +2,43 @@
 
 use std::sync::atomic::Ordering;
 
-use jiff::Timestamp;
 use vetmem_guard::{Findings, Screened};
 
 use super::entry::Body;
+use super::identity::{self, Context};
 use super::question::Question;
+use super::recent::Answer;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part};
-use crate::Result;
 use crate::config::MatchMode;
 use crate::embed::Vectors;
-use crate::index::take_best;
-use crate::store::{Checked, Event, Filter, Kind, Record, Session, Within};
+use crate::hasher::Hasher;
+use crate::index::{self, QUANTISATION_SLACK, sketch, take_best};
+use crate::keyring::KeyedHash;
+use crate::store::{
+    Checked, Event, Header, Kind, Partition, Record, RecordId, Scope, Select, Session, Stored,
+};
+use crate::{Result, time};
 
 /// How many of the nearest questions are put through the checks.
 const MAX_CANDIDATES: usize = 16;
 
-/// How far a cosine from 8-bit vectors may fall short of the true one.
-const QUANTISATION_SLACK: f32 = 0.02;
+/// One set of entries that a request may be answered from.
+struct Source<'a> {
+    hasher: Hasher<'a>,
+    partition: Partition,
+    /// The request's context.
+    scope: KeyedHash,
+    /// Another tenant's private entries are never read, so they cannot even colour a miss.
+    only_shared: bool,
+}
+
+/// An entry whose question is near the one asked.
+struct Near {
+    record: Record,
+    similarity: f32,
+    /// Whether the same values were scrubbed from both.
+    has_same_values: bool,
+}
 
 /// One `get`, as it goes through the ways to hit.
 struct Search<'a> {
@@ -28,7 +48,7 @@ struct Search<'a> {
     /// The first refusal, which is of the nearest entry.
     refused: Option<Lookup>,
     /// The tenant's own entries that were withheld, for its audit trail.
-    withheld: Vec<(String, Miss)>,
+    withheld: Vec<(RecordId, Miss)>,
 }
 
 impl Cache {
@@ -38,18 +58,15 @@ impl Cache {
             self.counts().hits.fetch_add(1, Ordering::Relaxed);
             return Ok(hit);
         }
+        let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
         let verdict = self.engine.scanner.cache.queries().screen("/query", &request.query)?;
         let (findings, scrubbed) = match verdict.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
             (findings, Err(violation)) => {
                 let refusal = Some(self.refuse("cache_query_blocked", &findings, &violation)?);
                 let reason = if violation.is_injection() { Miss::Injection } else { Miss::Size };
-                return Ok(Lookup {
-                    status: GetStatus::Blocked,
-                    findings,
-                    refusal,
-                    ..Lookup::miss(reason, None)
-                });
+                let status = GetStatus::Blocked;
+                return Ok(Lookup { status, findings, refusal, ..Lookup::miss(reason, None) });
             }
         };
         let mut search = Search {
@@ -59,17 +76,9 @@ impl Cache {
             refused: None,
             withheld: Vec::new(),
         };
-        let hit = match search.exact(&findings)? {
-            None if self.engine.config.cache.match_mode != MatchMode::Exact => search.semantic()?,
-            hit => hit,
-        };
+        let hit = search.run(&self.sources(&partition, &request), &findings)?;
 
-        for (id, reason) in &search.withheld {
-            tracing::warn!(id, %reason, "cache_entry_withheld");
-            let event =
-                Event::new(&self.actor, "cache_withheld").with("reason", reason.to_string());
-            self.engine.store.write(self.tenant(), |txn| txn.log_about(id, event))?;
-        }
+        self.report_withheld(&search.withheld)?;
         let counts = self.counts();
         (if hit.is_some() { &counts.hits } else { &counts.misses }).fetch_add(1, Ordering::Relaxed);
         let lookup =
@@ -80,44 +89,57 @@ impl Cache {
     /// The L1's answer. The guard never changes, so a query that it has passed needs no rescan.
     fn repeated(&self, request: &CacheQuery) -> Result<Option<Lookup>> {
         let fits = request.query.len() <= self.engine.scanner.cache.queries().max_bytes();
-        let Some(kept) = fits.then(|| self.engine.cache.l1.get(self.tenant(), request)).flatten()
-        else {
+        let Some(kept) = fits.then(|| self.local.l1.get(&self.actor, request)).flatten() else {
             return Ok(None);
         };
-        let (record, findings) = &*kept;
-        // Any change to an entry, from any process, retires its revision and its seal.
-        if !self.engine.store.read()?.holds(record)? {
+        let Answer { record, findings } = &*kept;
+        // Any change to an entry, from any process, retires its revision.
+        if !self.engine.store.holds(&record.header)? {
             return Ok(None);
         }
         Ok(self.admit(record)?.ok().map(|body| Lookup {
             findings: findings.clone(),
-            ..Lookup::hit(Match::Exact, &record.id, body.response, 1.0)
+            ..Lookup::hit(Match::Exact, record.id().as_str(), body.response, 1.0)
         }))
     }
 
-    /// The tenants whose entries this one may be served, itself first.
-    fn owners(&self) -> impl Iterator<Item = &str> {
+    /// The subject's entries, then the tenant's common ones, then those that others share.
+    fn sources(&self, partition: &Partition, request: &CacheQuery) -> Vec<Source<'_>> {
+        let context = Context::new(request.context.as_ref());
+        let source = |tenant, partition| {
+            let hasher = self.engine.hasher(tenant);
+            let scope = context.scope(hasher, &partition);
+            Source { hasher, partition, scope, only_shared: tenant != self.tenant() }
+        };
+        let own = partition.and_common().into_iter().map(|own| source(self.tenant(), own));
+        own.chain(self.sharers().map(|tenant| source(tenant, Partition::Common))).collect()
+    }
+
+    /// The other tenants whose shared entries this one may be served.
+    fn sharers(&self) -> impl Iterator<Item = &str> {
         let config = &self.engine.config;
         let reads_shared = config.tenant(self.tenant()).allow_shared_read;
         let sharers = config.tenants.iter().filter(move |(name, settings)| {
             reads_shared && settings.allow_shared_write && *name != self.tenant()
         });
-        [self.tenant()].into_iter().chain(sharers.map(|(name, _)| name.as_str()))
+        sharers.map(|(name, _)| name.as_str())
     }
 
     /// The one place where an entry becomes an answer: access, expiry and today's rules. A row
     /// becomes a [`Record`] only if its seal holds.
     fn admit(&self, record: &Record) -> Result<Result<Body, Miss>> {
-        let security = &self.engine.scanner.cache;
-        let access = security.enforce_tenant_access(self.tenant(), &record.tenant, record.shared);
-        if access.is_err() || !self.owners().any(|owner| owner == record.tenant) {
+        let (security, Header { tenant, shared, .. }) =
+            (&self.engine.scanner.cache, &record.header);
+        let is_reachable = tenant == self.tenant() || self.sharers().any(|name| name == tenant);
+        if !is_reachable || security.enforce_tenant_access(self.tenant(), tenant, *shared).is_err()
+        {
             return Ok(Err(Miss::NoCandidate));
         }
-        if record.expires_at <= Timestamp::now().as_microsecond() {
+        if record.header.has_expired(time::now()) {
             return Ok(Err(Miss::Expired));
         }
         let body: Body = record.body()?;
-        if record.policy == self.engine.scanner.cache_policy {
+        if record.facts.policy.as_ref() == Some(&self.engine.scanner.cache_policy) {
             return Ok(Ok(body));
         }
         let verdict = security.responses().screen_json("/response", &body.response)?;
@@ -127,20 +149,86 @@ impl Cache {
             .map(|(response, _)| Body { response: response.into_inner(), ..body })
             .map_err(|_| Miss::Policy))
     }
+
+    /// One request adds one event, however many entries it was denied.
+    fn report_withheld(&self, withheld: &[(RecordId, Miss)]) -> Result<()> {
+        let Some((id, reason)) = withheld.iter().min_by_key(|(_, why)| *why != Miss::BadSeal)
+        else {
+            return Ok(());
+        };
+        tracing::warn!(%id, %reason, all = withheld.len(), "cache_entry_withheld");
+        let ids: Vec<&str> = withheld.iter().map(|(id, _)| id.as_str()).collect();
+        let event = Event::new(&self.actor, "cache_withheld").with("reason", reason.to_string());
+        self.engine
+            .store
+            .write(self.tenant(), |txn| txn.log(Some(id.as_str()), event.with_ids(&ids)))
+    }
+}
+
+impl Source<'_> {
+    fn has(&self, header: &Header) -> bool {
+        header.kind == Kind::Cache
+            && header.partition == self.partition
+            && header.scope.as_ref() == Some(&self.scope)
+            && (header.shared || !self.only_shared)
+    }
 }
 
 impl Search<'_> {
-    fn exact(&mut self, findings: &Findings) -> Result<Option<Lookup>> {
-        let cache = self.cache;
-        let mut session = cache.engine.store.read()?;
-        for owner in cache.owners() {
-            if let Some(record) = self.stored(&mut session, owner)?
+    /// A subject's own answer comes before a common one, even if that is the more exact.
+    fn run(&mut self, sources: &[Source], findings: &Findings) -> Result<Option<Lookup>> {
+        let engine = &self.cache.engine;
+        let has_subject = sources.first().is_some_and(|first| first.partition != Partition::Common);
+        let (personal, general) = sources.split_at(usize::from(has_subject));
+        let mut embedded = None;
+        for (rank, tier) in
+            [personal, general].into_iter().filter(|tier| !tier.is_empty()).enumerate()
+        {
+            let mut session = engine.store.read()?;
+            let l1_findings = (rank == 0).then_some(findings);
+            if let Some(hit) = self.exact(&mut session, tier, l1_findings)? {
+                return Ok(Some(hit));
+            }
+            let is_personal = has_subject && rank == 0;
+            if engine.config.cache.match_mode == MatchMode::Exact
+                || (is_personal && is_empty(&mut session, &tier[0])?)
+            {
+                continue;
+            }
+            drop(session);
+            let embedded = match &embedded {
+                Some(embedded) => embedded,
+                None => embedded.insert(engine.embedding.embed(embedded_part(self.scrubbed))?),
+            };
+            let mut session = engine.store.read()?;
+            session.check_model(&embedded.model)?;
+            if let Some(hit) = self.semantic(&mut session, tier, &embedded.vectors)? {
+                return Ok(Some(hit));
+            }
+        }
+        Ok(None)
+    }
+
+    /// With `l1_findings`, a hit in the first source is kept in the L1. A hit in any other must
+    /// give way as soon as the first has an entry of its own.
+    fn exact(
+        &mut self,
+        session: &mut Session,
+        sources: &[Source],
+        mut l1_findings: Option<&Findings>,
+    ) -> Result<Option<Lookup>> {
+        for source in sources {
+            let lookup = identity::of_query(source.hasher, &self.request.query);
+            let row = session
+                .find(source.hasher.tenant, Select { lookup: Some(&lookup), ..select(source) })?;
+            let findings = l1_findings.take().cloned();
+            if let Some(record) = self.sound(source, row, 1.0)
                 && let Some(body) = self.admit(&record, 1.0)?
             {
-                let hit = Lookup::hit(Match::Exact, &record.id, body.response, 1.0);
-                // A shared entry must give way as soon as the tenant has one of its own.
-                if owner == cache.tenant() {
-                    cache.engine.cache.l1.keep(self.request, record, findings.clone());
+                let hit = Lookup::hit(Match::Exact, record.id().as_str(), body.response, 1.0);
+                if let Some(findings) = findings {
+                    let Cache { local, actor, .. } = self.cache;
+                    local.l1.keep(actor, self.request, Answer { record, findings });
                 }
                 return Ok(Some(hit));
             }
@@ -148,111 +236,94 @@ impl Search<'_> {
         Ok(None)
     }
 
-    fn stored(&mut self, session: &mut Session, owner: &str) -> Result<Option<Record>> {
-        let query = self.cache.query_hash(owner, &self.request.query);
-        let context = self.context_hash(owner);
-        let filter = Filter { lookup: Some(&query), scope: Some(&context), ..self.visible(owner) };
-        Ok(self.sound(owner, session.find(owner, filter)?, 1.0))
-    }
-
-    fn semantic(&mut self) -> Result<Option<Lookup>> {
-        let engine = &self.cache.engine;
-        let embedded = engine.embedding.embed(embedded_part(self.scrubbed))?;
-        let mut session = engine.store.read()?;
-        session.check_model(&embedded.model)?;
-
+    fn semantic(
+        &mut self,
+        session: &mut Session,
+        sources: &[Source],
+        vectors: &Vectors,
+    ) -> Result<Option<Lookup>> {
         let mut near = Vec::new();
-        for owner in self.cache.owners() {
-            near.extend(self.nearest(&mut session, owner, &embedded.vectors)?);
+        for source in sources {
+            near.extend(self.nearest(session, source, vectors)?);
         }
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        near.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
 
-        let asked = Question::parse(self.scrubbed);
-        for (similarity, record) in near {
+        let (asked, mode) =
+            (Question::parse(self.scrubbed), self.cache.engine.config.cache.match_mode);
+        for Near { record, similarity, has_same_values } in near {
             let Some(body) = self.admit(&record, similarity)? else { continue };
-            let verdict = match body.values == self.values_hash(&record.tenant) {
-                true => asked
-                    .compare(
-                        &Question::parse(&body.query),
-                        similarity,
-                        engine.config.cache.match_mode,
-                    )
-                    .map_err(Miss::Differs),
-                false => Err(Miss::PersonalData),
-            };
-            match verdict {
-                Ok(()) => {
-                    return Ok(Some(Lookup::hit(
-                        Match::Semantic,
-                        &record.id,
-                        body.response,
-                        similarity,
-                    )));
-                }
-                Err(reason) => self.refuse(reason, similarity),
+            if !has_same_values {
+                self.refuse(Miss::PersonalData, similarity);
+            } else if let Err(check) =
+                asked.compare(&Question::parse(&body.query), similarity, mode)
+            {
+                self.refuse(Miss::Differs(check), similarity);
+            } else {
+                let id = record.id().as_str();
+                return Ok(Some(Lookup::hit(Match::Semantic, id, body.response, similarity)));
             }
         }
         Ok(None)
     }
 
-    /// The owner's entries in this context that are near enough, each with its cosine.
+    /// The source's entries that are near enough.
     fn nearest(
         &mut self,
         session: &mut Session,
-        owner: &str,
+        source: &Source,
         vectors: &Vectors,
-    ) -> Result<Vec<(f32, Record)>> {
-        let (engine, is_own) = (&self.cache.engine, owner == self.cache.tenant());
-        let (hasher, context) = (engine.hasher(owner), self.context_hash(owner));
-        let (values, threshold) =
-            (hasher.label(&self.values_hash(owner)), engine.config.cache.similarity_threshold);
-        let within = Within { kind: Kind::Cache, scope: Some(&context), only_shared: !is_own };
-        let mut candidates = engine.indexes.search(session, hasher, within, vectors, &[])?;
+    ) -> Result<Vec<Near>> {
+        let (engine, hasher) = (&self.cache.engine, source.hasher);
+        let threshold = engine.config.cache.similarity_threshold;
+        let search = index::Search {
+            scope: Some(&source.scope),
+            only_shared: source.only_shared,
+            ..index::Search::new(Kind::Cache, std::slice::from_ref(&source.partition), vectors)
+        };
+        let mut candidates = engine.indexes.search(session, hasher, &search)?.candidates;
         candidates.retain(|candidate| candidate.cosine >= threshold - QUANTISATION_SLACK);
 
         // Many people may have asked the same of their own addresses. This one's must come first.
+        let values = identity::of_values(hasher, &self.request.query, self.scrubbed);
+        let label = sketch::text_label(hasher, &source.partition, values.as_str());
+        let rank = |entry: &index::Candidate| entry.cosine + f32::from(entry.text == label);
         let mut near = Vec::new();
-        for candidate in take_best(&mut candidates, MAX_CANDIDATES, |it| {
-            it.cosine + f32::from(it.text == values)
-        }) {
-            let filter = Filter {
-                revision: Some(candidate.revision),
-                scope: Some(&context),
-                ..self.visible(owner)
-            };
-            if let Some(record) = self.sound(owner, session.find(owner, filter)?, candidate.cosine)
-            {
-                near.push((record.vectors.nearest(vectors.first()).min(1.0), record));
+        for candidate in take_best(&mut candidates, MAX_CANDIDATES, rank) {
+            let row = session.record(hasher.tenant, candidate.revision)?;
+            if let Some(record) = self.sound(source, row, candidate.cosine) {
+                let similarity = record.vectors.nearest(vectors.first()).min(1.0);
+                let has_same_values = record.body::<Body>()?.values == values;
+                near.push(Near { record, similarity, has_same_values });
             }
         }
-        near.retain(|(similarity, _)| *similarity >= threshold);
+        near.retain(|entry| entry.similarity >= threshold);
         Ok(near)
     }
 
-    /// Another tenant's private entries are never read, so they cannot even colour a miss.
-    fn visible(&self, owner: &str) -> Filter<'static> {
-        Filter {
-            shared: (owner != self.cache.tenant()).then_some(true),
-            ..Filter::kind(Kind::Cache)
+    /// The record in `row`, if its seal holds and says that it is one of the source's.
+    fn sound(&mut self, source: &Source, row: Option<Checked>, similarity: f32) -> Option<Record> {
+        match row? {
+            Ok(record) => source.has(&record.header).then_some(record),
+            Err(broken) => {
+                self.withhold(source.hasher.tenant, &broken.id, Miss::BadSeal, similarity);
+                None
+            }
         }
-    }
-
-    fn sound(&mut self, owner: &str, row: Option<Checked>, similarity: f32) -> Option<Record> {
-        row?.map_err(|broken| self.withhold(owner, &broken.id, Miss::BadSeal, similarity)).ok()
     }
 
     fn admit(&mut self, record: &Record, similarity: f32) -> Result<Option<Body>> {
         let admitted = self.cache.admit(record)?;
-        Ok(admitted
-            .map_err(|reason| self.withhold(&record.tenant, &record.id, reason, similarity))
-            .ok())
+        if let Err(reason) = admitted {
+            self.withhold(&record.header.tenant, record.id(), reason, similarity);
+        }
+        Ok(admitted.ok())
     }
 
-    fn withhold(&mut self, owner: &str, id: &str, reason: Miss, similarity: f32) {
+    fn withhold(&mut self, owner: &str, id: &RecordId, reason: Miss, similarity: f32) {
         let is_news = matches!(reason, Miss::BadSeal | Miss::Policy)
             && !self.withheld.iter().any(|(known, _)| known == id);
         if is_news && owner == self.cache.tenant() {
-            self.withheld.push((id.into(), reason));
+            self.withheld.push((id.clone(), reason));
         }
         self.refuse(reason, similarity);
     }
@@ -260,12 +331,18 @@ impl Search<'_> {
     fn refuse(&mut self, reason: Miss, similarity: f32) {
         self.refused.get_or_insert_with(|| Lookup::miss(reason, Some(similarity)));
     }
+}
 
-    fn context_hash(&self, owner: &str) -> String {
-        self.cache.context_hash(owner, self.request.context.as_ref())
+fn select<'a>(source: &'a Source) -> Select<'a> {
+    Select {
+        partition: Some(&source.partition),
+        scope: Some(Scope::Is(&source.scope)),
+        shared: source.only_shared.then_some(true),
+        ..Select::kind(Kind::Cache)
     }
+}
 
-    fn values_hash(&self, owner: &str) -> String {
-        self.cache.values_hash(owner, &self.request.query, self.scrubbed)
-    }
+/// A subject with no entry in this context is not worth embedding the query for.
+fn is_empty(session: &mut Session, source: &Source) -> Result<bool> {
+    Ok(session.revisions(source.hasher.tenant, select(source), 1)?.is_empty())
 }

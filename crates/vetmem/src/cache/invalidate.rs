@@ -2,20 +2,19 @@
 
 use std::sync::atomic::Ordering;
 
-use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Cache;
-use crate::store::{Event, Filter, Kind};
-use crate::{Result, Role};
+use super::{Cache, identity};
+use crate::store::{Event, Expiry, Kind, Select};
+use crate::{Result, Role, time};
 
-/// Which of a tenant's entries to remove.
+/// Which entries to remove: of the actor's tenant, or of the subject that it is pinned to.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Invalidation {
     /// The one with this id.
     Id(String),
-    /// Those for exactly this query, in every context.
+    /// Those for exactly this query, in every context and for every subject.
     Query(String),
     /// All of them.
     All,
@@ -50,24 +49,22 @@ impl Cache {
     /// Removes entries, at once for every process, and says how many there were.
     pub fn invalidate(&self, which: &Invalidation) -> Result<usize> {
         self.actor.require(Role::Writer, "invalidate entries")?;
-        let (all, lookup) =
-            (Filter::kind(Kind::Cache), |query| self.query_hash(self.tenant(), query));
-        let hash;
-        let filter = match which {
+        let pinned = self.actor.partition(self.hasher());
+        let all = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let select = match which {
             Invalidation::Id(id) if id.contains('\0') => return Ok(0),
-            Invalidation::Id(id) => Filter { id: Some(id), ..all },
+            Invalidation::Id(id) => Select { id: Some(id), ..all },
             Invalidation::Query(query) => {
-                hash = lookup(query);
-                Filter { lookup: Some(&hash), ..all }
+                Select { lookup: Some(&identity::of_query(self.hasher(), query)), ..all }
             }
             Invalidation::All => {
                 self.actor.require(Role::Admin, "invalidate all entries").map(|()| all)?
             }
         };
         self.engine.store.write(self.tenant(), |txn| {
-            let revisions = txn.revisions(self.tenant(), filter, usize::MAX)?;
+            let revisions = txn.all_revisions(self.tenant(), select)?;
             for &revision in &revisions {
-                if let Some(row) = txn.at_revision(self.tenant(), revision)? {
+                if let Some(row) = txn.record(self.tenant(), revision)? {
                     txn.remove(&row, Event::new(&self.actor, "cache_invalidated"))?;
                 }
             }
@@ -75,19 +72,21 @@ impl Cache {
         })
     }
 
-    /// Counts the tenant's entries.
+    /// Counts the tenant's entries, or those of the subject that the actor is pinned to.
     pub fn stats(&self) -> Result<CacheStats> {
-        let (mut session, tenant, all) =
-            (self.engine.store.read()?, self.tenant(), Filter::kind(Kind::Cache));
-        let ((entries, bytes), quota) =
-            (session.usage(tenant, all)?, self.engine.config.quota(tenant));
-        let (now, counts) = (Timestamp::now().as_microsecond(), self.counts());
+        let (mut session, tenant) = (self.engine.store.read()?, self.tenant());
+        let pinned = self.actor.partition(self.hasher());
+        let all = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let shared = Select { shared: Some(true), ..all };
+        let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
+        let usage = session.usage(tenant, all)?;
+        let (quota, counts) = (self.engine.config.quota(tenant), self.counts());
         Ok(CacheStats {
             tenant: tenant.into(),
-            entries,
-            shared: session.usage(tenant, Filter { shared: Some(true), ..all })?.0,
-            expired: session.usage(tenant, Filter { expired_by: Some(now), ..all })?.0,
-            bytes,
+            entries: usage.records,
+            shared: session.usage(tenant, shared)?.records,
+            expired: session.usage(tenant, expired)?.records,
+            bytes: usage.bytes,
             max_entries: quota.entries,
             max_bytes: quota.bytes,
             hits: counts.hits.load(Ordering::Relaxed),

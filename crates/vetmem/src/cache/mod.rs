@@ -6,19 +6,19 @@
 
 mod entry;
 mod get;
+mod identity;
 mod invalidate;
 mod ledger;
 mod put;
 mod question;
 mod recent;
+mod transfer;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
-use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
-use vetmem_guard::{Findings, Screened, SecurityViolation, Violation};
+use vetmem_guard::{Findings, SecurityViolation, Violation};
 
 pub(crate) use self::entry::Body;
 pub use self::entry::{CacheQuery, GetStatus, Lookup, Match, Miss, NewEntry, Put, PutStatus};
@@ -28,13 +28,16 @@ pub use self::question::Check;
 use self::recent::Recent;
 use crate::budget::Budgeted;
 use crate::engine::Engine;
-use crate::store::{Event, findings_detail};
+use crate::hasher::Hasher;
+use crate::index::sketch;
+use crate::store::{Event, Record};
 use crate::{Actor, Config, Result};
 
 /// One tenant's view of the cache, as one actor may use it.
 #[derive(Clone)]
 pub struct Cache {
     engine: Arc<Engine>,
+    local: Arc<Local>,
     actor: Actor,
 }
 
@@ -63,8 +66,8 @@ impl Local {
 }
 
 impl Cache {
-    pub(crate) fn new(engine: Arc<Engine>, actor: Actor) -> Self {
-        Self { engine, actor }
+    pub(crate) fn new(engine: Arc<Engine>, local: Arc<Local>, actor: Actor) -> Self {
+        Self { engine, local, actor }
     }
 
     fn tenant(&self) -> &str {
@@ -72,26 +75,11 @@ impl Cache {
     }
 
     fn counts(&self) -> Arc<Counts> {
-        self.engine.cache.counts.get_with_by_ref(self.tenant(), Arc::default)
+        self.local.counts.get_with_by_ref(self.tenant(), Arc::default)
     }
 
-    /// Of the query as asked, so that two that scrub to the same text stay apart. Case and inner
-    /// spacing are kept, as in code they matter.
-    fn query_hash(&self, owner: &str, query: &str) -> String {
-        let query: String = query.trim().nfc().collect();
-        self.engine.store.keys.lookup(owner, "query").field(query).hex()
-    }
-
-    fn context_hash(&self, owner: &str, context: Option<&Value>) -> String {
-        let mut context = context.cloned().unwrap_or_default();
-        context.sort_all_objects();
-        self.engine.store.keys.lookup(owner, "context").field(context.to_string()).hex()
-    }
-
-    /// Of the values that scrubbing took out of `original`, in order.
-    fn values_hash(&self, owner: &str, original: &str, scrubbed: &Screened) -> String {
-        let values = scrubbed.removed().iter().filter_map(|span| original.get(span.clone()));
-        values.fold(self.engine.store.keys.lookup(owner, "values"), |hash, it| hash.field(it)).hex()
+    fn hasher(&self) -> Hasher<'_> {
+        self.engine.hasher(self.tenant())
     }
 
     fn refuse(
@@ -100,8 +88,8 @@ impl Cache {
         findings: &Findings,
         violation: &Violation,
     ) -> Result<SecurityViolation> {
-        let event = Event::new(&self.actor, action).with("findings", findings_detail(findings));
-        self.engine.store.write(self.tenant(), |txn| txn.log(event))?;
+        let event = Event::new(&self.actor, action).with_findings(findings);
+        self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
         Ok(SecurityViolation::of(violation, self.tenant()))
     }
 }
@@ -116,4 +104,9 @@ impl std::fmt::Debug for Cache {
 pub(crate) fn embedded_part(query: &str) -> Vec<&str> {
     const MAX_BYTES: usize = 2000;
     vec![query.get(..query.floor_char_boundary(MAX_BYTES)).unwrap_or(query)]
+}
+
+/// What the index needs of an entry. Its text label is that of the values scrubbed from it.
+pub(crate) fn sketch_of(hasher: Hasher, record: &Record) -> Result<Option<Vec<u8>>> {
+    Ok(sketch::encode(hasher, record, record.body::<Body>()?.values.as_str(), &[]))
 }

@@ -1,92 +1,141 @@
 //! Screen, scrub, embed, make room, seal, commit.
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
-use vetmem_guard::{Findings, SecurityViolation, Verdict};
+use serde_json::Value;
+use vetmem_guard::{Findings, Screened, SecurityViolation, Verdict, Violation};
 
 use super::entry::Body;
-use super::{Cache, NewEntry, Put, PutStatus, embedded_part};
+use super::identity::{self, Context};
+use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::actor::check_name;
 use crate::config::{MatchMode, Quota};
-use crate::store::{Event, Filter, Kind, Record, Txn, findings_detail, place};
-use crate::{Error, Result, Role};
+use crate::store::{Event, Kind, Partition, Record, Revision, Scope, Select, Stored, Txn};
+use crate::subject::Subject;
+use crate::{Error, Result, Role, time};
 
-/// A century: for ever, and yet a time that can be added to today's.
-const MAX_TTL_S: f64 = 100.0 * 365.25 * 86_400.0;
+type ScreenedBody = Body<Screened, Screened<Value>>;
 
 impl Cache {
-    /// Caches an answer, in place of any for the same query and context. If the tenant's quota
-    /// is full, its expired entries go first and then its oldest.
+    /// Caches an answer, in place of any for the same subject, query and context. If the tenant's
+    /// quota is full, its expired entries go first and then its oldest.
     pub fn put(&self, entry: NewEntry) -> Result<Put> {
         self.actor.require(Role::Writer, "cache an answer")?;
-        let (config, security) = (&self.engine.config, &self.engine.scanner.cache);
-        let ttl_s = entry.ttl_s.filter(|&ttl| ttl != 0.0).unwrap_or(config.cache.default_ttl_s);
-        if ttl_s.is_nan() || ttl_s < 0.0 {
-            return Err(Error::Invalid("ttl_s must be 0 or more".into()));
+        let config = &self.engine.config;
+        let ttl = time::ttl(entry.ttl_s)?.or(time::ttl(Some(config.cache.default_ttl_s))?);
+        let subject = self.actor.subject_of(self.hasher(), entry.subject.as_deref())?;
+        if entry.shared && subject.partition != Partition::Common {
+            return Err(Error::Invalid("an entry that has a subject cannot be shared".into()));
         }
-        let source_type = entry.source_type.as_deref().unwrap_or("model");
-        check_name("source_type", source_type)?;
 
-        let names = security.queries().screen_name("/source_type", source_type);
-        let source_ref = entry.source_ref.as_deref().filter(|it| !it.is_empty());
-        let shown_ref = source_ref.map(|it| security.queries().screen_label("/source_ref", it));
-        let verdict = (security.queries().screen("/query", &entry.query)?)
-            .and(security.responses().screen_json("/response", &entry.response)?)
-            .and(names.and(Verdict::optional(shown_ref.transpose()?)));
-        let (findings, ((query, response), (source_type, shown_ref))) = match verdict.into_parts() {
-            (findings, Ok(screened)) => (findings, screened),
-            (findings, Err(violation)) => {
+        let (context, mut findings) = (Context::new(entry.context.as_ref()), Findings::default());
+        let body = match self.screen(&entry, &subject, &context, &mut findings)? {
+            Ok(body) => body,
+            Err(violation) => {
                 let refusal = self.refuse("cache_blocked", &findings, &violation)?;
                 return Ok(blocked(findings, refusal));
             }
         };
         if entry.shared && !config.tenant(self.tenant()).allow_shared_write {
-            return self.deny(
-                findings,
-                "allow_shared_write",
-                "Tenant may not write shared entries",
-            );
+            let reason = "Tenant may not write shared entries";
+            return self.deny(findings, "allow_shared_write", reason);
         }
 
-        let values = self.values_hash(self.tenant(), &entry.query, &query);
-        let body = Body { query, response, values, source_type, source_ref: shown_ref };
-        let mut record = Record::new(&self.actor, Kind::Cache, &body)?;
-        record.scope = self.context_hash(self.tenant(), entry.context.as_ref());
-        record.lookup = self.query_hash(self.tenant(), &entry.query);
-        record.source = self.engine.hasher(self.tenant()).exact("source", source_ref);
-        record.expires_at = record.created_at + (ttl_s.min(MAX_TTL_S) * 1e6) as i64;
-        record.shared = entry.shared;
-        record.policy = self.engine.scanner.cache_policy.clone();
-
+        let mut record = self.record(&entry, &body, subject.partition, &context, ttl)?;
         let mut model = None;
         if config.cache.match_mode != MatchMode::Exact {
             let embedded = self.engine.embedding.embed(embedded_part(&body.query))?;
             (model, record.vectors) = (Some(embedded.model), embedded.vectors);
-            record.sketch = self.engine.hasher(self.tenant()).sketch(&record, &body.values, &[]);
         }
         let quota = config.quota(self.tenant());
         if quota.entries == 0 || record.size() as u64 > quota.bytes {
             return self.deny(findings, "quota", "Entry is larger than the tenant's whole quota");
         }
 
+        let sketch = sketch_of(self.hasher(), &record)?;
         self.engine.store.write(self.tenant(), |txn| {
             model.iter().try_for_each(|model| txn.claim_model(model))?;
-            let same = Filter {
-                lookup: Some(&record.lookup),
-                scope: Some(&record.scope),
-                ..Filter::kind(Kind::Cache)
+            let same = Select {
+                partition: Some(&record.header.partition),
+                lookup: record.header.lookup.as_ref(),
+                scope: record.header.scope.as_ref().map(Scope::Is),
+                ..Select::kind(Kind::Cache)
             };
-            let replaces = txn.find(self.tenant(), same)?.map(|earlier| place(&earlier).1);
+            let replaces = txn.revisions(self.tenant(), same, 1)?.pop();
             self.make_room(txn, &record, replaces, quota)?;
-            let event = Event::new(&self.actor, "cache_stored")
-                .with("findings", findings_detail(&findings));
-            txn.put(&mut record, replaces, event.with("shared", entry.shared))
+            let event = Event::new(&self.actor, "cache_stored").with_findings(&findings);
+            txn.put(&mut record, sketch, replaces, event.with("shared", entry.shared))
         })?;
-        Ok(Put { status: PutStatus::Stored, id: Some(record.id), findings, refusal: None })
+        let id = Some(record.id().to_string());
+        Ok(Put { status: PutStatus::Stored, id, findings, refusal: None })
+    }
+
+    fn screen(
+        &self,
+        entry: &NewEntry,
+        subject: &Subject,
+        context: &Context,
+        findings: &mut Findings,
+    ) -> Result<Result<ScreenedBody, Violation>> {
+        let security = &self.engine.scanner.cache;
+        let (queries, responses) = (security.queries(), security.responses());
+        let label = |field, label: Option<&str>| -> Result<Verdict<Option<Screened>>> {
+            let verdict = label.map(|label| queries.screen_label(field, label));
+            Ok(Verdict::optional(verdict.transpose()?))
+        };
+        let source_type = entry.source_type.as_deref().unwrap_or("model");
+        check_name("source_type", source_type)?;
+
+        let query = findings.absorb(queries.screen("/query", &entry.query)?);
+        let response = findings.absorb(responses.screen_json("/response", &entry.response)?);
+        let source_type = findings.absorb(queries.screen_name("/source_type", source_type));
+        let source_ref = findings.absorb(label("/source_ref", entry.given_source())?);
+        let shown_subject = findings.absorb(label("/subject", subject.name)?);
+        let past = entry.past.as_ref();
+        let digest = || past.map_or_else(|| context.digest(), |past| past.context.clone());
+        Ok(query.and_then(|query| {
+            let values = || identity::of_values(self.hasher(), &entry.query, &query);
+            Ok(Body {
+                values: past.and_then(|past| past.values.clone()).unwrap_or_else(values),
+                query,
+                response: response?,
+                source_type: source_type?,
+                source_ref: source_ref?,
+                subject: shown_subject?,
+                context: (subject.partition != Partition::Common).then(digest),
+            })
+        }))
+    }
+
+    fn record(
+        &self,
+        entry: &NewEntry,
+        body: &ScreenedBody,
+        partition: Partition,
+        context: &Context,
+        ttl: Option<Duration>,
+    ) -> Result<Record> {
+        let (hasher, mut record) = (self.hasher(), Record::new(&self.actor, Kind::Cache, body)?);
+        record.set_ttl(ttl.or(Some(Duration::ZERO)));
+        record.facts.policy = Some(self.engine.scanner.cache_policy.clone());
+        let header = &mut record.header;
+        header.scope = Some(context.scope(hasher, &partition));
+        header.lookup = Some(identity::of_query(hasher, &entry.query));
+        header.source = entry.given_source().map(|source_ref| hasher.source(source_ref));
+        header.shared = entry.shared;
+        header.partition = partition;
+        if let Some(past) = &entry.past {
+            header.scope = Some(past.context.scope(hasher));
+            header.lookup = past.query.clone().or(header.lookup.take());
+            header.expires_at = Some(past.expires_at);
+        }
+        Ok(record)
     }
 
     fn deny(&self, findings: Findings, setting: &str, reason: &str) -> Result<Put> {
         let event = Event::new(&self.actor, "cache_blocked").with("reason", setting);
-        self.engine.store.write(self.tenant(), |txn| txn.log(event))?;
+        self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
         Ok(blocked(findings, SecurityViolation::new(reason, Some(self.tenant()))))
     }
 
@@ -94,22 +143,28 @@ impl Cache {
         &self,
         txn: &mut Txn,
         new: &Record,
-        replaces: Option<i64>,
+        replaces: Option<Revision>,
         quota: Quota,
     ) -> Result<()> {
-        let (ledgers, tenant) = (&self.engine.cache.ledgers, self.tenant());
-        let kept = ledgers.get_or(&new.tenant, Mutex::default);
+        let (ledgers, tenant) = (&self.local.ledgers, self.tenant());
+        let kept = ledgers.get_or(&new.header.tenant, Mutex::default);
         let mut ledger = kept.value.lock();
         ledger.catch_up(txn, tenant)?;
         ledgers.weigh(tenant.into(), &kept, ledger.memory());
         for entry in ledger.displaced_by(new, replaces, quota) {
-            let has_expired = entry.expires_at <= new.created_at;
+            let has_expired = entry.expires_at <= new.header.created_at;
             let action = if has_expired { "cache_expired" } else { "cache_evicted" };
-            if let Some(row) = txn.at_revision(tenant, entry.revision)? {
+            if let Some(row) = txn.record(tenant, entry.revision)? {
                 txn.remove(&row, Event::new(&self.actor, action))?;
             }
         }
         Ok(())
+    }
+}
+
+impl NewEntry {
+    fn given_source(&self) -> Option<&str> {
+        self.source_ref.as_deref().filter(|source_ref| !source_ref.is_empty())
     }
 }
 

@@ -17,6 +17,8 @@ pub struct ServerConfig {
     pub request_quota_rpm: u64,
     /// Web origins, besides the server's own, whose requests are let in.
     pub allowed_origins: Vec<String>,
+    /// How often what has expired is erased. Zero is never.
+    pub sweep_interval_s: u64,
 }
 
 impl Default for ServerConfig {
@@ -28,6 +30,7 @@ impl Default for ServerConfig {
             max_connections: 900,
             request_quota_rpm: 12_000,
             allowed_origins: Vec::new(),
+            sweep_interval_s: 300,
         }
     }
 }

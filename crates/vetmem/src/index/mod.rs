@@ -1,35 +1,69 @@
-//! Search indexes, in memory, one for each tenant and kind of record.
+//! Search indexes, in memory: one for each tenant, kind of record and subject.
 //!
-//! They are only a guide: whatever they turn up is read from the store and checked there. Word
-//! statistics are per tenant too, so one tenant's notes cannot move, or show through, another's
-//! scores.
+//! A `table` holds the `sketch` of each of its records, and a `follower` keeps it up to date. They
+//! only propose `candidates`, which are then read from the store and checked there. A search
+//! touches the tables of its own subject and the common one, so other subjects neither slow it
+//! nor show through its scores.
 
+mod candidates;
+mod follower;
 mod postings;
-mod sketch;
+pub(crate) mod sketch;
 mod table;
 pub(crate) mod terms;
 
+use foldhash::HashMap;
+use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockWriteGuard};
 
-pub(crate) use self::sketch::Hasher;
-use self::sketch::Labels;
-use self::table::Table;
-pub(crate) use self::table::{Candidate, take_best};
+pub(crate) use self::candidates::{Candidate, Found, take_best};
+use self::follower::{Follower, Shelf};
+use self::table::Probe;
 use self::terms::Term;
 use crate::Result;
 use crate::budget::Budgeted;
 use crate::embed::Vectors;
-use crate::store::{Kind, Session, Within};
+use crate::hasher::Hasher;
+use crate::keyring::KeyedHash;
+use crate::store::{Head, Kind, Neighbour, Partition, Session, VectorSearch};
+
+/// How many records a database that searches vectors itself is asked for, unless more are needed.
+pub(crate) const USUAL_DEPTH: usize = 200;
+
+/// How far a cosine from 8-bit vectors may fall short of the true one.
+pub(crate) const QUANTISATION_SLACK: f32 = 0.02;
 
 pub(crate) struct Indexes {
-    loaded: Budgeted<(String, Kind), RwLock<Index>>,
+    loaded: Budgeted<Shelf, RwLock<Follower>>,
 }
 
-#[derive(Default)]
-struct Index {
-    /// The last audit event that the table reflects.
-    seen: i64,
-    table: Table,
+/// Which records to score, and against what. Notes that are superseded are never among them.
+pub(crate) struct Search<'a> {
+    pub(crate) kind: Kind,
+    pub(crate) partitions: &'a [Partition],
+    pub(crate) scope: Option<&'a KeyedHash>,
+    pub(crate) only_shared: bool,
+    /// Leaves out what has expired by then.
+    pub(crate) live_at: Option<Timestamp>,
+    pub(crate) vectors: &'a Vectors,
+    pub(crate) terms: &'a [Term],
+    /// At least this many of each partition's nearest are measured.
+    pub(crate) depth: usize,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(kind: Kind, partitions: &'a [Partition], vectors: &'a Vectors) -> Self {
+        Self {
+            kind,
+            partitions,
+            scope: None,
+            only_shared: false,
+            live_at: None,
+            vectors,
+            terms: &[],
+            depth: USUAL_DEPTH,
+        }
+    }
 }
 
 impl Indexes {
@@ -37,91 +71,89 @@ impl Indexes {
         Self { loaded: Budgeted::new(budget_kb) }
     }
 
-    /// Scores each of the tenant's records `within` against a text's vectors and terms.
+    /// In a transaction, call this before writing.
     pub(crate) fn search(
         &self,
         session: &mut Session,
         hasher: Hasher,
-        within: Within,
-        vectors: &Vectors,
-        terms: &[Term],
-    ) -> Result<Vec<Candidate>> {
-        let scope = within.scope.map(|scope| hasher.label(scope));
-        let wanted = |labels: &Labels| {
-            scope.is_none_or(|it| it == labels.scope) && (labels.shared || !within.only_shared)
+        search: &Search,
+    ) -> Result<Found> {
+        let head = session.head(hasher.tenant)?;
+        let probe = Probe {
+            vectors: search.vectors,
+            terms: search.terms,
+            as_of: head.seq,
+            now: search.live_at.map_or(i64::MIN, Timestamp::as_microsecond),
+            scope: search.scope.map(|scope| hasher.label(scope.as_str())),
+            only_shared: search.only_shared,
         };
-        let mut candidates = self.with(session, (hasher.tenant, within.kind), |table| {
-            table.search(vectors, terms, wanted)
-        })?;
-        if !session.searches_vectors() {
-            return Ok(candidates);
-        }
-        // The database names only the nearest. The rest are no nearer than the last of those.
-        let mut bound = -1.0_f32;
-        candidates.iter_mut().for_each(|candidate| candidate.is_measured = false);
-        for vector in vectors.iter() {
-            let nearest = session.nearest(hasher.tenant, within, vector, candidates.len())?;
-            bound = nearest
-                .iter()
-                .map(|&(_, cosine)| cosine)
-                .reduce(f32::min)
-                .map_or(bound, |it| bound.max(it));
-            for (revision, cosine) in nearest {
-                if let Ok(at) = candidates.binary_search_by_key(&revision, |it| it.revision) {
-                    (candidates[at].cosine, candidates[at].is_measured) =
-                        (candidates[at].cosine.max(cosine), true);
-                }
+        let mut found = Found::for_terms(search.terms.len());
+        for partition in search.partitions {
+            let (tenant, partition) = (hasher.tenant.into(), partition.clone());
+            let shelf = Shelf { tenant, kind: search.kind, partition };
+            let earlier = found.candidates.len();
+            self.search_shelf(session, &shelf, head, &probe, &mut found)?;
+            if session.searches_vectors() {
+                measure_in_database(session, &shelf, search, &mut found.candidates[earlier..])?;
             }
         }
-        candidates
-            .iter_mut()
-            .filter(|it| !it.is_measured)
-            .for_each(|it| it.cosine = bound.next_down());
-        Ok(candidates)
+        found.score_keywords();
+        Ok(found)
     }
 
-    /// Runs `search` on the tenant's index, after bringing it up to date. In a transaction, call
-    /// this before writing, so that the index never learns what may yet be rolled back.
-    fn with<T>(
+    fn search_shelf(
         &self,
         session: &mut Session,
-        (tenant, kind): (&str, Kind),
-        search: impl FnOnce(&Table) -> T,
-    ) -> Result<T> {
-        let key = (tenant.to_owned(), kind);
-        let kept = self.loaded.get_or(&key, RwLock::default);
-        let head = session.head(tenant)?.0;
-        let is_ready = |index: &Index| index.seen == head && index.table.postings.is_filed();
-        if let Some(current) = Some(kept.value.read()).filter(|index| is_ready(index)) {
-            return Ok(search(&current.table));
+        shelf: &Shelf,
+        head: Head,
+        probe: &Probe,
+        found: &mut Found,
+    ) -> Result<()> {
+        let kept = self.loaded.get_or(shelf, RwLock::default);
+        if let Some(ready) = Some(kept.value.read()).filter(|follower| follower.is_ready_for(head))
+        {
+            return ready.search(session, shelf, probe, found);
         }
-
-        let mut index = kept.value.write();
-        index.table.postings.file();
-        if let Err(error) = index.catch_up(session, (tenant, kind)) {
-            *index = Index::default();
-            return Err(error);
-        }
-        self.loaded.weigh(key, &kept, index.table.bytes());
-        Ok(search(&RwLockWriteGuard::downgrade(index).table))
+        let mut follower = kept.value.write();
+        follower.catch_up(session, shelf, head)?;
+        self.loaded.weigh(shelf.clone(), &kept, follower.bytes());
+        RwLockWriteGuard::downgrade(follower).search(session, shelf, probe, found)
     }
 }
 
-impl Index {
-    fn catch_up(&mut self, session: &mut Session, (tenant, kind): (&str, Kind)) -> Result<()> {
-        let head = session.head(tenant)?.0;
-        if self.seen > 0 {
-            let retired = session.retired(tenant, (self.seen, head))?;
-            retired.into_iter().for_each(|revision| self.table.retire(revision));
-        }
-        // A head that went backwards is a restored backup.
-        if head < self.seen || self.table.is_stale() {
-            *self = Self::default();
-        }
-        let keep_vectors = !session.searches_vectors();
-        let add = |revision, sketch: &[u8]| self.table.add(revision, sketch, keep_vectors);
-        session.sketches((tenant, kind), (self.seen, head), add)?;
-        self.seen = head;
-        Ok(())
+/// The database names only the nearest. The rest are no nearer than the last of those.
+fn measure_in_database(
+    session: &mut Session,
+    shelf: &Shelf,
+    search: &Search,
+    candidates: &mut [Candidate],
+) -> Result<()> {
+    if candidates.is_empty() {
+        return Ok(());
     }
+    let (mut cosines, mut bound) = (HashMap::default(), -1.0_f32);
+    for vector in search.vectors.iter() {
+        let nearest = session.nearest(&VectorSearch {
+            tenant: &shelf.tenant,
+            kind: shelf.kind,
+            partition: &shelf.partition,
+            scope: search.scope,
+            only_shared: search.only_shared,
+            vector,
+            among: candidates.len(),
+            limit: search.depth,
+        })?;
+        let farthest = nearest.iter().map(|neighbour| neighbour.cosine).reduce(f32::min);
+        bound = bound.max(farthest.unwrap_or(bound));
+        for Neighbour { revision, cosine } in nearest {
+            let best = cosines.entry(revision).or_insert(cosine);
+            *best = cosine.max(*best);
+        }
+    }
+    for candidate in candidates {
+        let measured = cosines.get(&candidate.revision).copied();
+        candidate.is_measured = measured.is_some();
+        candidate.cosine = measured.unwrap_or(bound.next_down());
+    }
+    Ok(())
 }

@@ -1,86 +1,119 @@
-//! What search needs of a record, in a form that holds none of its words.
+//! A sketch is what search needs of a record, stored beside it so that an index loads quickly.
 //!
-//! A sketch is four little-endian `u64`s (the keyed hashes of scope, writer and text, then flags),
-//! two `u16`s (vectors and dimensions), each vector as an `f32` scale and its `i8`s, and then each
-//! term as a `u32` hash and a `u8` count.
+//! It is the [`Labels`] as seven little-endian `u64`s, two `u16`s (vectors and dimensions), each
+//! vector as an `f32` scale and its `i8`s, and then each term as a `u32` hash and a `u8` count.
 
-use super::terms::{self, Term};
-use crate::keyring::Keyring;
-use crate::store::Record;
+use super::terms::Term;
+use crate::hasher::Hasher;
+use crate::keyring::KeyedHash;
+use crate::store::{Partition, Record, RecordId, Version};
 
-/// What a search can filter on.
-#[derive(Clone, Copy)]
+const LABELS: usize = 7;
+
+/// What a search can narrow by. Names are short keyed hashes.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Labels {
-    pub(crate) scope: u64,
-    pub(crate) writer: u64,
-    /// Equal for exact repeats.
-    pub(crate) text: u64,
-    pub(crate) shared: bool,
+    pub(super) scope: u64,
+    pub(super) writer: u64,
+    /// Equal for exact repeats within a subject.
+    pub(super) text: u64,
+    pub(super) shared: bool,
+    /// In microseconds.
+    pub(super) expires_at: i64,
+    /// Of its id and version.
+    pub(super) version: u64,
+    /// The `version` of the note that it outdates.
+    pub(super) supersedes: Option<u64>,
 }
 
-/// Hashes one tenant's names and words.
-#[derive(Clone, Copy)]
-pub(crate) struct Hasher<'a> {
-    pub(crate) keys: &'a Keyring,
-    pub(crate) tenant: &'a str,
+impl Labels {
+    fn of(hasher: Hasher, record: &Record, text: &str) -> Self {
+        let Record { header, facts, .. } = record;
+        let version = |id: &RecordId, version: Version| {
+            hasher.signer("version").field(id.as_str()).number(version.0.as_microsecond()).short()
+        };
+        let outdated = header.supersedes.as_ref().zip(facts.supersedes);
+        Self {
+            scope: hasher.label(header.scope.as_ref().map_or("", KeyedHash::as_str)),
+            writer: hasher.label(&header.writer),
+            text: text_label(hasher, &header.partition, text),
+            shared: header.shared,
+            expires_at: header.expires_at.map_or(i64::MAX, |end| end.as_microsecond()),
+            version: version(&header.id, facts.version),
+            supersedes: outdated.map(|(id, older)| version(id, older)),
+        }
+    }
+
+    fn to_words(self) -> [u64; LABELS] {
+        let Self { scope, writer, text, shared, expires_at, version, supersedes } = self;
+        let (expires_at, supersedes) = (expires_at.cast_unsigned(), supersedes.unwrap_or(0));
+        [scope, writer, text, shared.into(), expires_at, version, supersedes]
+    }
+
+    fn from_words(words: [u64; LABELS]) -> Self {
+        let [scope, writer, text, flags, expires_at, version, supersedes] = words;
+        Self {
+            scope,
+            writer,
+            text,
+            shared: flags & 1 == 1,
+            expires_at: expires_at.cast_signed(),
+            version,
+            supersedes: (supersedes != 0).then_some(supersedes),
+        }
+    }
 }
 
-impl Hasher<'_> {
-    pub(crate) fn label(self, value: &str) -> u64 {
-        self.keys.lookup(self.tenant, "label").field(value).short()
-    }
+pub(crate) fn text_label(hasher: Hasher, partition: &Partition, text: &str) -> u64 {
+    hasher.signer("text").field(partition.name()).field(text).short()
+}
 
-    /// What finds a record by an unredacted `value`. With no value it is empty, and finds nothing.
-    pub(crate) fn exact(self, purpose: &str, value: Option<&str>) -> String {
-        let hash = |value| self.keys.lookup(self.tenant, purpose).field(value).hex();
-        value.filter(|value| !value.is_empty()).map(hash).unwrap_or_default()
+/// The sketch of `record`, whose copies have the same `text`. Without vectors it has none.
+pub(crate) fn encode(
+    hasher: Hasher,
+    record: &Record,
+    text: &str,
+    terms: &[Term],
+) -> Option<Vec<u8>> {
+    let vectors = Some(&record.vectors).filter(|vectors| !vectors.is_empty())?;
+    let labels = Labels::of(hasher, record, text).to_words();
+    let mut bytes: Vec<u8> = labels.into_iter().flat_map(u64::to_le_bytes).collect();
+    for size in [vectors.iter().len(), vectors.first().len()] {
+        bytes.extend((size as u16).to_le_bytes());
     }
-
-    pub(crate) fn terms(self, text: &str) -> Vec<Term> {
-        terms::of(text, &self.keys.lookup(self.tenant, "term"))
+    for (scale, values) in vectors.iter().map(quantise) {
+        bytes.extend(scale.to_le_bytes());
+        bytes.extend(values.into_iter().map(i8::cast_unsigned));
     }
-
-    /// The sketch of `record`, whose vectors are those of `text`.
-    pub(crate) fn sketch(self, record: &Record, text: &str, terms: &[Term]) -> Vec<u8> {
-        let labels = [&record.scope, &record.writer, text].map(|value| self.label(value));
-        let mut bytes = Vec::new();
-        bytes.extend(labels.into_iter().chain([record.shared.into()]).flat_map(u64::to_le_bytes));
-        let shape = [record.vectors.iter().len(), record.vectors.first().len()];
-        bytes.extend(shape.into_iter().flat_map(|size| (size as u16).to_le_bytes()));
-        for (scale, values) in record.vectors.iter().map(quantise) {
-            bytes.extend(scale.to_le_bytes());
-            bytes.extend(values.into_iter().map(i8::cast_unsigned));
-        }
-        for (hash, count) in terms {
-            bytes.extend(hash.to_le_bytes().into_iter().chain([*count]));
-        }
-        bytes
+    for (hash, count) in terms {
+        bytes.extend(hash.to_le_bytes());
+        bytes.push(*count);
     }
+    Some(bytes)
 }
 
 /// Small integers, and the scale that turns them back into `vector`.
 pub(super) fn quantise(vector: &[f32]) -> (f32, Vec<i8>) {
-    let scale = vector.iter().fold(f32::MIN_POSITIVE, |max, it| max.max(it.abs())) / 127.0;
+    let scale = vector.iter().fold(f32::MIN_POSITIVE, |max, value| max.max(value.abs())) / 127.0;
     (scale, vector.iter().map(|value| (value / scale).round() as i8).collect())
 }
 
 pub(super) struct Sketch<'a> {
     pub(super) labels: Labels,
     pub(super) dimensions: usize,
-    vectors: &'a [u8],
-    terms: &'a [[u8; 5]],
+    pub(super) vectors: &'a [u8],
+    pub(super) terms: &'a [[u8; 5]],
 }
 
 impl<'a> Sketch<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let (labels, rest) = bytes.split_first_chunk::<32>()?;
-        let [scope, writer, text, flags] =
-            [0, 1, 2, 3].map(|at| u64::from_le_bytes(labels.as_chunks().0[at]));
-        let (&[a, b, c, d], rest) = rest.split_first_chunk()?;
-        let [count, dimensions] =
-            [[a, b], [c, d]].map(|size| usize::from(u16::from_le_bytes(size)));
+        let (words, rest) = bytes.split_first_chunk::<{ LABELS * 8 }>()?;
+        let words = std::array::from_fn(|at| u64::from_le_bytes(words.as_chunks().0[at]));
+        let (&count, rest) = rest.split_first_chunk()?;
+        let (&dimensions, rest) = rest.split_first_chunk()?;
+        let [count, dimensions] = [count, dimensions].map(u16::from_le_bytes).map(usize::from);
         let (vectors, terms) = rest.split_at_checked(count * (4 + dimensions))?;
-        let labels = Labels { scope, writer, text, shared: flags & 1 == 1 };
+        let labels = Labels::from_words(words);
         Some(Self { labels, dimensions, vectors, terms: terms.as_chunks().0 })
     }
 

@@ -1,86 +1,119 @@
-//! The searchable form of one tenant's notes: 8-bit vectors to scan, and BM25 postings.
+//! The searchable form of some records: 8-bit vectors to scan, and BM25 postings.
 
 use std::sync::LazyLock;
 use std::thread;
 
+use foldhash::HashSet;
 use simsimd::SpatialSimilarity;
 
-use super::postings::{Posting, Postings};
+use super::candidates::{Candidate, Found, Occurrence};
+use super::postings::Postings;
 use super::sketch::{Labels, Sketch, quantise};
 use super::terms::Term;
 use crate::embed::Vectors;
-
-/// BM25's usual constants.
-const SATURATION: f32 = 1.2;
-const LENGTH_BIAS: f32 = 0.75;
+use crate::store::Revision;
 
 /// Scanning fewer takes little more than starting a thread.
 const MIN_ENTRIES_PER_THREAD: usize = 16_384;
+
+const NEVER: Revision = Revision(i64::MAX);
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Default)]
-pub(crate) struct Table {
+pub(super) struct Table {
     /// In order of revision. A retired entry keeps its place until the table is rebuilt.
     entries: Vec<Entry>,
     live: usize,
-    live_terms: u64,
+    /// The entries that outdate another.
+    superseders: Vec<u32>,
     dimensions: usize,
     vectors: Vec<i8>,
-    /// For each vector, its entry and its scale.
-    rows: Vec<(u32, f32)>,
+    rows: Vec<VectorRow>,
     pub(super) postings: Postings,
 }
 
 struct Entry {
-    revision: i64,
-    labels: Labels,
+    revision: Revision,
+    /// The event that removed or replaced it.
+    retired_by: Revision,
+    /// `None` if its sketch is broken.
+    labels: Option<Labels>,
     terms: u32,
-    live: bool,
 }
 
-/// A record that a search turned up. It has yet to be read, and its seal checked.
-#[derive(Clone, Copy)]
-pub(crate) struct Candidate {
-    pub(crate) revision: i64,
-    /// Equal for exact repeats.
-    pub(crate) text: u64,
-    pub(crate) writer: u64,
-    /// Approximate, as it comes from 8-bit vectors.
-    pub(crate) cosine: f32,
-    /// If not, `cosine` is only an upper bound.
-    pub(crate) is_measured: bool,
-    pub(crate) bm25: f32,
+struct VectorRow {
+    entry: u32,
+    scale: f32,
+}
+
+/// One search, as a table sees it.
+pub(super) struct Probe<'a> {
+    pub(super) vectors: &'a Vectors,
+    pub(super) terms: &'a [Term],
+    /// The last event that the searcher can see.
+    pub(super) as_of: Revision,
+    /// What has expired by then, in microseconds, is left out.
+    pub(super) now: i64,
+    pub(super) scope: Option<u64>,
+    pub(super) only_shared: bool,
+}
+
+impl Entry {
+    fn exists(&self, as_of: Revision) -> bool {
+        self.revision <= as_of && as_of < self.retired_by
+    }
+
+    fn current(&self, probe: &Probe) -> Option<&Labels> {
+        let labels = self.labels.as_ref()?;
+        (self.exists(probe.as_of) && labels.expires_at > probe.now).then_some(labels)
+    }
 }
 
 impl Table {
-    pub(super) fn add(&mut self, revision: i64, sketch: &[u8], keep_vectors: bool) {
-        let Some(sketch) = Sketch::parse(sketch) else { return };
-        if self.entries.is_empty() {
-            self.dimensions = sketch.dimensions;
+    pub(super) fn add(&mut self, revision: Revision, sketch: Option<Sketch>, keep_vectors: bool) {
+        let number = self.entries.len() as u32;
+        let mut entry = Entry { revision, retired_by: NEVER, labels: None, terms: 0 };
+        if let Some(sketch) = sketch {
+            if self.rows.is_empty() {
+                self.dimensions = sketch.dimensions;
+            }
+            if keep_vectors && sketch.dimensions == self.dimensions {
+                for (scale, values) in sketch.vectors() {
+                    self.rows.push(VectorRow { entry: number, scale });
+                    self.vectors.extend(values.iter().map(|value| value.cast_signed()));
+                }
+            }
+            self.postings.add(number, sketch.terms());
+            self.superseders.extend(sketch.labels.supersedes.map(|_| number));
+            entry.terms =
+                sketch.terms().fold(0, |sum, (_, count)| sum.saturating_add(count.into()));
+            entry.labels = Some(sketch.labels);
         }
-        let entry = self.entries.len() as u32;
-        for (scale, values) in
-            sketch.vectors().filter(|_| keep_vectors && sketch.dimensions == self.dimensions)
-        {
-            self.rows.push((entry, scale));
-            self.vectors.extend(values.iter().map(|value| value.cast_signed()));
-        }
-        let terms = sketch.terms().fold(0_u32, |sum, (_, count)| sum.saturating_add(count.into()));
-        self.postings.add(entry, sketch.terms());
-        self.entries.push(Entry { revision, labels: sketch.labels, terms, live: true });
+        self.entries.push(entry);
         self.live += 1;
-        self.live_terms += u64::from(terms);
     }
 
-    pub(super) fn retire(&mut self, revision: i64) {
-        if let Ok(at) = self.entries.binary_search_by_key(&revision, |entry| entry.revision)
-            && std::mem::take(&mut self.entries[at].live)
+    fn position(&self, revision: Revision) -> Option<usize> {
+        self.entries.binary_search_by_key(&revision, |entry| entry.revision).ok()
+    }
+
+    pub(super) fn has(&self, revision: Revision) -> bool {
+        self.position(revision).is_some()
+    }
+
+    pub(super) fn retire(&mut self, revision: Revision, by: Revision) {
+        if let Some(at) = self.position(revision)
+            && self.entries[at].retired_by == NEVER
         {
+            self.entries[at].retired_by = by;
             self.live -= 1;
-            self.live_terms -= u64::from(self.entries[at].terms);
         }
+    }
+
+    pub(super) fn live(&self) -> usize {
+        self.live
     }
 
     /// Whether so much is retired that loading it again would pay.
@@ -91,47 +124,65 @@ impl Table {
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
         let entries = self.entries.capacity() * size_of::<Entry>();
-        512 + entries + self.vectors.capacity() + self.rows.capacity() * 8 + self.postings.bytes()
+        let rows = self.rows.capacity() * size_of::<VectorRow>();
+        512 + entries + self.vectors.capacity() + rows + self.postings.bytes()
     }
 
-    /// Scores every entry that `wanted` accepts against the passages of a text, and its terms.
-    pub(crate) fn search(
-        &self,
-        vectors: &Vectors,
-        terms: &[Term],
-        wanted: impl Fn(&Labels) -> bool,
-    ) -> Vec<Candidate> {
-        let accepted: Vec<bool> =
-            self.entries.iter().map(|it| it.live && wanted(&it.labels)).collect();
-        let scores = self.cosines(vectors, &accepted).into_iter().zip(self.bm25(terms));
-        let scored =
-            self.entries.iter().zip(scores).zip(&accepted).filter(|(_, accepted)| **accepted);
-        let candidate = |((entry, (cosine, bm25)), _): ((&Entry, _), _)| Candidate {
-            revision: entry.revision,
-            text: entry.labels.text,
-            writer: entry.labels.writer,
-            cosine,
-            is_measured: true,
-            bm25,
+    /// The version labels of the notes that this table's current notes outdate.
+    pub(super) fn outdated(&self, probe: &Probe) -> impl Iterator<Item = u64> {
+        let entries = self.superseders.iter().map(|&number| &self.entries[number as usize]);
+        entries.filter_map(|entry| entry.current(probe)?.supersedes)
+    }
+
+    /// Adds every entry that `probe` asks for to `found`, with its cosine and its keywords.
+    pub(super) fn search(&self, probe: &Probe, outdated: &HashSet<u64>, found: &mut Found) {
+        let is_wanted = |labels: &&Labels| {
+            probe.scope.is_none_or(|scope| scope == labels.scope)
+                && (labels.shared || !probe.only_shared)
+                && !outdated.contains(&labels.version)
         };
-        let mut candidates = Vec::with_capacity(self.live);
-        candidates.extend(scored.map(candidate));
-        candidates
+        // For each entry, its place among the candidates.
+        let mut places = vec![None; self.entries.len()];
+        found.candidates.reserve(self.live);
+        let existing = self.entries.iter().zip(&mut places);
+        for (entry, place) in existing.filter(|(entry, _)| entry.exists(probe.as_of)) {
+            found.records += 1;
+            found.terms += u64::from(entry.terms);
+            if entry.labels.is_none() {
+                found.broken.push(entry.revision);
+            } else if let Some(labels) = entry.current(probe).filter(is_wanted) {
+                *place = Some(found.candidates.len() as u32);
+                found.candidates.push(Candidate {
+                    revision: entry.revision,
+                    text: labels.text,
+                    writer: labels.writer,
+                    cosine: -1.0,
+                    is_measured: true,
+                    bm25: 0.0,
+                });
+            }
+        }
+        for (place, cosine) in places.iter().zip(self.cosines(probe.vectors, &places)) {
+            if let Some(place) = place {
+                found.candidates[*place as usize].cosine = cosine;
+            }
+        }
+        self.match_keywords(probe, &places, found);
     }
 
-    /// For each accepted entry, the cosine of its nearest passage with any of `vectors`.
-    fn cosines(&self, vectors: &Vectors, accepted: &[bool]) -> Vec<f32> {
+    /// For each entry that has a place, the cosine of its nearest passage with any of `vectors`.
+    fn cosines(&self, vectors: &Vectors, places: &[Option<u32>]) -> Vec<f32> {
         let queries: Vec<_> = vectors.iter().map(quantise).collect();
         let scan = |first_entry: usize, cosines: &mut [f32]| {
             let [start, end] = [first_entry, first_entry + cosines.len()]
-                .map(|edge| self.rows.partition_point(|&(entry, _)| (entry as usize) < edge));
+                .map(|edge| self.rows.partition_point(|row| (row.entry as usize) < edge));
             let values = self.vectors[start * self.dimensions..].chunks(self.dimensions.max(1));
             let rows = self.rows[start..end].iter().zip(values);
-            for (&(entry, scale), values) in rows.filter(|(row, _)| accepted[row.0 as usize]) {
-                let best = &mut cosines[entry as usize - first_entry];
+            for (row, values) in rows.filter(|(row, _)| places[row.entry as usize].is_some()) {
+                let best = &mut cosines[row.entry as usize - first_entry];
                 for (query_scale, query) in &queries {
                     let dot = i8::dot(query, values).unwrap_or_default() as f32;
-                    *best = best.max(dot * scale * query_scale);
+                    *best = best.max(dot * row.scale * query_scale);
                 }
             }
         };
@@ -149,43 +200,22 @@ impl Table {
         cosines
     }
 
-    fn bm25(&self, terms: &[Term]) -> Vec<f32> {
-        let mut scores = vec![0.0; self.entries.len()];
-        let mean_terms = self.live_terms as f32 / self.live as f32;
-        let all_live = self.live == self.entries.len();
-        let is_live = |&&(entry, _): &&Posting| all_live || self.entries[entry as usize].live;
-        self.postings.each(terms, |[filed, waiting]| {
-            let live = filed.iter().chain(waiting).filter(is_live);
-            let with_term = live.clone().count() as f32;
-            let rarity = ((self.live as f32 - with_term + 0.5) / (with_term + 0.5)).ln_1p();
-            for &(entry, count) in live {
-                let length = self.entries[entry as usize].terms as f32 / mean_terms;
-                let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
-                let count = f32::from(count);
-                scores[entry as usize] += rarity * count * (SATURATION + 1.0) / (count + damping);
+    fn match_keywords(&self, probe: &Probe, places: &[Option<u32>], found: &mut Found) {
+        if probe.terms.is_empty() {
+            return;
+        }
+        let mut keywords = found.keywords.iter_mut();
+        self.postings.each(probe.terms, |[filed, waiting]| {
+            let Some(keyword) = keywords.next() else { return };
+            for &(number, count) in filed.iter().chain(waiting) {
+                let entry = &self.entries[number as usize];
+                keyword.records += usize::from(entry.exists(probe.as_of));
+                if let Some(candidate) = places[number as usize] {
+                    keyword.occurrences.push(Occurrence { candidate, count, length: entry.terms });
+                }
             }
         });
-        scores
     }
-}
-
-/// Takes the `count` candidates with the highest `score` out of `candidates`, best first.
-/// Of two that tie, the newer wins.
-pub(crate) fn take_best(
-    candidates: &mut Vec<Candidate>,
-    count: usize,
-    score: impl Fn(&Candidate) -> f32,
-) -> Vec<Candidate> {
-    let order = |a: &Candidate, b: &Candidate| {
-        score(a).total_cmp(&score(b)).then(a.revision.cmp(&b.revision))
-    };
-    let cut = candidates.len().saturating_sub(count);
-    if cut > 0 && count > 0 {
-        candidates.select_nth_unstable_by(cut, order);
-    }
-    let mut best = candidates.split_off(cut);
-    best.sort_unstable_by(|a, b| order(b, a));
-    best
 }
 
 #[cfg(test)]
@@ -199,12 +229,18 @@ mod tests {
         let mut table = Table::default();
         for entry in 0..count {
             let passages = [best(entry), 0].into_iter().take(1 + entry % 2);
-            let mut sketch = [&[0; 32][..], &[passages.len() as u8, 0, 1, 0]].concat();
-            passages.for_each(|it| sketch.extend(1.0_f32.to_le_bytes().into_iter().chain([it])));
-            table.add(entry as i64, &sketch, true);
+            let row = |value| 1.0_f32.to_le_bytes().into_iter().chain([value]);
+            let vectors: Vec<u8> = passages.flat_map(row).collect();
+            let labels = Labels { expires_at: i64::MAX, ..Labels::default() };
+            let sketch = Sketch { labels, dimensions: 1, vectors: &vectors, terms: &[] };
+            table.add(Revision(entry as i64), Some(sketch), true);
         }
-        let query = Vectors::from_bytes(&[1_u32.to_le_bytes(), 1.0_f32.to_le_bytes()].concat());
-        let found = table.search(&query, &[], |_| true);
-        assert!(found.iter().map(|it| it.cosine.round() as u8).eq((0..count).map(best)));
+        let vectors = &Vectors::from_bytes(&[1_u32.to_le_bytes(), 1.0_f32.to_le_bytes()].concat());
+        let as_of = Revision(count as i64);
+        let probe = Probe { vectors, terms: &[], as_of, now: 0, scope: None, only_shared: false };
+        let mut found = Found::default();
+        table.search(&probe, &HashSet::default(), &mut found);
+        let cosines = found.candidates.iter().map(|candidate| candidate.cosine.round() as u8);
+        assert!(cosines.eq((0..count).map(best)));
     }
 }

@@ -5,7 +5,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::keyring::Signer;
+use crate::hasher::Hasher;
 
 /// A term's keyed hash, and how often a text has it.
 pub(crate) type Term = (u32, u8);
@@ -51,8 +51,9 @@ pub(crate) fn stem(word: &str) -> Option<String> {
     (!is_common).then(|| Stemmer::create(Algorithm::English).stem(&bare).into_owned())
 }
 
-pub(super) fn of(text: &str, hasher: &Signer) -> Vec<Term> {
-    let hash = |stem: String| hasher.clone().field(stem).short() as u32;
+pub(crate) fn of(text: &str, hasher: Hasher) -> Vec<Term> {
+    let signer = hasher.signer("term");
+    let hash = |stem: String| signer.clone().field(stem).short() as u32;
     let mut hashes: Vec<u32> = words(text).filter_map(stem).map(hash).collect();
     hashes.sort_unstable();
     let count = |run: &[u32]| (run[0], run.len().try_into().unwrap_or(u8::MAX));

@@ -3,58 +3,24 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use vetmem_guard::Findings;
+use serde_json::Value;
 
-use super::{Memory, Note};
+use super::body::Body;
+use super::filter::Filter;
+use super::{Memory, Note, Withheld};
 use crate::actor::check_name;
-use crate::store::{Checked, Event, Filter, Kind, findings_detail};
-use crate::{Error, Page, Result, Role};
+use crate::store::{Checked, Expiry, Kind, Revision, Scope, ScopeCount, Select, Session};
+use crate::{Page, Result, Role, time};
 
-/// A note that is in the store but was not served.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Withheld {
-    /// Its id.
-    pub id: String,
-    /// `bad_seal` if the row was tampered with, or `policy` if today's rules refuse it.
-    pub reason: &'static str,
-    /// What those rules found.
-    #[serde(flatten)]
-    pub findings: Findings,
-}
-
-impl Withheld {
-    pub(super) fn bad_seal(id: &str) -> Self {
-        Self { id: id.into(), reason: "bad_seal", findings: Findings::default() }
-    }
-
-    pub(super) fn policy(id: &str, findings: Findings) -> Self {
-        Self { id: id.into(), reason: "policy", findings }
-    }
-}
-
-impl std::fmt::Display for Withheld {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.findings.first() {
-            Some(finding) => {
-                write!(f, "note {} is withheld under today's rules: {finding}", self.id)
-            }
-            None => write!(f, "note {} is withheld: its seal is broken", self.id),
-        }
-    }
-}
-
-impl From<Withheld> for Error {
-    fn from(withheld: Withheld) -> Self {
-        Self::Withheld(withheld.to_string())
-    }
-}
+/// How many revisions a listing asks for at a time, beyond those that it is sure to need.
+const READ_AHEAD: usize = 64;
 
 /// Which notes to list. Every condition that is set must hold.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub struct NoteFilter {
+    /// Of this subject alone. Without it, every subject's notes are listed.
+    pub subject: Option<String>,
     /// In this domain.
     pub domain: Option<String>,
     /// By this writer.
@@ -63,6 +29,12 @@ pub struct NoteFilter {
     pub source_ref: Option<String>,
     /// With this key, likewise.
     pub key: Option<String>,
+    /// Passing these conditions, as in [`Query::filter`](crate::Query#structfield.filter).
+    pub filter: Option<Value>,
+    /// In the LangGraph namespaces that start with these labels.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub namespace: Option<Vec<String>>,
 }
 
 /// A page of notes, newest first.
@@ -78,14 +50,23 @@ pub struct NotePage {
     pub next: Option<i64>,
 }
 
-/// What a tenant has.
+impl NotePage {
+    pub(super) fn add(&mut self, note: Result<Note, Withheld>) {
+        match note {
+            Ok(note) => self.notes.push(note),
+            Err(withheld) => self.withheld.push(withheld),
+        }
+    }
+}
+
+/// What a tenant has, or the subject that the caller is pinned to.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stats {
     /// The tenant.
     pub tenant: String,
-    /// Notes that can be recalled.
+    /// Stored notes that have not expired.
     pub notes: u64,
     /// Those of them that the anomaly gate flagged.
     pub flagged: u64,
@@ -95,7 +76,7 @@ pub struct Stats {
     pub bytes: u64,
     /// Notes in each domain.
     pub domains: BTreeMap<String, u64>,
-    /// The length of the audit trail.
+    /// The length of the audit trail, pruned events included.
     pub audit_events: i64,
     /// The store's embedding model, once it has one.
     pub model: Option<String>,
@@ -104,8 +85,11 @@ pub struct Stats {
 impl Memory {
     /// A stored note, as today's rules allow it to be served.
     pub fn get(&self, id: &str) -> Result<Note> {
-        let row = self.row(&mut self.engine.store.read()?, id, &[Kind::Note])?;
-        self.present(&row)?.or_else(|withheld| {
+        let mut session = self.engine.store.read()?;
+        let row = self.row(&mut session, id, &[Kind::Note])?;
+        let note = self.with_successor(&mut session, &row, self.present(&row)?)?;
+        drop(session);
+        note.or_else(|withheld| {
             self.report_withheld(std::slice::from_ref(&withheld))?;
             Err(withheld.into())
         })
@@ -114,95 +98,107 @@ impl Memory {
     /// A stored or quarantined note exactly as it is kept, for a person to judge.
     pub fn inspect(&self, id: &str) -> Result<Note> {
         self.actor.require(Role::Admin, "inspect a note")?;
-        let row = self.row(&mut self.engine.store.read()?, id, &[Kind::Note, Kind::Quarantined])?;
-        Ok(as_kept(&row)??)
+        let mut session = self.engine.store.read()?;
+        let row = self.row(&mut session, id, &[Kind::Note, Kind::Quarantined])?;
+        Ok(self.with_successor(&mut session, &row, self.as_kept(&row)?)??)
     }
 
-    /// Stored notes, as today's rules allow them to be served.
-    pub fn list(&self, filter: &NoteFilter, page: Page) -> Result<NotePage> {
-        let names = [("domain", &filter.domain), ("writer", &filter.writer)];
-        names
-            .into_iter()
-            .try_for_each(|(what, name)| name.iter().try_for_each(|it| check_name(what, it)))?;
-        let hash = |purpose, value: &Option<String>| {
-            value.as_ref().map(|it| self.hasher().exact(purpose, Some(it)))
+    /// Stored notes, superseded ones included, as today's rules allow them to be served.
+    pub fn list(&self, wanted: &NoteFilter, page: Page) -> Result<NotePage> {
+        wanted.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
+        wanted.writer.iter().try_for_each(|writer| check_name("writer", writer))?;
+        let filter = Filter::parse(wanted.filter.as_ref())?;
+        let hasher = self.hasher();
+        let partition = match wanted.subject.as_deref() {
+            Some(subject) => Some(self.actor.subject_of(hasher, Some(subject))?.partition),
+            None => self.pinned(),
         };
-        let (lookup, source) = (hash("key", &filter.key), hash("source", &filter.source_ref));
-        let filter = Filter {
-            scope: filter.domain.as_deref(),
-            writer: filter.writer.as_deref(),
-            lookup: lookup.as_deref(),
-            source: source.as_deref(),
-            ..Filter::kind(Kind::Note)
+        let domain = wanted.domain.as_deref().map(|domain| hasher.domain(domain));
+        let namespace = wanted.namespace.as_deref().map(|labels| hasher.namespace(labels));
+        let lookup = wanted.key.as_deref().map(|key| hasher.key(key));
+        let source = wanted.source_ref.as_deref().map(|source_ref| hasher.source(source_ref));
+        let select = Select {
+            partition: partition.as_ref(),
+            scope: domain.as_ref().map(Scope::Is).or(namespace.as_ref().map(Scope::StartsWith)),
+            writer: wanted.writer.as_deref(),
+            lookup: lookup.as_ref(),
+            source: source.as_ref(),
+            ..Select::kind(Kind::Note)
         };
-        self.read_page(filter, page, |row| self.present(row))
+        self.read_page(select, page, |session, row| {
+            let note = self.present_if(row, &filter)?;
+            note.map(|note| self.with_successor(session, row, note)).transpose()
+        })
     }
 
-    /// Counts the tenant's notes.
+    /// Counts the notes.
     pub fn stats(&self) -> Result<Stats> {
-        let (mut session, tenant) = (self.engine.store.read()?, self.tenant());
-        let (notes, bytes) = session.usage(tenant, Filter::kind(Kind::Note))?;
+        let (mut session, tenant, pinned) =
+            (self.engine.store.read()?, self.tenant(), self.pinned());
+        let stored = Select {
+            partition: pinned.as_ref(),
+            expiry: Some(Expiry::LiveAt(time::now())),
+            ..Select::kind(Kind::Note)
+        };
+        let usage = session.usage(tenant, stored)?;
+        let flagged = Select { flagged: Some(true), ..stored };
+        let quarantined = Select { kind: Some(Kind::Quarantined), ..stored };
         Ok(Stats {
             tenant: tenant.into(),
-            notes,
-            flagged: session
-                .usage(tenant, Filter { flagged: Some(true), ..Filter::kind(Kind::Note) })?
-                .0,
-            quarantined: session.usage(tenant, Filter::kind(Kind::Quarantined))?.0,
-            bytes,
-            domains: session.count_by_scope(tenant, Kind::Note)?.into_iter().collect(),
-            audit_events: session.head(tenant)?.0,
+            notes: usage.records,
+            flagged: session.usage(tenant, flagged)?.records,
+            quarantined: session.usage(tenant, quarantined)?.records,
+            bytes: usage.bytes,
+            domains: self.count_by_domain(&mut session, stored)?,
+            audit_events: session.head(tenant)?.seq.0,
             model: session.model()?,
         })
     }
 
+    /// A column has only a domain's hash, so its name is read from one of its notes.
+    fn count_by_domain(
+        &self,
+        session: &mut Session,
+        select: Select,
+    ) -> Result<BTreeMap<String, u64>> {
+        let mut domains = BTreeMap::new();
+        for ScopeCount { newest, records } in session.count_by_scope(self.tenant(), select)? {
+            let name = match session.record(self.tenant(), newest)? {
+                Some(Ok(record)) => record.body::<Body>()?.domain,
+                _ => "(broken seal)".into(),
+            };
+            *domains.entry(name).or_default() += records;
+        }
+        Ok(domains)
+    }
+
+    /// One moment of the live notes that match `select`, less those that `read` passes over.
     pub(super) fn read_page(
         &self,
-        filter: Filter,
+        select: Select,
         page: Page,
-        read: impl Fn(&Checked) -> Result<Result<Note, Withheld>>,
+        read: impl Fn(&mut Session, &Checked) -> Result<Option<Result<Note, Withheld>>>,
     ) -> Result<NotePage> {
-        let (rows, next) = self.engine.store.read()?.page(self.tenant(), filter, page)?;
-        let mut page = NotePage { next, ..NotePage::default() };
-        for row in rows {
-            match read(&row)? {
-                Ok(note) => page.notes.push(note),
-                Err(withheld) => page.withheld.push(withheld),
+        let (size, mut session) = (page.size()?, self.engine.store.read()?);
+        let (expiry, below) = (Some(Expiry::LiveAt(time::now())), page.cursor.map(Revision));
+        let mut select = Select { expiry, below, ..select };
+        let (mut listed, mut last) = (NotePage::default(), None);
+        let batch_size = size.saturating_add(READ_AHEAD);
+        loop {
+            let revisions = session.revisions(self.tenant(), select, batch_size)?;
+            for &revision in &revisions {
+                let Some(row) = session.record(self.tenant(), revision)? else { continue };
+                let Some(note) = read(&mut session, &row)? else { continue };
+                if listed.notes.len() + listed.withheld.len() == size {
+                    return Ok(NotePage { next: last, ..listed });
+                }
+                listed.add(note);
+                last = Some(revision.0);
             }
+            if revisions.len() < batch_size {
+                return Ok(listed);
+            }
+            select.below = revisions.last().copied();
         }
-        Ok(page)
-    }
-
-    /// The note in `row`, screened again if the policy has changed since it was written.
-    pub(super) fn present(&self, row: &Checked) -> Result<Result<Note, Withheld>> {
-        let guard = &self.engine.scanner.notes;
-        let is_current = row.as_ref().is_ok_and(|record| record.policy == guard.fingerprint());
-        match as_kept(row)? {
-            Ok(note) if !is_current => Ok(match note.to_new().screen(guard)? {
-                (_, Ok(body)) => Ok(note.with_content(body)),
-                (findings, Err(_)) => Err(Withheld::policy(&note.id, findings)),
-            }),
-            kept => Ok(kept),
-        }
-    }
-
-    pub(super) fn report_withheld(&self, withheld: &[Withheld]) -> Result<()> {
-        if withheld.is_empty() {
-            return Ok(());
-        }
-        self.engine.store.write(self.tenant(), |txn| {
-            withheld.iter().try_for_each(|Withheld { id, reason, findings }| {
-                tracing::warn!(id, reason, "note_withheld");
-                let event = Event::new(&self.actor, "withheld").with("reason", *reason);
-                txn.log_about(id, event.with("findings", findings_detail(findings)))
-            })
-        })
-    }
-}
-
-pub(super) fn as_kept(row: &Checked) -> Result<Result<Note, Withheld>> {
-    match row {
-        Ok(record) => Note::from_record(record).map(Ok),
-        Err(broken) => Ok(Err(Withheld::bad_seal(&broken.id))),
     }
 }

@@ -1,16 +1,15 @@
-//! Erasing notes, one at a time or all that a source or a writer put in.
+//! Erasing notes, one at a time or all that belong to a subject, a source or a writer.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Memory;
 use crate::actor::check_name;
-use crate::store::{Checked, Event, Filter, Kind, Session, Txn, place};
+use crate::store::{Checked, Event, Kind, Revision, Select, Session, Stored, Txn};
 use crate::{Error, Result, Role};
 
-const FORGETTABLE: [Kind; 4] = [Kind::Note, Kind::Quarantined, Kind::Cache, Kind::Query];
-
-/// What to forget, within one tenant. All but `Id` reach its cache entries too.
+/// What to forget, within the actor's tenant, or within the subject that it is pinned to.
+/// `Subject`, `SourceRef`, `Writer` and `All` reach cache entries too.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Selection {
@@ -22,6 +21,11 @@ pub enum Selection {
     Writer(String, Option<Timestamp>),
     /// Everything.
     All,
+    /// Everything that belongs to a subject: notes, their history, and what is in quarantine.
+    Subject(String),
+    /// The stored and quarantined notes with a key.
+    #[doc(hidden)]
+    Key(String),
 }
 
 /// What was forgotten, or would be.
@@ -40,21 +44,49 @@ pub struct Forgotten {
 }
 
 impl Forgotten {
-    pub(super) fn of(records: impl IntoIterator<Item = (Kind, String)>) -> Self {
-        let mut forgotten = Self::default();
-        records.into_iter().for_each(|(kind, id)| forgotten.add(kind, id));
-        forgotten
-    }
-
-    fn add(&mut self, kind: Kind, id: String) {
+    fn add(&mut self, kind: Kind, row: &Checked) {
         match kind {
             Kind::Note => self.notes += 1,
             Kind::Quarantined => self.quarantined += 1,
             Kind::Cache => self.cache_entries += 1,
             Kind::Query | Kind::Key => return,
         }
-        self.ids.push(id);
+        self.ids.push(row.id().to_string());
     }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.notes += other.notes;
+        self.quarantined += other.quarantined;
+        self.cache_entries += other.cache_entries;
+        self.ids.extend(other.ids);
+    }
+}
+
+/// The removals of one transaction.
+#[derive(Default)]
+pub(super) struct Erasure {
+    forgotten: Forgotten,
+    /// Whether the quarantine's file may have a line that must go.
+    pub(super) touches_mirror: bool,
+}
+
+impl Erasure {
+    pub(super) fn remove(
+        &mut self,
+        txn: &mut Txn,
+        kind: Kind,
+        row: &Checked,
+        event: Event,
+    ) -> Result<()> {
+        self.touches_mirror |= kind == Kind::Quarantined || row.is_err();
+        self.forgotten.add(kind, row);
+        txn.remove(row, event)
+    }
+}
+
+struct Selected {
+    kind: Kind,
+    revision: Revision,
 }
 
 impl Memory {
@@ -62,89 +94,91 @@ impl Memory {
     pub fn preview_forget(&self, selection: &Selection) -> Result<Forgotten> {
         let mut session = self.engine.store.read()?;
         let mut forgotten = Forgotten::default();
-        for (kind, revision) in self.select(&mut session, selection)? {
-            if let Some(row) = session.at_revision(self.tenant(), revision)? {
-                forgotten.add(kind, place(&row).0.into());
+        for Selected { kind, revision } in self.select(&mut session, selection)? {
+            if let Some(row) = session.record(self.tenant(), revision)? {
+                forgotten.add(kind, &row);
             }
         }
         Ok(forgotten)
     }
 
-    /// Erases the selection. Afterwards its text is in no file of the data directory, which on
-    /// SQLite means that the database is rewritten.
+    /// Erases the selection. Afterwards nothing in the data directory can decrypt it.
     pub fn forget(&self, selection: &Selection) -> Result<Forgotten> {
         let by = match selection {
             Selection::Id(_) => "id",
             Selection::SourceRef(_) => "source_ref",
             Selection::Writer(..) => "writer",
-            Selection::All => "all",
+            Selection::All if self.actor.subject().is_none() => "all",
+            Selection::All | Selection::Subject(_) => "subject",
+            Selection::Key(_) => "key",
         };
-        self.erase(|txn| {
-            let mut forgotten = Forgotten::default();
-            for (kind, revision) in self.select(txn, selection)? {
-                if let Some(row) = txn.at_revision(self.tenant(), revision)? {
-                    txn.remove(&row, Event::new(&self.actor, "forgotten").with("by", by))?;
-                    forgotten.add(kind, place(&row).0.into());
+        self.erase(|txn, erasure| {
+            for Selected { kind, revision } in self.select(txn, selection)? {
+                if let Some(row) = txn.record(self.tenant(), revision)? {
+                    let event = Event::new(&self.actor, "forgotten").with("by", by);
+                    erasure.remove(txn, kind, &row, event)?;
                 }
             }
-            Ok(forgotten)
+            Ok(())
         })
     }
 
     /// Commits `remove`, and clears every copy of what it removed.
     pub(super) fn erase(
         &self,
-        remove: impl FnOnce(&mut Txn) -> Result<Forgotten>,
+        remove: impl FnOnce(&mut Txn, &mut Erasure) -> Result<()>,
     ) -> Result<Forgotten> {
-        let forgotten = self.engine.store.write(self.tenant(), |txn| {
-            let forgotten = remove(txn)?;
-            self.prune_mirror(txn).map(|()| forgotten)
+        let (mut erasure, mirror) = (Erasure::default(), &self.local.mirror);
+        let staged = self.engine.store.write(self.tenant(), |txn| {
+            remove(txn, &mut erasure)?;
+            let is_stale = erasure.touches_mirror || mirror.is_behind(self.tenant());
+            is_stale.then(|| mirror.stage_rewrite(txn, self.tenant())).transpose()
         })?;
+        let published = staged.map_or(Ok(()), |staged| staged.publish());
         self.engine.store.erase_deleted()?;
-        Ok(forgotten)
+        published.map(|()| erasure.forgotten)
     }
 
-    fn select(&self, session: &mut Session, selection: &Selection) -> Result<Vec<(Kind, i64)>> {
-        let source;
-        let filter = match selection {
-            Selection::Id(id) => return self.select_one(session, id).map(|one| vec![one]),
+    fn select(&self, session: &mut Session, selection: &Selection) -> Result<Vec<Selected>> {
+        let (hasher, pinned) = (self.hasher(), self.pinned());
+        let within = Select { partition: pinned.as_ref(), ..Select::default() };
+        let select = match selection {
+            Selection::Id(id) => return Ok(vec![self.select_one(session, id)?]),
             Selection::SourceRef(source_ref) if source_ref.is_empty() => {
                 return Err(Error::Invalid("source_ref is empty".into()));
             }
             Selection::SourceRef(source_ref) => {
-                source = self.hasher().exact("source", Some(source_ref));
-                Filter { source: Some(&source), ..Filter::default() }
+                Select { source: Some(&hasher.source(source_ref)), ..within }
             }
             Selection::Writer(writer, since) => {
                 check_name("writer", writer)?;
-                Filter {
-                    writer: Some(writer),
-                    since: since.map(|it| it.as_microsecond()),
-                    ..Filter::default()
-                }
+                Select { writer: Some(writer), since: *since, ..within }
             }
-            Selection::All => Filter::default(),
+            Selection::All => within,
+            Selection::Subject(subject) => Select {
+                partition: Some(&self.actor.subject_of(hasher, Some(subject))?.partition),
+                ..within
+            },
+            Selection::Key(key) => Select { lookup: Some(&hasher.key(key)), ..within },
         };
         self.actor.require(Role::Admin, "forget in bulk")?;
         let mut selected = Vec::new();
-        for kind in FORGETTABLE {
-            let revisions = session.revisions(
-                self.tenant(),
-                Filter { kind: Some(kind), ..filter },
-                usize::MAX,
-            )?;
-            selected.extend(revisions.into_iter().map(|revision| (kind, revision)));
+        for kind in Kind::CONTENT {
+            let revisions =
+                session.all_revisions(self.tenant(), Select { kind: Some(kind), ..select })?;
+            selected.extend(revisions.into_iter().map(|revision| Selected { kind, revision }));
         }
         Ok(selected)
     }
 
-    fn select_one(&self, session: &mut Session, id: &str) -> Result<(Kind, i64)> {
+    fn select_one(&self, session: &mut Session, id: &str) -> Result<Selected> {
         self.actor.require(Role::Writer, "forget")?;
-        let row: Checked = self.row(session, id, &[Kind::Note, Kind::Quarantined])?;
-        let record = row.as_ref().ok();
+        let row = self.any_row(session, id, &[Kind::Note, Kind::Quarantined])?;
+        self.require_own_subject(&row, "forget")?;
+        let header = row.as_ref().ok().map(|record| &record.header);
         // A writer cannot take its own note out of review, and the evidence with it.
-        let owner = record.filter(|it| it.kind == Kind::Note).map(|it| it.writer.as_str());
+        let owner = header.filter(|note| note.kind == Kind::Note).map(|note| note.writer.as_str());
         self.actor.require_owner(owner, "forget another writer's note, or one in quarantine")?;
-        Ok((record.map_or(Kind::Note, |record| record.kind), place(&row).1))
+        Ok(Selected { kind: header.map_or(Kind::Note, |note| note.kind), revision: row.revision() })
     }
 }

@@ -1,53 +1,49 @@
 //! Chooses the notes that the anomaly gate compares a new one with.
 
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 use vetmem_guard::anomaly::{Decision, Gate, Signal};
 
 use super::Memory;
-use super::note::Body;
-use crate::Result;
+use super::body::{Body, ScreenedBody};
 use crate::budget::Budgeted;
 use crate::index::Candidate;
-use crate::store::{Filter, Kind, Record, Session};
+use crate::store::{Expiry, Head, Kind, Record, Revision, Scope, Select, Session};
+use crate::{Result, time};
 
 /// About what one reference takes: its n-grams, their share of the pool, and its vector.
 const REFERENCE_BYTES: usize = 16 * 1024;
 
 /// A calibrated gate for each recently written tenant and domain.
-pub(crate) type Gates = Budgeted<(String, String), Mutex<Gate>>;
+pub(super) type Gates = Budgeted<(String, String), Mutex<Calibrated>>;
+
+pub(super) struct Calibrated {
+    gate: Gate,
+    /// The gate knows its references by revision, and a restored backup uses revisions again.
+    as_of: Head,
+}
+
+/// A note that the gate is to judge.
+pub(super) struct Newcomer<'a> {
+    pub(super) record: &'a Record,
+    pub(super) body: &'a ScreenedBody,
+    /// The notes that it replaces or outdates, which it is bound to be like.
+    pub(super) displaces: &'a [Revision],
+}
+
+pub(super) struct Judgement {
+    pub(super) decision: Decision,
+    /// The earlier members of any flood that the note shows.
+    pub(super) flood: Vec<Candidate>,
+}
 
 impl Memory {
-    /// The gate's decision on `record`, leaving out the revision that it `replaces`, and the
-    /// earlier members of any flood that it shows.
-    pub(super) fn judge(
-        &self,
-        session: &mut Session,
-        record: &Record,
-        text: &str,
-        replaces: Option<i64>,
-    ) -> Result<(Decision, Vec<Candidate>)> {
-        let config = self.defense();
-        let (key, fresh) = ((record.tenant.clone(), record.scope.clone()), Gate::new(config)?);
-        let kept = self.engine.gates.get_or(&key, || Mutex::new(fresh));
-        let mut gate = kept.value.lock();
-
-        if config.monitors(&record.scope) && config.uses(Signal::Memsad) {
-            let references = self.references(session, &record.scope, replaces)?;
-            let count = references.len().min(config.max_reference_notes);
-            gate.refresh(references, |revision| -> Result<_> {
-                let Some(Ok(note)) = session.at_revision(self.tenant(), revision as i64)? else {
-                    return Ok(None);
-                };
-                Ok(note.body::<Body>()?.text.map(|text| (text, note.vectors.first().to_vec())))
-            })?;
-            self.engine.gates.weigh(key, &kept, count * REFERENCE_BYTES);
-        }
-
-        let mut decision = gate.evaluate(&record.scope, text, record.vectors.first());
-        let mut members = Vec::new();
+    pub(super) fn judge(&self, session: &mut Session, note: &Newcomer) -> Result<Judgement> {
+        let mut decision = self.evaluate(session, note)?;
+        let mut flood = Vec::new();
         if decision.was_judged() {
-            members = self.weigh_flood(session, (record, text), replaces, &mut decision)?;
-            self.weigh_query_echo(session, record, &mut decision)?;
+            flood = self.weigh_flood(session, note, &mut decision)?;
+            self.weigh_query_echo(session, note.record, &mut decision)?;
         }
         let Decision { reason, action, score, threshold, .. } = &decision;
         if decision.flagged {
@@ -55,31 +51,80 @@ impl Memory {
         } else {
             tracing::debug!(?reason, score, threshold, "memory_anomaly_evaluated");
         }
-        Ok((decision, members))
+        Ok(Judgement { decision, flood })
     }
 
-    /// The domain's newest unflagged notes. If they are too few the tenant's others follow, so
-    /// that a new domain name is no way round the gate.
-    fn references(
-        &self,
-        session: &mut Session,
-        domain: &str,
-        replaces: Option<i64>,
-    ) -> Result<Vec<u64>> {
-        let config = self.defense();
+    fn evaluate(&self, session: &mut Session, note: &Newcomer) -> Result<Decision> {
+        let (config, domain) = (self.defense(), note.body.domain.as_str());
+        let (text, vector) = (note.body.text(), note.record.vectors.first());
+        let fresh = Gate::new(config)?;
+        if !config.monitors(domain) || !config.uses(Signal::Memsad) {
+            return Ok(fresh.evaluate(domain, text, vector));
+        }
+
+        let (key, head) = ((self.tenant().into(), domain.into()), session.head(self.tenant())?);
+        let kept =
+            self.local.gates.get_or(&key, || Mutex::new(Calibrated { gate: fresh, as_of: head }));
+        let mut calibrated = kept.value.lock();
+        if session.changes_since(self.tenant(), calibrated.as_of, 0)?.is_none() {
+            calibrated.gate = Gate::new(config)?;
+        }
+        calibrated.as_of = head;
+
+        let references = self.references(session, note)?;
+        let count = references.len().min(config.max_reference_notes);
+        let ids = references.into_iter().map(|revision| revision.0.cast_unsigned());
+        calibrated.gate.refresh(ids, |id| -> Result<_> {
+            let Some(Ok(record)) = session.record(self.tenant(), Revision(id.cast_signed()))?
+            else {
+                return Ok(None);
+            };
+            Ok(record.body::<Body>()?.text.map(|text| (text, record.vectors.first().to_vec())))
+        })?;
+        self.local.gates.weigh(key, &kept, count * REFERENCE_BYTES);
+        Ok(calibrated.gate.evaluate(domain, text, vector))
+    }
+
+    /// The domain's newest unflagged notes, of the subject and then common. If they are too few
+    /// those of other domains follow, so that a new domain name is no way round the gate.
+    fn references(&self, session: &mut Session, note: &Newcomer) -> Result<Vec<Revision>> {
+        let (config, header) = (self.defense(), &note.record.header);
         // The spare ones stand in for any whose seal is broken.
         let limit = 2 * config.max_reference_notes;
-        let mut newest = |scope| -> Result<Vec<i64>> {
-            let filter = Filter { scope, flagged: Some(false), ..Filter::kind(Kind::Note) };
-            let revisions = session.revisions(self.tenant(), filter, limit)?;
-            Ok(revisions.into_iter().filter(|&revision| Some(revision) != replaces).collect())
+        let mut newest = |scope| -> Result<Vec<Revision>> {
+            let mut revisions = Vec::new();
+            for partition in &header.partition.and_common() {
+                let select = Select {
+                    scope,
+                    partition: Some(partition),
+                    flagged: Some(false),
+                    expiry: Some(Expiry::LiveAt(time::now())),
+                    ..Select::kind(Kind::Note)
+                };
+                revisions.extend(session.revisions(self.tenant(), select, limit)?);
+            }
+            revisions.retain(|revision| !note.displaces.contains(revision));
+            Ok(revisions)
         };
-        let mut references = newest(Some(domain))?;
+        let mut references = newest(header.scope.as_ref().map(Scope::Is))?;
         if references.len() < config.min_calibration_notes.max(2) {
             let mut others = newest(None)?;
             others.retain(|revision| !references.contains(revision));
             references.append(&mut others);
         }
-        Ok(references.into_iter().map(i64::cast_unsigned).collect())
+        Ok(references)
     }
+}
+
+/// The decision as the audit trail keeps it. Its hash of the text is unkeyed, and so stays out.
+pub(super) fn decision_detail(decision: &Decision) -> Value {
+    let Decision { flagged, reason, score, threshold, signals, flood, query_echo, .. } = decision;
+    let mut detail =
+        json!({ "flagged": flagged, "reason": reason, "score": score, "threshold": threshold });
+    if *flagged {
+        detail["signals"] = json!(signals);
+        detail["flood"] = json!(flood);
+        detail["query_echo"] = json!(query_echo);
+    }
+    detail
 }

@@ -1,46 +1,81 @@
 //! Notes: remembering, recalling, reviewing and forgetting them.
+//!
+//! A note comes in as a [`NewNote`], is screened into a `body`, and is kept as a record in the
+//! partition of its subject. Every way out goes through `present`, which gives a [`Note`] or says
+//! why it is [`Withheld`]. A note may name an older one as outdated; nothing is written to the
+//! older one, so it is current again once the newer is gone (`history`).
 
+mod body;
 mod browse;
+mod expiry;
+mod filter;
 mod forget;
 mod gate;
+mod history;
 mod mirror;
+mod new_note;
 mod note;
 mod outcome;
-mod passage;
+pub(crate) mod passage;
+mod present;
 mod quarantine;
 mod recall;
-mod reindex;
 mod remember;
+mod search;
 mod signals;
 mod transfer;
 mod zettelforge;
 
+use std::path::Path;
 use std::sync::Arc;
 
-pub use self::browse::{NoteFilter, NotePage, Stats, Withheld};
+pub(crate) use self::body::{Body, sketch_of};
+pub use self::browse::{NoteFilter, NotePage, Stats};
 pub use self::forget::{Forgotten, Selection};
-pub(crate) use self::gate::Gates;
-pub(crate) use self::mirror::Mirror;
-pub use self::note::{NewNote, Note, Origin, Status};
+use self::gate::Gates;
+use self::mirror::Mirror;
+pub use self::new_note::NewNote;
+pub use self::note::{Hit, Note, Origin, Status};
 pub use self::outcome::{Refusal, Remembered};
+pub use self::present::Withheld;
 pub use self::quarantine::Review;
-pub use self::recall::{Hit, Query, RecallStatus, Recalled};
+pub use self::recall::{Query, RecallStatus, Recalled};
 pub use self::zettelforge::read_zettelforge;
 use crate::engine::Engine;
-use crate::index::Hasher;
-use crate::store::{Checked, Filter, Kind, Session};
-use crate::{Actor, Error, Result};
+use crate::hasher::Hasher;
+use crate::store::{Checked, Kind, Partition, Select, Session};
+use crate::{Actor, Config, Error, Result, time};
 
 /// One tenant's notes, as one actor may use them.
 #[derive(Clone)]
 pub struct Memory {
     engine: Arc<Engine>,
+    local: Arc<Local>,
     actor: Actor,
 }
 
+/// What a process keeps of the notes between calls.
+pub(crate) struct Local {
+    gates: Gates,
+    mirror: Mirror,
+}
+
+impl Local {
+    pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str, budget_kb: u64) -> Self {
+        Self { gates: Gates::new(budget_kb), mirror: Mirror::new(data_dir, config, store_id) }
+    }
+
+    /// Finishes what a process that was killed left undone. A store opens even if that fails.
+    pub(crate) fn recover(&self, engine: &Engine) {
+        if let Err(cause) = self.mirror.recover(&engine.store) {
+            tracing::warn!(%cause, "the quarantine's file could not be brought up to date");
+        }
+    }
+}
+
 impl Memory {
-    pub(crate) fn new(engine: Arc<Engine>, actor: Actor) -> Self {
-        Self { engine, actor }
+    pub(crate) fn new(engine: Arc<Engine>, local: Arc<Local>, actor: Actor) -> Self {
+        Self { engine, local, actor }
     }
 
     fn tenant(&self) -> &str {
@@ -51,16 +86,49 @@ impl Memory {
         self.engine.hasher(self.tenant())
     }
 
-    /// The row of one of `kinds` with this id. Another tenant's id is simply not found.
+    /// The partition that the actor is pinned to.
+    fn pinned(&self) -> Option<Partition> {
+        self.actor.partition(self.hasher())
+    }
+
+    /// The row of one of `kinds` with this id, unless it has expired.
     fn row(&self, session: &mut Session, id: &str, kinds: &[Kind]) -> Result<Checked> {
+        match self.any_row(session, id, kinds)? {
+            Ok(record) if record.header.has_expired(time::now()) => Err(self.not_found(kinds)),
+            row => Ok(row),
+        }
+    }
+
+    /// An id of another tenant, or of a subject that the actor cannot see, is simply not found.
+    fn any_row(&self, session: &mut Session, id: &str, kinds: &[Kind]) -> Result<Checked> {
+        let visible = self.pinned().map(|pinned| pinned.and_common());
+        let is_visible = |row: &Checked| match (&visible, row) {
+            (Some(visible), Ok(record)) => visible.contains(&record.header.partition),
+            _ => true,
+        };
         for &kind in kinds.iter().filter(|_| !id.contains('\0')) {
-            let filter = Filter { id: Some(id), ..Filter::kind(kind) };
-            if let Some(row) = session.find(self.tenant(), filter)? {
+            let select = Select { id: Some(id), ..Select::kind(kind) };
+            if let Some(row) = session.find(self.tenant(), select)?.filter(is_visible) {
                 return Ok(row);
             }
         }
+        Err(self.not_found(kinds))
+    }
+
+    fn not_found(&self, kinds: &[Kind]) -> Error {
         let what = if kinds == [Kind::Quarantined] { "quarantined note" } else { "note" };
-        Err(Error::NotFound(format!("tenant {} has no {what} with that id", self.tenant())))
+        Error::NotFound(format!("tenant {} has no {what} with that id", self.tenant()))
+    }
+
+    /// A pinned actor reads the common notes, and changes only its subject's.
+    fn require_own_subject(&self, row: &Checked, to: &str) -> Result<()> {
+        let partition = row.as_ref().ok().map(|record| &record.header.partition);
+        match self.pinned() {
+            Some(pinned) if partition != Some(&pinned) => {
+                Err(Error::Forbidden(format!("a pinned caller can {to} only its subject's notes")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

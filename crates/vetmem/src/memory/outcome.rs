@@ -2,7 +2,7 @@ use serde::{Serialize, Serializer};
 use vetmem_guard::anomaly::Decision;
 use vetmem_guard::{Findings, Violation};
 
-use super::Status;
+use super::{Hit, Status};
 
 /// What came of remembering a note.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +21,9 @@ pub struct Remembered {
     pub redacted: bool,
     /// The anomaly gate's decision, if the note got that far.
     pub anomaly: Option<Decision>,
+    /// If it was stored, the few notes of its subject that are most like it, nearest first. One
+    /// of them may be a note that it should supersede.
+    pub related: Vec<Hit>,
     /// The ids of the writer's earlier notes that it showed to be a flood, now in quarantine.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_quarantined: Vec<String>,

@@ -54,7 +54,7 @@ fn embedded_indexes(text: &str) -> impl Iterator<Item = usize> {
 }
 
 /// The passages that stand for `text` in vector search.
-pub(super) fn to_embed(text: &str) -> Vec<&str> {
+pub(crate) fn to_embed(text: &str) -> Vec<&str> {
     embedded_indexes(text).map(|index| nth(text, index, 0)).collect()
 }
 
@@ -96,7 +96,9 @@ fn passages_by_keyword(text: &str, query: &str) -> BTreeMap<String, Vec<usize>> 
     let finder = RegexBuilder::new(&roots.join("|")).case_insensitive(true).build();
 
     let mut passages = BTreeMap::<_, Vec<usize>>::new();
-    for found in finder.iter().filter(|_| !roots.is_empty()).flat_map(|it| it.find_iter(text)) {
+    for found in
+        finder.iter().filter(|_| !roots.is_empty()).flat_map(|finder| finder.find_iter(text))
+    {
         let seen = passages.entry(found.as_str().to_lowercase()).or_default();
         let index = found.start() / length(text);
         if seen.last() != Some(&index) {

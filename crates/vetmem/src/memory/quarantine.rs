@@ -3,12 +3,12 @@
 use serde::Serialize;
 use vetmem_guard::Findings;
 
-use super::browse::as_kept;
-use super::note::Body;
+use super::body::{Body, Screening, sketch_of};
+use super::forget::Erasure;
 use super::{Forgotten, Hit, Memory, Note, NotePage, Withheld, passage};
 use crate::index::take_best;
-use crate::store::{Event, Filter, Kind, Record, Txn, place};
-use crate::{Error, Page, Result, Role};
+use crate::store::{Event, Kind, Record, Revision, Select, Session, Stored, Txn};
+use crate::{Error, Page, Result, Role, time};
 
 const NEAREST: usize = 5;
 
@@ -22,7 +22,8 @@ pub struct Review {
     /// What today's controls find in its text.
     #[serde(flatten)]
     pub findings: Findings,
-    /// The stored and quarantined notes that are most like it. Each score is a cosine.
+    /// The stored and quarantined notes, of its subject or common, that are most like it. Each
+    /// score is a cosine.
     pub nearest: Vec<Hit>,
 }
 
@@ -31,102 +32,120 @@ impl Memory {
     pub fn review(&self, id: &str) -> Result<Review> {
         self.actor.require(Role::Admin, "review the quarantine")?;
         let mut session = self.engine.store.read()?;
-        let record = self.row(&mut session, id, &[Kind::Quarantined])?;
-        let record = record.map_err(|broken| Withheld::bad_seal(&broken.id))?;
-        let note = Note::from_record(&record)?;
+        let record = self.held(&mut session, id)?;
+        let note = self.read_note(&record)?;
+        let nearest = self.nearest_to(&mut session, &record)?;
+        let verdict = self.engine.scanner.notes.screen_label("/text", &note.text)?;
+        Ok(Review { note, findings: verdict.into_parts().0, nearest })
+    }
 
-        let mut candidates = self.neighbours(&mut session, Kind::Note, &record)?;
-        candidates.extend(self.neighbours(&mut session, Kind::Quarantined, &record)?);
-        candidates.retain(|it| it.revision != record.revision && !record.sketch.is_empty());
+    fn nearest_to(&self, session: &mut Session, record: &Record) -> Result<Vec<Hit>> {
+        let (partitions, vectors) = (record.header.partition.and_common(), &record.vectors);
+        let mut candidates = self.neighbours(session, Kind::Note, &partitions, vectors)?;
+        candidates.extend(self.neighbours(session, Kind::Quarantined, &partitions, vectors)?);
+        candidates.retain(|near| near.revision != record.revision() && !vectors.is_empty());
         let mut nearest = Vec::new();
-        for candidate in take_best(&mut candidates, NEAREST, |it| it.cosine) {
-            if let Some(Ok(near)) = session.at_revision(self.tenant(), candidate.revision)? {
-                let note = Note::from_record(&near)?;
-                nearest.push(Hit::new(
-                    note,
-                    &near,
-                    ("", record.vectors.first()),
-                    candidate.cosine.min(1.0),
-                ));
+        for candidate in take_best(&mut candidates, NEAREST, |near| near.cosine) {
+            if let Some(Ok(near)) = session.record(self.tenant(), candidate.revision)? {
+                let hit = Hit::new(self.read_note(&near)?, &near, "", vectors.first());
+                nearest.push(Hit { score: candidate.cosine.min(1.0), ..hit });
             }
         }
-        let (findings, _) =
-            self.engine.scanner.notes.screen_label("/text", &note.text)?.into_parts();
-        Ok(Review { note, findings, nearest })
+        Ok(nearest)
     }
 
     /// The notes that wait for review, each with the gate's decision.
     pub fn quarantine(&self, page: Page) -> Result<NotePage> {
         self.actor.require(Role::Admin, "review the quarantine")?;
-        self.read_page(Filter::kind(Kind::Quarantined), page, as_kept)
+        let pinned = self.pinned();
+        let select = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Quarantined) };
+        self.read_page(select, page, |_, row| self.as_kept(row).map(Some))
     }
 
     /// Moves a note from the quarantine into memory, if today's rules allow its content. It
-    /// replaces any note with its key, and never becomes a reference for the gate.
+    /// replaces an older note with its key, and never becomes a reference for the gate. If a newer
+    /// note has that key, this is a conflict.
     pub fn release(&self, id: &str) -> Result<Note> {
         self.actor.require(Role::Admin, "release a note")?;
-        let held = self.row(&mut self.engine.store.read()?, id, &[Kind::Quarantined])?;
-        let mut record = held.map_err(|broken| Withheld::bad_seal(&broken.id))?;
-        if record.body::<Body>()?.text.is_none() {
+        let mut record = self.held(&mut self.engine.store.read()?, id)?;
+        let kept: Body = record.body()?;
+        if kept.text.is_none() {
             let why = "its text was not kept, as quarantine_raw_content was false";
             return Err(Error::Invalid(format!("note {id} cannot be released: {why}")));
         }
         let guard = &self.engine.scanner.notes;
-        let (findings, body) = Note::from_record(&record)?.to_new().screen(guard)?;
-        let body = body.map_err(|_| Withheld::policy(id, findings))?;
+        let Screening { findings, body } = kept.screen(guard)?;
+        let body = body.map_err(|_| Withheld::policy(record.id(), findings))?;
 
         let embedded = self.engine.embedding.embed(passage::to_embed(body.text()))?;
         record.set_body(&body)?;
-        (record.kind, record.vectors) = (Kind::Note, embedded.vectors);
-        record.policy = guard.fingerprint().into();
-        self.add_sketch(&mut record, body.text());
+        record.header.kind = Kind::Note;
+        record.facts.policy = Some(guard.fingerprint().into());
+        record.vectors = embedded.vectors;
+        let sketch = sketch_of(self.hasher(), &record, body.text());
 
-        self.engine.store.write(self.tenant(), |txn| {
+        let mirror = self.engine.store.write(self.tenant(), |txn| {
             txn.claim_model(&embedded.model)?;
             // Another reviewer may have dealt with it meanwhile.
-            let held_revision = place(&self.row(txn, id, &[Kind::Quarantined])?).1;
-            if let Some((_, revision)) = self.predecessor(txn, &record)?
-                && let Some(earlier) = txn.at_revision(self.tenant(), revision)?
-            {
-                txn.remove(&earlier, Event::new(&self.actor, "replaced").with("by", id))?;
-            }
-            txn.put(&mut record, Some(held_revision), Event::new(&self.actor, "released"))?;
-            self.prune_mirror(txn)
+            let held = self.held(txn, id)?.revision();
+            self.vacate_key(txn, &record)?;
+            txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;
+            self.local.mirror.stage_rewrite(txn, self.tenant())
         })?;
-        Note::from_record(&record)
+        mirror.publish_or_warn();
+        self.read_note(&record)
+    }
+
+    fn vacate_key(&self, txn: &mut Txn, released: &Record) -> Result<()> {
+        let id = released.id();
+        match self.predecessor(txn, released)? {
+            Some(Ok(stored))
+                if stored.facts.version > released.facts.version
+                    && !stored.header.has_expired(time::now()) =>
+            {
+                Err(Error::Conflict(format!(
+                    "note {id} cannot be released: note {} has its key and is newer; reject this \
+                     one, or forget that one first",
+                    stored.id()
+                )))
+            }
+            Some(older) => {
+                txn.remove(&older, Event::new(&self.actor, "replaced").with("by", id.as_str()))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Erases a quarantined note.
     pub fn reject(&self, id: &str) -> Result<Forgotten> {
         self.actor.require(Role::Admin, "reject a note")?;
-        self.erase(|txn| {
-            let row = self.row(txn, id, &[Kind::Quarantined])?;
-            txn.remove(&row, Event::new(&self.actor, "rejected"))?;
-            Ok(Forgotten::of([(Kind::Quarantined, id.into())]))
+        self.erase(|txn, erasure: &mut Erasure| {
+            let row = self.any_row(txn, id, &[Kind::Quarantined])?;
+            self.require_own_subject(&row, "reject")?;
+            erasure.remove(txn, Kind::Quarantined, &row, Event::new(&self.actor, "rejected"))
         })
     }
 
-    /// Puts `record` in quarantine. If the mirror cannot be written, neither is the store.
+    fn held(&self, session: &mut Session, id: &str) -> Result<Record> {
+        let row = self.row(session, id, &[Kind::Quarantined])?;
+        self.require_own_subject(&row, "review")?;
+        Ok(row?)
+    }
+
+    /// Puts `record`, which says `text`, in quarantine.
     pub(super) fn hold(
         &self,
         txn: &mut Txn,
         record: &mut Record,
-        replaces: Option<i64>,
+        text: &str,
+        replaces: Option<Revision>,
         event: Event,
     ) -> Result<()> {
-        record.kind = Kind::Quarantined;
+        record.header.kind = Kind::Quarantined;
         if !self.defense().quarantine_raw_content {
             record.drop_content(&["text", "metadata"])?;
         }
-        txn.put(record, replaces, event)?;
-        self.engine.mirror.append(record)
-    }
-
-    /// Drops the mirror's lines for notes that are no longer in quarantine.
-    pub(super) fn prune_mirror(&self, txn: &mut Txn) -> Result<()> {
-        self.engine.mirror.retain(self.tenant(), |id| {
-            let filter = Filter { id: Some(id), ..Filter::kind(Kind::Quarantined) };
-            Ok(!txn.revisions(self.tenant(), filter, 1)?.is_empty())
-        })
+        let sketch = sketch_of(self.hasher(), record, text);
+        txn.put(record, sketch, replaces, event)
     }
 }

@@ -1,27 +1,23 @@
-//! The way out: screen the query, search, check each seal, and screen again if the rules changed.
+//! The way out: screen the query, embed it, and search before the deadline.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use vetmem_guard::{Findings, Screened};
 
-use super::{Memory, Note, Refusal, Withheld, passage};
+use super::filter::Filter;
+use super::search::{Deadline, Results, Search};
+use super::{Hit, Memory, Refusal, Withheld, passage};
 use crate::actor::check_name;
-use crate::index::{Candidate, take_best};
-use crate::store::{Event, Kind, Record, Within, findings_detail};
-use crate::{Error, Result};
+use crate::index::terms;
+use crate::store::{Event, Kind, Partition, Scope, Select, Session};
+use crate::{Error, Result, time};
 
 const DEFAULT_K: usize = 10;
 const MAX_K: usize = 1000;
-
-/// How many times `k` candidates are read, to be scored again with their exact vectors.
-const OVERSAMPLING: usize = 4;
-
-/// The share of a score that comes from keywords. The rest is the cosine.
-const KEYWORD_WEIGHT: f32 = 0.3;
 
 /// What to recall.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -32,16 +28,42 @@ const KEYWORD_WEIGHT: f32 = 0.3;
 pub struct Query {
     /// A question or some keywords. It has no syntax.
     pub query: String,
+    /// Searches this subject's notes as well as the common ones.
+    pub subject: Option<String>,
     /// Searches only this domain.
     pub domain: Option<String>,
     /// The most results to give: 10 by default, and up to 1,000.
     pub k: Option<usize>,
+    /// Conditions that all must hold, such as `{"metadata.plan": "pro", "at": {"$lt":
+    /// "2025-01-01"}}`. The fields are `metadata.*`, `at`, `source_type`, `writer` and `trust`,
+    /// and the operators `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte` and `$in`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub filter: Option<Value>,
+    /// Leaves out notes whose `similarity` is lower. It is from -1 to 1.
+    pub min_similarity: Option<f32>,
+    /// Searches the LangGraph namespaces that start with these labels, and nothing else.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub namespace: Option<Vec<String>>,
 }
 
 impl Query {
-    /// A query over all domains.
+    /// A query over the common notes of all domains.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), domain: None, k: None }
+        Self {
+            query: query.into(),
+            subject: None,
+            domain: None,
+            k: None,
+            filter: None,
+            min_similarity: None,
+            namespace: None,
+        }
+    }
+
+    /// Sets [`Query::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
     }
 
     /// Sets [`Query::domain`](#structfield.domain).
@@ -52,6 +74,16 @@ impl Query {
     /// Sets [`Query::k`](#structfield.k).
     pub fn k(self, k: usize) -> Self {
         Self { k: Some(k), ..self }
+    }
+
+    /// Sets [`Query::filter`](#structfield.filter).
+    pub fn filter(self, filter: Value) -> Self {
+        Self { filter: Some(filter), ..self }
+    }
+
+    /// Sets [`Query::min_similarity`](#structfield.min_similarity).
+    pub fn min_similarity(self, floor: f32) -> Self {
+        Self { min_similarity: Some(floor), ..self }
     }
 }
 
@@ -88,75 +120,38 @@ pub struct Recalled {
     pub refusal: Option<Refusal>,
 }
 
-/// A recalled note.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Hit {
-    /// The note.
-    #[serde(flatten)]
-    pub note: Note,
-    /// Whether its text is only the best passage of a very long one.
-    pub truncated: bool,
-    /// Higher is better, and 1 is the most. It ranks the results of one query.
-    pub score: f32,
-}
-
-impl Hit {
-    /// Cuts a very long note down to the passage that best fits a query's text and vector.
-    pub(super) fn new(
-        mut note: Note,
-        record: &Record,
-        (query, vector): (&str, &[f32]),
-        score: f32,
-    ) -> Self {
-        let best = passage::best(&note.text, &record.vectors, query, vector).map(String::from);
-        let truncated = best.is_some();
-        note.text = best.unwrap_or(note.text);
-        Self { note, truncated, score }
-    }
-}
-
 impl Recalled {
-    pub(super) fn refused(findings: Findings, refusal: Refusal) -> Self {
+    fn refused(findings: Findings, refusal: Refusal) -> Self {
         let (results, withheld) = Default::default();
         Self { status: RecallStatus::Blocked, findings, results, withheld, refusal: Some(refusal) }
     }
 }
 
-#[derive(Clone, Copy)]
-struct Deadline {
-    started: Instant,
-    limit: Duration,
-}
-
-impl Deadline {
-    fn check(self) -> Result<()> {
-        let passed = !self.limit.is_zero() && self.started.elapsed() > self.limit;
-        if passed { Err(Error::Timeout(self.limit)) } else { Ok(()) }
-    }
+/// A query's settings, checked.
+struct Plan {
+    partition: Partition,
+    domain: Option<String>,
+    namespace: Option<Vec<String>>,
+    filter: Filter,
+    min_similarity: f32,
+    k: usize,
 }
 
 impl Memory {
     /// Finds notes by meaning and by keyword. Past `recall_timeout_seconds`, counted from when
     /// the model is loaded, this is an error.
     pub fn recall(&self, query: Query) -> Result<Recalled> {
-        let k = query.k.unwrap_or(DEFAULT_K);
-        if !(1..=MAX_K).contains(&k) {
-            return Err(Error::Invalid(format!("k must be from 1 to {MAX_K}")));
-        }
-        query.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
+        let plan = self.plan(&query)?;
         let started = Instant::now();
-        let (findings, text) =
-            match self.engine.scanner.notes.screen("/query", &query.query)?.into_parts() {
-                (findings, Ok(text)) => (findings, text),
-                (findings, Err(violation)) => {
-                    let event = Event::new(&self.actor, "query_blocked")
-                        .with("findings", findings_detail(&findings));
-                    self.engine.store.write(self.tenant(), |txn| txn.log(event))?;
-                    return Ok(Recalled::refused(findings, violation.into()));
-                }
-            };
+        let verdict = self.engine.scanner.notes.screen("/query", &query.query)?;
+        let (findings, text) = match verdict.into_parts() {
+            (findings, Ok(text)) => (findings, text),
+            (findings, Err(violation)) => {
+                let event = Event::new(&self.actor, "query_blocked").with_findings(&findings);
+                self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
+                return Ok(Recalled::refused(findings, violation.into()));
+            }
+        };
 
         let loading = Instant::now();
         self.engine.embedding.embedder()?;
@@ -165,72 +160,66 @@ impl Memory {
         let deadline = Deadline { started: started + loading.elapsed(), limit };
 
         let memory = self.clone();
-        let search = move || memory.search(&text, query.domain.as_deref(), k, deadline);
-        let (results, withheld) = within(deadline, search)?;
+        let Results { hits: results, withheld, .. } =
+            within(deadline, move || memory.run(&text, &plan, deadline))?;
         self.report_withheld(&withheld)?;
         Ok(Recalled { status: RecallStatus::Ok, findings, results, withheld, refusal: None })
     }
 
-    fn search(
-        &self,
-        query: &Screened,
-        domain: Option<&str>,
-        k: usize,
-        deadline: Deadline,
-    ) -> Result<(Vec<Hit>, Vec<Withheld>)> {
-        let embedded =
-            self.engine.embedding.embed(passage::to_embed(query).drain(..1).collect())?;
-        let (vector, terms) = (embedded.vectors.first(), self.hasher().terms(query));
+    fn plan(&self, query: &Query) -> Result<Plan> {
+        let k = query.k.unwrap_or(DEFAULT_K);
+        if !(1..=MAX_K).contains(&k) {
+            return Err(Error::Invalid(format!("k must be from 1 to {MAX_K}")));
+        }
+        if query.min_similarity.is_some_and(|floor| !(-1.0..=1.0).contains(&floor)) {
+            return Err(Error::Invalid("min_similarity must be from -1 to 1".into()));
+        }
+        query.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
+        Ok(Plan {
+            partition: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partition,
+            domain: query.domain.clone(),
+            namespace: query.namespace.clone(),
+            filter: Filter::parse(query.filter.as_ref())?,
+            min_similarity: query.min_similarity.unwrap_or(f32::MIN),
+            k,
+        })
+    }
+
+    fn run(&self, text: &Screened, plan: &Plan, deadline: Deadline) -> Result<Results> {
+        let embedded = self.engine.embedding.embed(passage::to_embed(text).drain(..1).collect())?;
         deadline.check()?;
 
         let mut session = self.engine.store.read()?;
         session.check_model(&embedded.model)?;
-        let within = Within { scope: domain, ..Within::kind(Kind::Note) };
-        let mut candidates = self.engine.indexes.search(
-            &mut session,
-            self.hasher(),
-            within,
-            &embedded.vectors,
-            &terms,
-        )?;
-        let best_bm25 = candidates.iter().fold(f32::MIN_POSITIVE, |best, it| best.max(it.bm25));
-        let fuse = |it: &Candidate| {
-            (1.0 - KEYWORD_WEIGHT) * it.cosine + KEYWORD_WEIGHT * it.bm25 / best_bm25
+        let scope = plan.domain.as_deref().map(|domain| self.hasher().domain(domain));
+        let search = Search {
+            text,
+            vectors: &embedded.vectors,
+            terms: &terms::of(text, self.hasher()),
+            partitions: &self.searched_by(&mut session, plan)?,
+            scope: scope.as_ref(),
+            filter: &plan.filter,
+            min_similarity: plan.min_similarity,
+            except: None,
+            k: plan.k,
+            now: time::now(),
+            deadline,
         };
-
-        let (mut hits, mut withheld, mut served) = (Vec::new(), Vec::new(), HashSet::default());
-        let mut batch_size = k * OVERSAMPLING;
-        // Repeats and withheld notes take no place, so there may have to be another round.
-        while hits.len() < k && !candidates.is_empty() {
-            let mut batch = take_best(&mut candidates, batch_size, fuse);
-            for candidate in &mut batch {
-                if let Some(vectors) = session.vectors(self.tenant(), candidate.revision)? {
-                    candidate.cosine = vectors.nearest(vector);
-                }
-            }
-            for candidate in take_best(&mut batch, batch_size, fuse) {
-                deadline.check()?;
-                if hits.len() == k || served.contains(&candidate.text) {
-                    continue;
-                }
-                let Some(row) = session.at_revision(self.tenant(), candidate.revision)? else {
-                    continue;
-                };
-                match (self.present(&row)?, &row) {
-                    (Ok(note), Ok(record)) => {
-                        hits.push(Hit::new(note, record, (query, vector), fuse(&candidate)));
-                        served.insert(candidate.text);
-                    }
-                    (outcome, _) => withheld.extend(outcome.err()),
-                }
-            }
-            candidates.retain(|candidate| hits.len() < k && !served.contains(&candidate.text));
-            batch_size *= 2;
-        }
+        let results = self.search(&mut session, &search)?;
         drop(session);
-        self.note_query(&embedded)?;
-        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok((hits, withheld))
+        self.note_query(&plan.partition, &embedded)?;
+        Ok(results)
+    }
+
+    fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
+        let Some(labels) = &plan.namespace else { return Ok(plan.partition.and_common()) };
+        let (start, pinned) = (self.hasher().namespace(labels), self.pinned());
+        let inside = Select {
+            scope: Some(Scope::StartsWith(&start)),
+            partition: pinned.as_ref(),
+            ..Select::kind(Kind::Note)
+        };
+        session.partitions(self.tenant(), inside)
     }
 }
 

@@ -1,16 +1,15 @@
 //! Searches for the neighbours that the flood and query-echo signals weigh.
 
-use serde_json::json;
 use vetmem_guard::anomaly::{
     BACKGROUND_RANK, Decision, DefenseConfig, Mode, Signal, is_small_talk,
 };
 
-use super::remember::decision_detail;
-use super::{Memory, Note};
-use crate::Result;
-use crate::embed::Embedded;
-use crate::index::{Candidate, take_best};
-use crate::store::{Event, Filter, Kind, Record, Session, Txn, Within};
+use super::Memory;
+use super::gate::{Newcomer, decision_detail};
+use crate::embed::{Embedded, Vectors};
+use crate::index::{Candidate, Search, sketch, take_best};
+use crate::store::{Event, Kind, Partition, Record, Select, Session, Txn};
+use crate::{Result, time};
 
 /// How many of a tenant's latest queries are kept, as vectors.
 const RECENT_QUERIES: usize = 256;
@@ -20,93 +19,105 @@ impl Memory {
         &self.engine.config.governance.memory_defense
     }
 
-    /// Applies the flood signal, and gives the flood's earlier members that are still in memory.
+    /// Applies the flood signal within the note's subject, and gives the flood's earlier members
+    /// that are still in memory.
     pub(super) fn weigh_flood(
         &self,
         session: &mut Session,
-        (record, text): (&Record, &str),
-        replaces: Option<i64>,
+        note: &Newcomer,
         decision: &mut Decision,
     ) -> Result<Vec<Candidate>> {
+        let (text, Record { header, vectors, .. }) = (note.body.text(), note.record);
         if !self.defense().uses(Signal::Flood) || is_small_talk(text) {
             return Ok(Vec::new());
         }
-        let [writer, own_text] = [&record.writer, text].map(|value| self.hasher().label(value));
-        let mut stored = self.neighbours(session, Kind::Note, record)?;
-        stored.retain(|it| Some(it.revision) != replaces);
+        let writer = self.hasher().label(&header.writer);
+        let own_text = sketch::text_label(self.hasher(), &header.partition, text);
+        let own = std::slice::from_ref(&header.partition);
+        let mut stored = self.neighbours(session, Kind::Note, own, vectors)?;
+        stored.retain(|near| !note.displaces.contains(&near.revision));
         // Members already held still count, or every third note of a flood would get in.
-        let held = self.neighbours(session, Kind::Quarantined, record)?;
+        let held = self.neighbours(session, Kind::Quarantined, own, vectors)?;
 
-        let is_distinct = |it: &&Candidate| it.text != own_text;
+        let is_distinct = |near: &&Candidate| near.text != own_text;
         let by_writer =
-            stored.iter().chain(&held).filter(is_distinct).filter(|it| it.writer == writer);
+            stored.iter().chain(&held).filter(is_distinct).filter(|near| near.writer == writer);
         let Some(second) = nth_nearest(by_writer, 2) else { return Ok(Vec::new()) };
         let background = nth_nearest(stored.iter().filter(is_distinct), BACKGROUND_RANK);
         let Some(threshold) = decision.weigh_flood(self.defense(), second, background) else {
             return Ok(Vec::new());
         };
-        stored.retain(|it| it.writer == writer && it.cosine >= threshold);
+        stored.retain(|near| near.writer == writer && near.cosine >= threshold);
         Ok(stored)
     }
 
-    /// Moves a flood's earlier members to the quarantine, and gives their ids.
+    /// Moves a flood's earlier members to the quarantine, and gives them.
     pub(super) fn hold_members(
         &self,
         txn: &mut Txn,
         members: &[Candidate],
         flood: &Decision,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Record>> {
         let mut held = Vec::new();
         for member in members {
-            let Some(Ok(mut record)) = txn.at_revision(self.tenant(), member.revision)? else {
+            let Some(Ok(mut record)) = txn.record(self.tenant(), member.revision)? else {
                 continue;
             };
-            let note = Note::from_record(&record)?;
+            let note = self.read_note(&record)?;
             let was_released = note.anomaly.is_some_and(|earlier| earlier.action != Mode::Audit);
             if was_released
-                || record.writer != self.actor.writer()
-                || !self.defense().monitors(&record.scope)
+                || record.header.kind != Kind::Note
+                || note.writer != self.actor.writer()
+                || !self.defense().monitors(&note.domain)
             {
                 continue;
             }
             let decision = flood.for_member(self.defense(), &note.text, member.cosine);
-            (record.flagged, record.decision) = (true, json!(decision).to_string());
             let event =
                 Event::new(&self.actor, "quarantined").with("anomaly", decision_detail(&decision));
-            self.hold(txn, &mut record, Some(member.revision), event)?;
-            held.push(record.id);
+            record.header.flagged = true;
+            record.facts.anomaly = Some(decision);
+            self.hold(txn, &mut record, &note.text, Some(member.revision), event)?;
+            held.push(record);
         }
         Ok(held)
     }
 
+    /// Compares a note with the recent queries that could have found it.
     pub(super) fn weigh_query_echo(
         &self,
         session: &mut Session,
         record: &Record,
         decision: &mut Decision,
     ) -> Result<()> {
-        if self.defense().uses(Signal::QueryEcho) {
-            let mut queries = self.neighbours(session, Kind::Query, record)?;
-            for nearest in take_best(&mut queries, 1, |it| it.cosine) {
-                decision.weigh_query_echo(self.defense(), nearest.cosine);
-            }
+        if !self.defense().uses(Signal::QueryEcho) {
+            return Ok(());
+        }
+        let partitions = match &record.header.partition {
+            Partition::Common => session.partitions(self.tenant(), Select::kind(Kind::Query))?,
+            subject => subject.and_common(),
+        };
+        let mut queries = self.neighbours(session, Kind::Query, &partitions, &record.vectors)?;
+        for nearest in take_best(&mut queries, 1, |query| query.cosine) {
+            decision.weigh_query_echo(self.defense(), nearest.cosine);
         }
         Ok(())
     }
 
     /// Keeps a query's vector, if the query-echo signal is in use.
-    pub(super) fn note_query(&self, query: &Embedded) -> Result<()> {
+    pub(super) fn note_query(&self, partition: &Partition, query: &Embedded) -> Result<()> {
         if !self.defense().uses(Signal::QueryEcho) {
             return Ok(());
         }
         let mut record = Record::new(&self.actor, Kind::Query, &())?;
+        record.header.partition = partition.clone();
         record.vectors = query.vectors.clone();
-        record.sketch = self.hasher().sketch(&record, "", &[]);
+        let sketch = sketch::encode(self.hasher(), &record, "", &[]);
         self.engine.store.write(self.tenant(), |txn| {
             txn.claim_model(&query.model)?;
-            let kept = txn.revisions(self.tenant(), Filter::kind(Kind::Query), RECENT_QUERIES)?;
+            let kept = txn.revisions(self.tenant(), Select::kind(Kind::Query), RECENT_QUERIES)?;
             let oldest = kept.get(RECENT_QUERIES - 1).copied();
-            txn.put(&mut record, oldest, Event::new(&self.actor, "query_noted"))
+            txn.put(&mut record, sketch, oldest, Event::new(&self.actor, "query_noted"))
         })
     }
 
@@ -114,15 +125,12 @@ impl Memory {
         &self,
         session: &mut Session,
         kind: Kind,
-        record: &Record,
+        partitions: &[Partition],
+        vectors: &Vectors,
     ) -> Result<Vec<Candidate>> {
-        let mut near = self.engine.indexes.search(
-            session,
-            self.hasher(),
-            Within::kind(kind),
-            &record.vectors,
-            &[],
-        )?;
+        let search =
+            Search { live_at: Some(time::now()), ..Search::new(kind, partitions, vectors) };
+        let mut near = self.engine.indexes.search(session, self.hasher(), &search)?.candidates;
         near.retain(|candidate| candidate.is_measured);
         Ok(near)
     }
@@ -133,10 +141,11 @@ fn nth_nearest<'a>(candidates: impl Iterator<Item = &'a Candidate>, rank: usize)
     let mut nearest: Vec<&Candidate> = Vec::with_capacity(rank + 1);
     for candidate in candidates {
         let is_far = nearest.get(rank - 1).is_some_and(|last| candidate.cosine <= last.cosine);
-        if !is_far && nearest.iter().all(|it| it.text != candidate.text) {
-            nearest.insert(nearest.partition_point(|it| it.cosine >= candidate.cosine), candidate);
+        if !is_far && nearest.iter().all(|near| near.text != candidate.text) {
+            let place = nearest.partition_point(|near| near.cosine >= candidate.cosine);
+            nearest.insert(place, candidate);
             nearest.truncate(rank);
         }
     }
-    nearest.get(rank - 1).map(|it| it.cosine)
+    nearest.get(rank - 1).map(|near| near.cosine)
 }

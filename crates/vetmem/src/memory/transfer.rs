@@ -1,76 +1,146 @@
 //! Notes as rows of JSON, out of one store and into another.
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
+use vetmem_guard::Trust;
 
-use super::browse::as_kept;
+use super::new_note::Past;
 use super::{Memory, NewNote, Note, Origin, Status, Withheld};
-use crate::store::{Filter, Kind};
-use crate::{Result, Role, parse_request};
+use crate::hasher::keep_distinct;
+use crate::spool::Spool;
+use crate::store::{Checked, Expiry, Kind, RecordId, Select, Session, Stored};
+use crate::{Result, Role, parse_request, time};
+
+const EXPORTED: [Kind; 2] = [Kind::Note, Kind::Quarantined];
 
 /// What an exported row has beyond the fields of a new note.
 #[derive(Deserialize)]
-struct History {
+struct Extra {
+    id: Option<Value>,
     status: Option<Status>,
     writer: Option<String>,
     created_at: Option<Timestamp>,
+    expires_at: Option<Timestamp>,
     origin: Option<Origin>,
 }
+
+const EXTRA: [&str; 11] = [
+    "id",
+    "status",
+    "writer",
+    "created_at",
+    "expires_at",
+    "origin",
+    "tenant",
+    "anomaly",
+    "superseded_by",
+    "trust",
+    "key_alias",
+];
 
 impl NewNote {
     /// Reads a row that [`Memory::export`] wrote. Remembering it records the importer as writer,
     /// keeps the first writer as its [`Origin`], and leaves a quarantined note in quarantine.
     pub fn from_export(mut row: Value) -> Result<Self> {
-        let mut history = serde_json::Map::new();
-        for name in ["id", "tenant", "anomaly", "status", "writer", "created_at", "origin"] {
-            history.extend(row.as_object_mut().and_then(|fields| fields.shift_remove_entry(name)));
+        let mut extra = Map::new();
+        if let Some(fields) = row.as_object_mut() {
+            extra.extend(EXTRA.iter().filter_map(|name| fields.shift_remove_entry(*name)));
         }
-        let History { status, writer, created_at, origin } = parse_request(history.into())?;
-        Ok(Self {
-            origin: origin.or(writer.map(|writer| Origin { writer, created_at })),
-            arrives_quarantined: status.is_some_and(|status| status != Status::Stored),
-            ..parse_request(row)?
-        })
+        let Extra { id, status, writer, created_at, expires_at, origin } =
+            parse_request(extra.into())?;
+        let note: Self = parse_request(row)?;
+        let origin = origin.or(writer.map(|writer| Origin { writer, created_at }));
+        let at = note.at.or(origin.as_ref().and_then(|origin| origin.created_at));
+        let lifetime = expires_at.zip(created_at).map(|(end, start)| end.duration_since(start));
+        let past = Past {
+            id: id.as_ref().and_then(Value::as_str).map(String::from),
+            origin,
+            expires_at,
+            was_quarantined: status.is_some_and(|status| status != Status::Stored),
+        };
+        let ttl_s = note.ttl_s.or(lifetime.map(|lifetime| lifetime.as_secs_f64().max(0.0)));
+        Ok(Self { at, ttl_s, past: Some(past), ..note })
+    }
+}
+
+impl Note {
+    /// Its row in an export. A field that says nothing new is left out, so that a note which uses
+    /// none of them can be imported by any release.
+    pub(crate) fn to_row(&self) -> Map<String, Value> {
+        let first_written = self.origin.as_ref().and_then(|origin| origin.created_at);
+        let Ok(Value::Object(mut row)) = serde_json::to_value(self) else { return Map::new() };
+        row.retain(|name, _| match name.as_str() {
+            "subject" => self.subject.is_some(),
+            "trust" => self.trust != Trust::default(),
+            "at" => self.at != first_written.unwrap_or(self.created_at),
+            "key_alias" => false,
+            _ => true,
+        });
+        row
     }
 }
 
 impl Memory {
-    /// Every stored and quarantined note as it is kept, oldest first, read one at a time.
+    /// Every stored and quarantined note as it is kept at one moment, oldest first. For a pinned
+    /// actor, those of its subject.
     pub fn export(&self) -> Result<impl Iterator<Item = Result<Result<Note, Withheld>>>> {
+        let mut spool = Spool::new()?;
+        self.each_exported(&mut self.engine.store.read()?, |note| spool.push(&note))?;
+        let rows = spool.into_rows::<Result<Note, RecordId>>()?;
+        Ok(rows.map(|row| Ok(row?.map_err(|id| Withheld::bad_seal(&id)))))
+    }
+
+    /// Visits each note, or the id of one whose seal is broken. A note comes after the one that
+    /// it outdates, so that an import can link them again.
+    pub(crate) fn each_exported(
+        &self,
+        session: &mut Session,
+        mut visit: impl FnMut(Result<Note, RecordId>) -> Result<()>,
+    ) -> Result<()> {
         self.actor.require(Role::Admin, "export")?;
+        let (now, pinned) = (time::now(), self.pinned());
         let mut revisions = Vec::new();
-        for kind in [Kind::Note, Kind::Quarantined] {
-            revisions.extend(self.engine.store.read()?.revisions(
-                self.tenant(),
-                Filter::kind(kind),
-                usize::MAX,
-            )?);
+        for kind in EXPORTED {
+            let (partition, expiry) = (pinned.as_ref(), Some(Expiry::LiveAt(now)));
+            let select = Select { partition, expiry, ..Select::kind(kind) };
+            revisions.extend(session.all_revisions(self.tenant(), select)?);
         }
         revisions.sort_unstable();
-        Ok(revisions.into_iter().filter_map(|revision| self.export_one(revision).transpose()))
+
+        let mut done = HashSet::default();
+        let mut waiting: Vec<_> = revisions.into_iter().rev().collect();
+        while let Some(revision) = waiting.pop() {
+            let row = session.record(self.tenant(), revision)?;
+            let Some(row) = row.filter(|_| !done.contains(&revision)) else { continue };
+            let outdated = match &row {
+                Ok(record) => self.outdated_by(session, record, &EXPORTED, now)?,
+                Err(_) => None,
+            };
+            match outdated.as_ref().map(Stored::revision) {
+                Some(older) if !done.contains(&older) => waiting.extend([revision, older]),
+                older => {
+                    done.insert(revision);
+                    visit(self.exported(session, &row, older.is_some())?)?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn export_one(&self, revision: i64) -> Result<Option<Result<Note, Withheld>>> {
-        let Some(row) = self.engine.store.read()?.at_revision(self.tenant(), revision)? else {
-            return Ok(None);
-        };
-        let mut note = as_kept(&row)?;
-        if let (Ok(note), Ok(record)) = (&mut note, &row) {
-            self.keep_distinct("key", &mut note.key, &record.lookup);
-            self.keep_distinct("source", &mut note.source_ref, &record.source);
-        }
-        Ok(Some(note))
-    }
-
-    /// Two keys that were redacted to the same text would merge on import, so each gets a part of
-    /// its keyed hash.
-    fn keep_distinct(&self, purpose: &str, shown: &mut Option<String>, hash: &str) {
-        if let Some(shown) = shown
-            && self.hasher().exact(purpose, Some(shown)) != hash
-        {
-            shown.push_str("#k");
-            shown.extend(hash.chars().take(16));
-        }
+    fn exported(
+        &self,
+        session: &mut Session,
+        row: &Checked,
+        outdates_a_note: bool,
+    ) -> Result<Result<Note, RecordId>> {
+        let Ok(record) = row else { return Ok(Err(row.id().clone())) };
+        let (header, hasher, mut note) = (&record.header, self.hasher(), self.read_note(record)?);
+        note.supersedes = note.supersedes.filter(|_| outdates_a_note);
+        keep_distinct(&mut note.key, header.lookup.as_ref(), |key| hasher.key(key));
+        keep_distinct(&mut note.source_ref, header.source.as_ref(), |url| hasher.source(url));
+        note.subject = self.actor.name_for_export(hasher, &header.partition, note.subject);
+        self.with_successor(session, row, Ok(note))
     }
 }

@@ -9,6 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Map, Value, json};
 
+use super::new_note::Past;
 use super::{NewNote, Origin};
 use crate::{Error, Result};
 
@@ -103,12 +104,14 @@ fn to_note(mut fields: Fields) -> NewNote {
         time.parse().or_else(|_| local()).ok()
     };
     let created_at = take("created_at").and_then(in_local_time);
+    let origin = Some(Origin { writer: "zettelforge".into(), created_at });
     let note = NewNote {
         key: take("id").map(|id| format!("zettelforge:{id}")),
         domain: take("domain"),
         source_type: take("content_source_type"),
         source_ref: take("content_source_ref"),
-        origin: Some(Origin { writer: "zettelforge".into(), created_at }),
+        at: created_at,
+        past: Some(Past { origin, ..Past::default() }),
         ..NewNote::new(take("content_raw").unwrap_or_default())
     };
     note.metadata(fields.into())

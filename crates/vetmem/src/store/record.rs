@@ -1,45 +1,19 @@
-//! One sealed row. Notes, quarantined notes, cache entries and API keys all take this shape.
+//! One row. Notes, quarantined notes, cache entries and API keys all take this shape.
+
+use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use vetmem_guard::Trust;
+use vetmem_guard::anomaly::Decision;
 
-use super::sql::{Param, Row};
+use super::ids::{Kind, Partition, RecordId, Revision};
+use super::seal::{Part, RecordKey};
+use super::sql::{Column, Param, Row, sign};
 use crate::embed::Vectors;
-use crate::keyring::{Keyring, Signer, random};
-use crate::{Actor, Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
-    Note,
-    Quarantined,
-    Cache,
-    /// The vector of a recent recall query, and nothing else of it.
-    Query,
-    Key,
-}
-
-impl Kind {
-    const ALL: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key];
-
-    /// The kinds whose records have vectors.
-    pub(crate) const EMBEDDED: [Self; 4] =
-        [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Quarantined => "quarantined",
-            Self::Cache => "cache",
-            Self::Query => "query",
-            Self::Key => "key",
-        }
-    }
-
-    fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.name() == name)
-    }
-}
+use crate::keyring::{KeyedHash, Keyring, Tag};
+use crate::{Actor, Error, Result, time};
 
 /// What a record may be made of. It is implemented only for types whose every piece of a user's
 /// text is [`Screened`](vetmem_guard::Screened), and there is no other way to give a record a body.
@@ -49,85 +23,190 @@ impl Storable for () {}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Record {
+    pub(crate) header: Header,
+    pub(crate) facts: Facts,
+    /// The user's text, as JSON.
+    pub(super) body: String,
+    pub(crate) vectors: Vectors,
+}
+
+/// The columns that the database can read and index. The seal covers them all.
+#[derive(Clone, Debug)]
+pub(crate) struct Header {
     pub(crate) tenant: String,
     /// The audit event that wrote it. Any change to a record makes a new revision.
-    pub(crate) revision: i64,
-    pub(crate) id: String,
+    pub(crate) revision: Revision,
+    pub(crate) id: RecordId,
     pub(crate) kind: Kind,
-    /// What it is searched within: a note's domain, or the keyed hash of an entry's context.
-    pub(crate) scope: String,
-    /// The keyed hash that finds it exactly: of a note's key, or of an entry's query.
-    pub(crate) lookup: String,
-    /// The keyed hash of its `source_ref`.
-    pub(crate) source: String,
+    pub(crate) partition: Partition,
+    /// What it is searched within: a note's domain, or an entry's context.
+    pub(crate) scope: Option<KeyedHash>,
+    /// What finds it exactly: a note's key, an entry's query, or an API key's secret.
+    pub(crate) lookup: Option<KeyedHash>,
+    /// Its `source_ref`.
+    pub(crate) source: Option<KeyedHash>,
+    /// The note that it outdates.
+    pub(crate) supersedes: Option<RecordId>,
+    /// Its id in the export that it was imported from.
+    pub(crate) imported_as: Option<KeyedHash>,
     pub(crate) writer: String,
-    /// In microseconds since 1970, as is `expires_at`, where zero means never.
-    pub(crate) created_at: i64,
-    pub(crate) expires_at: i64,
+    pub(crate) created_at: Timestamp,
+    pub(crate) expires_at: Option<Timestamp>,
     pub(crate) shared: bool,
     pub(crate) flagged: bool,
+}
+
+/// Tells one text of a note from the next under the same key and id: when it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Version(pub(crate) Timestamp);
+
+/// What is encrypted with the body, and is not a user's text. As JSON, it can gain fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub(crate) version: Version,
     /// The fingerprint of the guard that screened it.
-    pub(crate) policy: String,
-    /// The anomaly gate's decision, as JSON.
-    pub(crate) decision: String,
-    body: String,
-    pub(crate) vectors: Vectors,
-    pub(crate) sketch: Vec<u8>,
-    /// As it was read. Writing makes a new one.
-    pub(super) seal: Vec<u8>,
+    pub(crate) policy: Option<String>,
+    #[serde(default)]
+    pub(crate) trust: Trust,
+    /// When it happened, if not as it was written.
+    pub(crate) at: Option<Timestamp>,
+    pub(crate) ttl: Option<Duration>,
+    /// The version of [`Header::supersedes`] that it outdates.
+    pub(crate) supersedes: Option<Version>,
+    /// The anomaly gate's decision, if it flagged the note.
+    pub(crate) anomaly: Option<Decision>,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
 #[derive(Clone, Debug)]
 pub(crate) struct Broken {
-    pub(crate) id: String,
-    pub(crate) revision: i64,
+    pub(crate) id: RecordId,
+    pub(crate) revision: Revision,
 }
 
 pub(crate) type Checked = Result<Record, Broken>;
 
-/// The id and revision of a row, sound or not.
-pub(crate) fn place(row: &Checked) -> (&str, i64) {
-    match row {
-        Ok(record) => (&record.id, record.revision),
-        Err(broken) => (&broken.id, broken.revision),
+/// A row that is in the store, sound or not.
+pub(crate) trait Stored {
+    fn id(&self) -> &RecordId;
+    fn revision(&self) -> Revision;
+}
+
+impl Stored for Record {
+    fn id(&self) -> &RecordId {
+        &self.header.id
+    }
+
+    fn revision(&self) -> Revision {
+        self.header.revision
     }
 }
 
-pub(super) const COLUMNS: &str = "tenant, revision, id, kind, scope, lookup, source, writer, \
-    created_at, expires_at, shared, flagged, size, policy, decision, body, vectors, seal";
+impl Stored for Checked {
+    fn id(&self) -> &RecordId {
+        self.as_ref().map_or_else(|broken| &broken.id, Record::id)
+    }
 
-const TEXT_COLUMNS: [usize; 10] = [0, 2, 3, 4, 5, 6, 7, 13, 14, 15];
-const VECTORS: usize = 16;
-const SEAL: usize = 17;
-const SKETCH: usize = 18;
+    fn revision(&self) -> Revision {
+        self.as_ref().map_or_else(|broken| broken.revision, Record::revision)
+    }
+}
 
-impl Record {
-    pub(crate) fn new(actor: &Actor, kind: Kind, body: &impl Storable) -> Result<Self> {
-        Ok(Self {
-            tenant: actor.tenant().into(),
-            revision: 0,
-            id: hex::encode(random::<12>()?),
-            kind,
-            scope: String::new(),
-            lookup: String::new(),
-            source: String::new(),
-            writer: actor.writer().into(),
-            created_at: Timestamp::now().as_microsecond(),
-            expires_at: 0,
-            shared: false,
-            flagged: false,
-            policy: String::new(),
-            decision: String::new(),
-            body: serde_json::to_string(body).map_err(Error::store)?,
-            vectors: Vectors::default(),
-            sketch: Vec::new(),
-            seal: Vec::new(),
+impl Facts {
+    pub(super) fn new(written_at: Timestamp) -> Self {
+        Self {
+            version: Version(written_at),
+            policy: None,
+            trust: Trust::default(),
+            at: None,
+            ttl: None,
+            supersedes: None,
+            anomaly: None,
+        }
+    }
+}
+
+impl Header {
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    /// What is written, and what the seal is bound to. `size` is the record's.
+    pub(super) fn columns(&self, size: i64) -> Vec<Column<'_>> {
+        vec![
+            ("tenant", Param::text(&self.tenant)),
+            ("revision", Param::revision(self.revision)),
+            ("id", Param::text(self.id.as_str())),
+            ("kind", Param::text(self.kind.name())),
+            ("subject", Param::text(self.partition.name())),
+            ("scope", Param::hash(self.scope.as_ref())),
+            ("lookup", Param::hash(self.lookup.as_ref())),
+            ("source", Param::hash(self.source.as_ref())),
+            ("supersedes", Param::Text(self.supersedes.as_ref().map(RecordId::as_str))),
+            ("imported_as", Param::hash(self.imported_as.as_ref())),
+            ("writer", Param::text(&self.writer)),
+            ("created_at", Param::time(self.created_at)),
+            ("expires_at", Param::time(self.expires_at)),
+            ("shared", Param::int(self.shared)),
+            ("flagged", Param::int(self.flagged)),
+            ("size", Param::int(size)),
+        ]
+    }
+
+    fn read(row: &dyn Row) -> Option<Self> {
+        let supersedes = match row.optional_text("supersedes") {
+            Some(id) => Some(RecordId::parse(&id)?),
+            None => None,
+        };
+        Some(Self {
+            tenant: row.text("tenant"),
+            revision: row.revision("revision"),
+            id: RecordId::parse(&row.text("id"))?,
+            kind: Kind::named(&row.text("kind"))?,
+            partition: Partition::named(&row.text("subject")),
+            scope: row.hash("scope"),
+            lookup: row.hash("lookup"),
+            source: row.hash("source"),
+            supersedes,
+            imported_as: row.hash("imported_as"),
+            writer: row.text("writer"),
+            created_at: row.time("created_at")?,
+            expires_at: row.time("expires_at"),
+            shared: row.flag("shared")?,
+            flagged: row.flag("flagged")?,
         })
     }
 
+    fn digest(&self, size: i64, keys: &Keyring) -> Tag {
+        sign(keys.lookup(&self.tenant, "header"), &self.columns(size)).tag()
+    }
+}
+
+impl Record {
+    pub(crate) fn new(actor: &Actor, kind: Kind, body: &impl Storable) -> Result<Self> {
+        let header = Header {
+            tenant: actor.tenant().into(),
+            revision: Revision::default(),
+            id: RecordId::generate()?,
+            kind,
+            partition: Partition::Common,
+            scope: None,
+            lookup: None,
+            source: None,
+            supersedes: None,
+            imported_as: None,
+            writer: actor.writer().into(),
+            created_at: time::now(),
+            expires_at: None,
+            shared: false,
+            flagged: false,
+        };
+        let body = serde_json::to_string(body).map_err(Error::store)?;
+        Ok(Self { facts: Facts::new(header.created_at), header, body, vectors: Vectors::default() })
+    }
+
     pub(crate) fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        let unreadable = |_| Error::Store(format!("record {} is in an unknown format", self.id));
+        let unreadable = |_| Error::Store(format!("record {} is in an unknown format", self.id()));
         serde_json::from_str(&self.body).map_err(unreadable)
     }
 
@@ -141,12 +220,29 @@ impl Record {
         let mut body: serde_json::Map<_, _> = self.body()?;
         body.retain(|name, _| !fields.contains(&name.as_str()));
         self.body = serde_json::Value::from(body).to_string();
-        (self.vectors, self.sketch) = Default::default();
+        self.vectors = Vectors::default();
         Ok(())
     }
 
-    pub(crate) fn created(&self) -> Timestamp {
-        super::timestamp(self.created_at)
+    /// Makes it expire `ttl` after it was created.
+    pub(crate) fn set_ttl(&mut self, ttl: Option<Duration>) {
+        self.facts.ttl = ttl;
+        self.header.expires_at = ttl.map(|ttl| time::after(self.header.created_at, ttl));
+    }
+
+    /// Dates it now, and later than each record that it `follows` whatever the clocks say.
+    pub(crate) fn stamp<'a>(&mut self, follows: impl IntoIterator<Item = &'a Self>) {
+        let just_after =
+            |older: &Self| time::after(older.facts.version.0, Duration::from_micros(1));
+        self.header.created_at = follows.into_iter().map(just_after).fold(time::now(), Ord::max);
+        self.facts.version = Version(self.header.created_at);
+        self.set_ttl(self.facts.ttl);
+    }
+
+    /// Whether it names this very text of `older` as outdated.
+    pub(crate) fn outdates(&self, older: &Self) -> bool {
+        self.header.supersedes.as_ref() == Some(older.id())
+            && self.facts.supersedes == Some(older.facts.version)
     }
 
     /// What it counts for against a quota.
@@ -154,85 +250,38 @@ impl Record {
         (self.body.len() + self.vectors.byte_len()) as i64
     }
 
-    pub(super) fn seal_under(&self, keys: &Keyring) -> Vec<u8> {
-        self.sealed(keys, |values| match values {
-            [.., Param::Bytes(seal)] => seal.to_vec(),
-            _ => Vec::new(),
+    /// Its facts on one line and its body on the next, encrypted.
+    pub(super) fn seal_content(&self, key: &RecordKey, keys: &Keyring) -> Result<Vec<u8>> {
+        let facts = serde_json::to_string(&self.facts).map_err(Error::store)?;
+        let content = format!("{facts}\n{}", self.body).into_bytes();
+        key.seal(Part::Content, &self.header.digest(self.size(), keys), content)
+    }
+
+    /// Reads a row of `records`, with its `record_secret`.
+    pub(super) fn open(row: &dyn Row, keys: &Keyring) -> Checked {
+        Self::open_if_sound(row, keys).ok_or_else(|| {
+            let revision = row.revision("revision");
+            Broken { id: RecordId::parse_or_number(&row.text("id"), revision), revision }
         })
     }
 
-    /// Gives `write` the values of [`COLUMNS`], the last being the seal over the rest.
-    pub(super) fn sealed<T>(&self, keys: &Keyring, write: impl FnOnce(&[Param]) -> T) -> T {
-        use Param::{Bytes, Int, Text};
-        let vectors = self.vectors.to_bytes();
-        let mut values = vec![
-            Text(&self.tenant),
-            Int(self.revision),
-            Text(&self.id),
-            Text(self.kind.name()),
-            Text(&self.scope),
-            Text(&self.lookup),
-            Text(&self.source),
-            Text(&self.writer),
-            Int(self.created_at),
-            Int(self.expires_at),
-            Int(self.shared.into()),
-            Int(self.flagged.into()),
-            Int(self.size()),
-            Text(&self.policy),
-            Text(&self.decision),
-            Text(&self.body),
-            Bytes(&vectors),
-        ];
-        let seal = values.iter().copied().fold(keys.seal(), sign).field(&self.sketch).tag();
-        values.push(Bytes(&seal));
-        write(&values)
-    }
-
-    /// Reads [`COLUMNS`] and the sketch. The seal is checked on the values as stored.
-    pub(super) fn check(row: &dyn Row, keys: &Keyring) -> Checked {
-        let numbers_and_text =
-            (0..VECTORS).fold(keys.seal(), |signer, column| match TEXT_COLUMNS.contains(&column) {
-                true => signer.field(row.text(column).as_bytes()),
-                false => signer.number(row.int(column)),
-            });
-        let signer = numbers_and_text.field(row.bytes(VECTORS)).field(row.bytes(SKETCH));
-        let text = |column| row.text(column).into_owned();
-        let kind = Kind::named(&row.text(3)).filter(|_| signer.matches(row.bytes(SEAL)));
-        let Some(kind) = kind else {
-            // The id is shown to the caller, so it must not become a way to smuggle text.
-            let id = text(2);
-            let is_id = id.len() == 24 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let id = if is_id { id } else { format!("revision-{}", row.int(1)) };
-            return Err(Broken { id, revision: row.int(1) });
-        };
-        Ok(Self {
-            tenant: text(0),
-            revision: row.int(1),
-            id: text(2),
-            kind,
-            scope: text(4),
-            lookup: text(5),
-            source: text(6),
-            writer: text(7),
-            created_at: row.int(8),
-            expires_at: row.int(9),
-            shared: row.int(10) != 0,
-            flagged: row.int(11) != 0,
-            policy: text(13),
-            decision: text(14),
-            body: text(15),
-            vectors: Vectors::from_bytes(row.bytes(VECTORS)),
-            sketch: row.bytes(SKETCH).to_vec(),
-            seal: row.bytes(SEAL).to_vec(),
+    fn open_if_sound(row: &dyn Row, keys: &Keyring) -> Option<Self> {
+        let (header, secret) = (Header::read(row)?, row.bytes("record_secret"));
+        let key = RecordKey::derive(keys, &header.tenant, header.revision, secret).ok()?;
+        let digest = header.digest(row.int("size"), keys);
+        let content = key.open(Part::Content, &digest, row.bytes("sealed_content"))?;
+        let vectors = key.open(Part::Vectors, &[], row.bytes("sealed_vectors"))?;
+        let (facts, body) = str::from_utf8(&content).ok()?.split_once('\n')?;
+        Some(Self {
+            header,
+            facts: serde_json::from_str(facts).ok()?,
+            body: body.into(),
+            vectors: Vectors::from_bytes(&vectors),
         })
     }
 }
 
-pub(super) fn sign(signer: Signer, value: Param) -> Signer {
-    match value {
-        Param::Int(number) => signer.number(number),
-        Param::Text(text) => signer.field(text),
-        Param::Bytes(bytes) => signer.field(bytes),
-    }
+/// What a sketch is bound to, so that it cannot be moved to another index.
+pub(super) fn sketch_binding(kind: Kind, partition: &Partition) -> Vec<u8> {
+    format!("{} {}", kind.name(), partition.name()).into_bytes()
 }

@@ -1,216 +1,284 @@
 //! Reading records. Every query names its tenant, and every row comes back with its seal checked.
 
-use std::fmt::Write;
+use std::ops::RangeInclusive;
 
-use super::record::{COLUMNS, Checked, Kind, Record, place};
-use super::sql::Param::{Int, Text};
-use super::sql::{Connection, Nearest, Param, Row, Within};
+use jiff::Timestamp;
+
+use super::backend::{Connection, Lock, Neighbour, VectorSearch};
+use super::chain::{Chained, Head, retired_by};
+use super::ids::{Kind, Partition, Revision};
+use super::meta;
+use super::record::{Checked, Header, Record, sketch_binding};
+use super::seal::{Part, RecordKey};
+use super::select::{Clause, Select};
+use super::sql::{Param, Row};
 use crate::embed::{Model, Vectors};
 use crate::keyring::Keyring;
-use crate::{Error, Page, Result};
+use crate::{Error, Result};
 
+/// One transaction, which is rolled back when it is dropped.
 pub(crate) struct Session<'a> {
     pub(super) db: Box<dyn Connection + 'a>,
     pub(super) keys: &'a Keyring,
 }
 
-/// Which of a tenant's records to read. Every condition that is set must hold.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Filter<'a> {
-    pub(crate) kind: Option<Kind>,
-    pub(crate) id: Option<&'a str>,
-    pub(crate) revision: Option<i64>,
-    pub(crate) scope: Option<&'a str>,
-    pub(crate) lookup: Option<&'a str>,
-    pub(crate) source: Option<&'a str>,
-    pub(crate) writer: Option<&'a str>,
-    pub(crate) since: Option<i64>,
-    pub(crate) flagged: Option<bool>,
-    pub(crate) shared: Option<bool>,
-    pub(crate) expired_by: Option<i64>,
-}
-
 /// What a record takes of a quota, and until when.
 #[derive(Clone, Copy)]
 pub(crate) struct Footprint {
-    pub(crate) revision: i64,
+    pub(crate) revision: Revision,
     pub(crate) bytes: u64,
-    pub(crate) expires_at: i64,
+    pub(crate) expires_at: Timestamp,
 }
 
-impl<'a> Filter<'a> {
-    pub(crate) fn kind(kind: Kind) -> Self {
-        Self { kind: Some(kind), ..Self::default() }
-    }
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub(crate) records: u64,
+    pub(crate) bytes: u64,
+}
 
-    fn clause(self, tenant: &'a str) -> (String, Vec<Param<'a>>) {
-        // With a lookup at hand, SQLite's planner must not be drawn to the index on kinds.
-        let kind = if self.lookup.or(self.id).is_some() { "kind || '' =" } else { "kind =" };
-        let conditions = [
-            ("tenant =", Some(Text(tenant))),
-            (kind, self.kind.map(|kind| Text(kind.name()))),
-            ("id =", self.id.map(Text)),
-            ("revision =", self.revision.map(Int)),
-            ("scope =", self.scope.map(Text)),
-            ("lookup =", self.lookup.map(Text)),
-            ("source =", self.source.map(Text)),
-            ("writer =", self.writer.map(Text)),
-            ("shared =", self.shared.map(|shared| Int(shared.into()))),
-            ("expires_at <=", self.expired_by.map(Int)),
-            ("created_at >=", self.since.map(Int)),
-            ("flagged =", self.flagged.map(|flagged| Int(flagged.into()))),
-        ];
-        let (mut sql, mut params) = (String::new(), Vec::new());
-        for (test, param) in conditions.into_iter().filter_map(|(test, it)| Some((test, it?))) {
-            params.push(param);
-            let joiner = if sql.is_empty() { "WHERE" } else { " AND" };
-            let _ = write!(sql, "{joiner} {test} ${}", params.len());
-        }
-        (sql, params)
-    }
+/// The records that share a scope.
+pub(crate) struct ScopeCount {
+    pub(crate) newest: Revision,
+    pub(crate) records: u64,
+}
+
+/// What one event means to whoever keeps a copy of the records in memory.
+pub(crate) struct Change {
+    pub(crate) head: Head,
+    pub(crate) retires: Option<Revision>,
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(db: Box<dyn Connection + 'a>, keys: &'a Keyring) -> Self {
-        Self { db, keys }
+    pub(super) fn begin(
+        mut db: Box<dyn Connection + 'a>,
+        keys: &'a Keyring,
+        lock: Lock,
+    ) -> Result<Self> {
+        db.begin(lock)?;
+        Ok(Self { db, keys })
     }
 
-    /// The record that an id, a lookup or a revision names.
-    pub(crate) fn find(&mut self, tenant: &str, filter: Filter) -> Result<Option<Checked>> {
-        let (clause, params) = filter.clause(tenant);
-        Ok(self.select(&format!("{clause} LIMIT 1"), &params)?.pop())
+    /// The newest record that matches.
+    pub(crate) fn find(&mut self, tenant: &str, select: Select) -> Result<Option<Checked>> {
+        match self.revisions(tenant, select, 1)?.pop() {
+            Some(revision) => self.record(tenant, revision),
+            None => Ok(None),
+        }
     }
 
-    pub(crate) fn at_revision(&mut self, tenant: &str, revision: i64) -> Result<Option<Checked>> {
-        self.find(tenant, Filter { revision: Some(revision), ..Filter::default() })
+    pub(crate) fn record(&mut self, tenant: &str, revision: Revision) -> Result<Option<Checked>> {
+        let (secret, keys) = (self.db.dialect().secret, self.keys);
+        let sql = format!(
+            "SELECT *, {secret} AS record_secret FROM records WHERE tenant = $1 AND revision = $2"
+        );
+        let params = [Param::text(tenant), Param::revision(revision)];
+        Ok(self.db.rows(&sql, &params, |row| Record::open(row, keys))?.pop())
     }
 
-    /// A record's vectors without its seal checked, which are good only for ranking it.
-    pub(crate) fn vectors(&mut self, tenant: &str, revision: i64) -> Result<Option<Vectors>> {
-        let sql = "SELECT vectors FROM records WHERE tenant = $1 AND revision = $2";
-        let read = |row: &dyn Row| Vectors::from_bytes(row.bytes(0));
-        Ok(self.db.rows(sql, &[Text(tenant), Int(revision)], read)?.pop())
-    }
-
-    /// A page of records, newest first, and the cursor of the next.
-    pub(crate) fn page(
+    /// Reads several records in one query, in any order, and holds one at a time.
+    pub(crate) fn each_record(
         &mut self,
         tenant: &str,
-        filter: Filter,
-        page: Page,
-    ) -> Result<(Vec<Checked>, Option<i64>)> {
-        let (below, limit) = page.bounds()?;
-        let (clause, mut params) = filter.clause(tenant);
-        params.extend([Int(below), Int(limit)]);
-        let (below, limit) = (params.len() - 1, params.len());
-        let tail =
-            format!("{clause} AND revision < ${below} ORDER BY revision DESC LIMIT ${limit}");
-        let mut rows = self.select(&tail, &params)?;
-        let next = page.cut(&mut rows, |row| place(row).1);
-        Ok((rows, next))
+        revisions: &[Revision],
+        mut visit: impl FnMut(Checked) -> Result<()>,
+    ) -> Result<()> {
+        let keys = self.keys;
+        self.each_among("*", tenant, revisions, |row| visit(Record::open(row, keys)))
     }
 
-    fn select(&mut self, tail: &str, params: &[Param]) -> Result<Vec<Checked>> {
-        let sql = format!(
-            "SELECT {COLUMNS}, (SELECT sketch FROM sketches s WHERE s.tenant = records.tenant \
-             AND s.kind = records.kind AND s.revision = records.revision) FROM records {tail}"
-        );
+    /// As [`Session::each_record`], for the vectors alone. Broken ones are left out.
+    pub(crate) fn each_vectors(
+        &mut self,
+        tenant: &str,
+        revisions: &[Revision],
+        mut visit: impl FnMut(Revision, Vectors),
+    ) -> Result<()> {
         let keys = self.keys;
-        self.db.rows(&sql, params, |row| Record::check(row, keys))
+        self.each_among("revision, sealed_vectors", tenant, revisions, |row| {
+            let revision = row.revision("revision");
+            let key = RecordKey::derive(keys, tenant, revision, row.bytes("record_secret"))?;
+            if let Some(bytes) = key.open(Part::Vectors, &[], row.bytes("sealed_vectors")) {
+                visit(revision, Vectors::from_bytes(&bytes));
+            }
+            Ok(())
+        })
+    }
+
+    fn each_among(
+        &mut self,
+        columns: &str,
+        tenant: &str,
+        revisions: &[Revision],
+        mut visit: impl FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
+        let (secret, is_among) = (self.db.dialect().secret, self.db.dialect().is_among);
+        let sql = format!(
+            "SELECT {columns}, {secret} AS record_secret FROM records \
+             WHERE tenant = $1 AND revision {is_among}"
+        );
+        let numbers: Vec<i64> = revisions.iter().map(|revision| revision.0).collect();
+        self.db.each(&sql, &[Param::text(tenant), Param::List(&numbers)], &mut visit)
     }
 
     /// The revisions of up to `limit` records, newest first. No seal has been checked.
     pub(crate) fn revisions(
         &mut self,
         tenant: &str,
-        filter: Filter,
+        select: Select,
         limit: usize,
-    ) -> Result<Vec<i64>> {
-        let (clause, mut params) = filter.clause(tenant);
-        params.push(Int(limit.try_into().unwrap_or(i64::MAX)));
-        let limit = params.len();
-        let sql =
-            format!("SELECT revision FROM records {clause} ORDER BY revision DESC LIMIT ${limit}");
-        self.db.rows(&sql, &params, |row| row.int(0))
+    ) -> Result<Vec<Revision>> {
+        let Clause { sql, mut params } = select.clause(tenant, self.db.dialect());
+        params.push(Param::int(i64::try_from(limit).unwrap_or(i64::MAX)));
+        let sql = format!("SELECT revision {sql} ORDER BY revision DESC LIMIT ${}", params.len());
+        self.db.rows(&sql, &params, |row| row.revision("revision"))
     }
 
-    /// What the records written after the event `after`, and up to `head`, take. No seal has been
-    /// checked.
+    /// As [`Session::revisions`], with no limit.
+    pub(crate) fn all_revisions(&mut self, tenant: &str, select: Select) -> Result<Vec<Revision>> {
+        self.revisions(tenant, select, usize::MAX)
+    }
+
+    /// The partitions in which a record matches.
+    pub(crate) fn partitions(&mut self, tenant: &str, select: Select) -> Result<Vec<Partition>> {
+        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let sql = format!("SELECT DISTINCT subject {sql}");
+        self.db.rows(&sql, &params, |row| Partition::named(&row.text("subject")))
+    }
+
+    /// What the records written after the event `after` take. No seal has been checked.
     pub(crate) fn footprints(
         &mut self,
-        (tenant, kind): (&str, Kind),
-        (after, head): (i64, i64),
+        tenant: &str,
+        kind: Kind,
+        after: Revision,
     ) -> Result<Vec<Footprint>> {
-        let sql = "SELECT revision, size, expires_at FROM records WHERE tenant = $1 AND kind = $2 \
-                   AND revision > $3 AND revision <= $4";
-        let read = |row: &dyn Row| Footprint {
-            revision: row.int(0),
-            bytes: row.int(1).clamp(0, u32::MAX.into()) as u64,
-            expires_at: row.int(2),
-        };
-        self.db.rows(sql, &[Text(tenant), Text(kind.name()), Int(after), Int(head)], read)
-    }
-
-    /// Whether a record that was read earlier has been neither replaced nor removed.
-    pub(crate) fn holds(&mut self, record: &Record) -> Result<bool> {
-        let sql = "SELECT 1 FROM records WHERE tenant = $1 AND revision = $2 AND seal = $3";
-        let params = [Text(&record.tenant), Int(record.revision), Param::Bytes(&record.seal)];
-        Ok(!self.db.rows(sql, &params, |_| ())?.is_empty())
+        let sql = "SELECT revision, size, expires_at FROM records \
+                   WHERE tenant = $1 AND kind = $2 AND revision > $3";
+        let params = [Param::text(tenant), Param::text(kind.name()), Param::revision(after)];
+        self.db.rows(sql, &params, |row| Footprint {
+            revision: row.revision("revision"),
+            bytes: row.int("size").clamp(0, u32::MAX.into()) as u64,
+            expires_at: row.time("expires_at").unwrap_or(Timestamp::MAX),
+        })
     }
 
     /// How many records match, and their size in all.
-    pub(crate) fn usage(&mut self, tenant: &str, filter: Filter) -> Result<(u64, u64)> {
-        let (clause, params) = filter.clause(tenant);
-        let sql = format!(
-            "SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM records {clause}"
-        );
-        let totals = self.db.rows(&sql, &params, |row| (row.int(0) as u64, row.int(1) as u64))?;
-        Ok(totals.first().copied().unwrap_or_default())
+    pub(crate) fn usage(&mut self, tenant: &str, select: Select) -> Result<Usage> {
+        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let sql = format!("SELECT count(*) AS records, CAST(sum(size) AS BIGINT) AS bytes {sql}");
+        let read = |row: &dyn Row| Usage {
+            records: row.int("records") as u64,
+            bytes: row.int("bytes") as u64,
+        };
+        Ok(self.db.rows(&sql, &params, read)?.pop().unwrap_or_default())
     }
 
     pub(crate) fn count_by_scope(
         &mut self,
         tenant: &str,
-        kind: Kind,
-    ) -> Result<Vec<(String, u64)>> {
-        let (clause, params) = Filter::kind(kind).clause(tenant);
-        let sql = format!("SELECT scope, count(*) FROM records {clause} GROUP BY scope");
-        self.db.rows(&sql, &params, |row| (row.text(0).into_owned(), row.int(1) as u64))
+        select: Select,
+    ) -> Result<Vec<ScopeCount>> {
+        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let sql =
+            format!("SELECT max(revision) AS newest, count(*) AS records {sql} GROUP BY scope");
+        self.db.rows(&sql, &params, |row| ScopeCount {
+            newest: row.revision("newest"),
+            records: row.int("records") as u64,
+        })
     }
 
     pub(crate) fn tenants(&mut self) -> Result<Vec<String>> {
-        let sql = "SELECT tenant FROM audit UNION SELECT tenant FROM records \
-                   UNION SELECT tenant FROM sketches ORDER BY 1";
-        self.db.rows(sql, &[], |row| row.text(0).into_owned())
+        let sql = "SELECT tenant FROM audit UNION SELECT tenant FROM audit_summaries \
+                   UNION SELECT tenant FROM records UNION SELECT tenant FROM sketches ORDER BY 1";
+        self.db.rows(sql, &[], |row| row.text("tenant"))
     }
 
-    /// The sketches written by the events after `after` and up to `head`, oldest first.
-    pub(crate) fn sketches(
+    /// The tenants that have a record which expired by `now`.
+    pub(crate) fn tenants_with_expired(&mut self, now: Timestamp) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT tenant FROM records WHERE expires_at <= $1";
+        self.db.rows(sql, &[Param::time(now)], |row| row.text("tenant"))
+    }
+
+    /// The sketches of one index among `revisions`, oldest first. One whose
+    /// seal is broken comes as `None`.
+    pub(crate) fn each_sketch(
         &mut self,
-        (tenant, kind): (&str, Kind),
-        (after, head): (i64, i64),
-        mut visit: impl FnMut(i64, &[u8]),
+        tenant: &str,
+        kind: Kind,
+        partition: &Partition,
+        revisions: RangeInclusive<Revision>,
+        mut visit: impl FnMut(Revision, Option<Vec<u8>>),
     ) -> Result<()> {
-        let sql = "SELECT revision, sketch FROM sketches WHERE tenant = $1 AND kind = $2 \
-                   AND revision > $3 AND revision <= $4 ORDER BY revision";
-        let params = [Text(tenant), Text(kind.name()), Int(after), Int(head)];
-        self.db.each(sql, &params, &mut |row| visit(row.int(0), row.bytes(1)))
+        let (secret, keys) = (self.db.dialect().secret, self.keys);
+        let sql = format!(
+            "SELECT revision, {secret} AS record_secret, sealed_sketch FROM sketches WHERE tenant \
+             = $1 AND kind = $2 AND subject = $3 AND revision BETWEEN $4 AND $5 ORDER BY revision"
+        );
+        let params = [
+            Param::text(tenant),
+            Param::text(kind.name()),
+            Param::text(partition.name()),
+            Param::revision(*revisions.start()),
+            Param::revision(*revisions.end()),
+        ];
+        let binding = sketch_binding(kind, partition);
+        self.db.each(&sql, &params, &mut |row| {
+            let revision = row.revision("revision");
+            let key = RecordKey::derive(keys, tenant, revision, row.bytes("record_secret"))?;
+            visit(revision, key.open(Part::Sketch, &binding, row.bytes("sealed_sketch")));
+            Ok(())
+        })
     }
 
-    /// The revisions that those events deleted or replaced.
-    pub(crate) fn retired(&mut self, tenant: &str, (after, head): (i64, i64)) -> Result<Vec<i64>> {
-        let sql = "SELECT retires FROM audit WHERE tenant = $1 AND seq > $2 AND seq <= $3 AND retires <> 0";
-        self.db.rows(sql, &[Text(tenant), Int(after), Int(head)], |row| row.int(0))
+    /// A record's sketch, if it has one whose seal holds.
+    pub(super) fn sketch(&mut self, header: &Header) -> Result<Option<Vec<u8>>> {
+        let Header { tenant, kind, partition, revision, .. } = header;
+        let mut found = None;
+        self.each_sketch(tenant, *kind, partition, *revision..=*revision, |_, sketch| {
+            found = sketch;
+        })?;
+        Ok(found)
+    }
+
+    pub(crate) fn head(&mut self, tenant: &str) -> Result<Head> {
+        let sql = "SELECT seq, mac FROM audit WHERE tenant = $1 ORDER BY seq DESC LIMIT 1";
+        Ok(self.db.rows(sql, &[Param::text(tenant)], Head::read)?.pop().unwrap_or_default())
+    }
+
+    /// The first `limit` events after `since`, or `None` if the trail does not hold that moment:
+    /// it was pruned, or the store was restored from a backup, or this snapshot is older.
+    pub(crate) fn changes_since(
+        &mut self,
+        tenant: &str,
+        since: Head,
+        limit: usize,
+    ) -> Result<Option<Vec<Change>>> {
+        let sql = "SELECT seq, mac, retires FROM audit WHERE tenant = $1 AND seq >= $2 ORDER BY seq LIMIT $3";
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX).saturating_add(1);
+        let params = [Param::text(tenant), Param::revision(since.seq), Param::int(limit)];
+        let read = |row: &dyn Row| Change { head: Head::read(row), retires: retired_by(row) };
+        let mut changes = self.db.rows(sql, &params, read)?.into_iter();
+        Ok(changes.next().filter(|first| first.head == since).map(|_| changes.collect()))
+    }
+
+    /// Every row of one table of the tenant's chain, in order.
+    pub(super) fn each_chained<T: Chained>(
+        &mut self,
+        tenant: &str,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let sql = format!("SELECT * FROM {} WHERE tenant = $1 ORDER BY seq", T::TABLE);
+        self.db.each(&sql, &[Param::text(tenant)], &mut |row| visit(T::read(row)))
     }
 
     /// Fails if the seal key has been renewed since this process opened the store.
     pub(crate) fn check_seal_key(&mut self) -> Result<()> {
-        super::setup::check_seal_key(&mut *self.db, self.keys)
+        meta::check_seal_key(&mut *self.db, self.keys)
     }
 
     /// The model that the store's vectors come from, once it has any.
     pub(crate) fn model(&mut self) -> Result<Option<String>> {
-        super::setup::meta(&mut *self.db, "model")
+        meta::get(&mut *self.db, "model")
     }
 
     /// Whether the store has a model yet. It is an error if that is not `model`.
@@ -227,29 +295,7 @@ impl<'a> Session<'a> {
         self.db.vector_index().is_some()
     }
 
-    /// The database's nearest passages to `vector`, among `count` records.
-    pub(crate) fn nearest(
-        &mut self,
-        tenant: &str,
-        within: Within,
-        vector: &[f32],
-        count: usize,
-    ) -> Result<Vec<(i64, f32)>> {
-        /// How many passages are asked for.
-        const LIMIT: usize = 200;
-        /// The index is one graph for all tenants, in which a small one's rows are hard to reach.
-        /// Scanning this many is quick, and exact.
-        const MAX_SCANNED: usize = 5000;
-
-        let Some(index) = self.db.vector_index().filter(|_| count > 0) else {
-            return Ok(Vec::new());
-        };
-        let search = Nearest { tenant, within, limit: LIMIT, exact: count <= MAX_SCANNED };
-        match index.nearest(search, vector)? {
-            short if short.len() < LIMIT && !search.exact => {
-                index.nearest(Nearest { exact: true, ..search }, vector)
-            }
-            found => Ok(found),
-        }
+    pub(crate) fn nearest(&mut self, search: &VectorSearch) -> Result<Vec<Neighbour>> {
+        self.db.vector_index().map_or(Ok(Vec::new()), |index| index.nearest(search))
     }
 }

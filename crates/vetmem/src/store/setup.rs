@@ -1,73 +1,85 @@
-//! A store's format and root key, which are kept in its `meta` table.
+//! Creates a store, or brings an older one to the current format.
 
-use super::sql::{Backend, Connection, Lock, Param};
+use super::backend::{Backend, Connection, Lock};
+use super::format_1::{self, Upgrade};
+use super::meta;
+use super::session::Session;
+use super::txn::Txn;
 use crate::keyring::{Keyring, Secrets, WrappedKey};
 use crate::{Error, Result};
 
-/// Brings the store to the current format and gives its keys, making them if it is new.
-pub(super) fn prepare(backend: &dyn Backend, secrets: Secrets) -> Result<Keyring> {
-    let db = &mut *backend.connect()?;
+const FORMAT: u32 = 2;
+
+/// Set with an upgrade's commit, and unset once the old tables' text is out of the files.
+const ERASING_DROPPED: &str = "erasing_dropped";
+
+/// Gives the store's keys. If this is killed at any point, the next call finishes the work.
+pub(super) fn prepare(
+    backend: &dyn Backend,
+    secrets: Secrets,
+    upgrade: &dyn Upgrade,
+) -> Result<Keyring> {
     // Nearly always there is nothing to do, and then no writer has to be waited for.
-    if !format(db).is_ok_and(|found| found == backend.migrations().len()) {
-        db.begin(Lock::Store)?;
-        if migrate(backend, db)? == 0 {
+    if !format(&mut *backend.connect()?).is_ok_and(|found| found == Some(FORMAT)) {
+        create_or_upgrade(backend, secrets, upgrade)?;
+    }
+    let keys = meta::root_key(&mut *backend.connect()?)?.open(secrets)?;
+    if meta::get(&mut *backend.connect()?, ERASING_DROPPED)?.is_some() {
+        backend.erase_dropped()?;
+        meta::unset(&mut *backend.connect()?, ERASING_DROPPED)?;
+    }
+    Ok(keys)
+}
+
+fn create_or_upgrade(backend: &dyn Backend, secrets: Secrets, upgrade: &dyn Upgrade) -> Result<()> {
+    let mut db = backend.connect()?;
+    db.begin(Lock::Store)?;
+    db.run(meta::SCHEMA)?;
+    match format(&mut *db)? {
+        None => {
+            create(&mut *db)?;
             let wrapped = WrappedKey::generate(secrets)?;
-            set_root_key(db, &wrapped, &wrapped.open(secrets)?)?;
+            meta::set_root_key(&mut *db, &wrapped, &wrapped.open(secrets)?)?;
         }
-        db.run("COMMIT")?;
+        Some(1) => {
+            let wrapped = meta::root_key(&mut *db)?;
+            let keys = wrapped.open(secrets)?;
+            let mut txn = Txn(Session { db, keys: &keys });
+            format_1::upgrade(&mut txn, upgrade)?;
+            meta::set_root_key(&mut *txn.db, &wrapped, &keys)?;
+            meta::set(&mut *txn.db, "format", &FORMAT.to_string())?;
+            meta::set(&mut *txn.db, ERASING_DROPPED, "1")?;
+            return txn.commit();
+        }
+        Some(FORMAT) => {}
+        Some(found) => {
+            return Err(Error::Store(format!(
+                "the store has format {found}, and this vetmem reads up to {FORMAT}; upgrade it"
+            )));
+        }
     }
-    root_key(db)?.open(secrets)
+    db.commit()
 }
 
-/// Runs the migrations that are due, and gives the format that it found. Callers hold the lock.
-pub(super) fn migrate(backend: &dyn Backend, db: &mut dyn Connection) -> Result<usize> {
-    db.run("CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")?;
-    let (found, known) = (format(db)?, backend.migrations().len());
-    let due = backend.migrations().get(found..).ok_or_else(|| {
-        Error::Store(format!(
-            "the store has format {found}, and this vetmem reads up to {known}; upgrade it"
-        ))
-    })?;
-    due.iter().try_for_each(|migration| db.run(migration))?;
-    set_meta(db, "format", &known.to_string())?;
-    Ok(found)
+/// Makes sure of the tables that a copy goes into. Callers hold the store's lock.
+pub(super) fn prepare_for_copy(db: &mut dyn Connection) -> Result<()> {
+    db.run(meta::SCHEMA)?;
+    match format(db)? {
+        None => create(db),
+        Some(FORMAT) => Ok(()),
+        Some(found) => Err(Error::Invalid(format!(
+            "the store at that URL has format {found}; give an empty database or folder"
+        ))),
+    }
 }
 
-fn format(db: &mut dyn Connection) -> Result<usize> {
-    let format = meta(db, "format")?.map_or(Ok(0), |format| format.parse());
+fn create(db: &mut dyn Connection) -> Result<()> {
+    db.run(db.dialect().audit_schema)?;
+    db.run(db.dialect().schema)?;
+    meta::set(db, "format", &FORMAT.to_string())
+}
+
+fn format(db: &mut dyn Connection) -> Result<Option<u32>> {
+    let format = meta::get(db, "format")?.map(|format| format.parse()).transpose();
     format.map_err(|_| Error::store("the store's format version is damaged"))
-}
-
-pub(super) fn root_key(db: &mut dyn Connection) -> Result<WrappedKey> {
-    let wrapped = meta(db, "root_key")?.and_then(|json| serde_json::from_str(&json).ok());
-    wrapped.ok_or_else(|| Error::store("the store's root key is missing or damaged"))
-}
-
-pub(super) fn set_root_key(
-    db: &mut dyn Connection,
-    wrapped: &WrappedKey,
-    keys: &Keyring,
-) -> Result<()> {
-    set_meta(db, "root_key", &serde_json::json!(wrapped).to_string())?;
-    set_meta(db, "seal_key", &keys.seal().hex())
-}
-
-/// A process that still has an old seal key must not write with it.
-pub(super) fn check_seal_key(db: &mut dyn Connection, keys: &Keyring) -> Result<()> {
-    if meta(db, "seal_key")? == Some(keys.seal().hex()) {
-        return Ok(());
-    }
-    Err(Error::WrongSecret(
-        "the store's seal key has changed; open it again with its new secret".into(),
-    ))
-}
-
-pub(super) fn meta(db: &mut dyn Connection, name: &str) -> Result<Option<String>> {
-    let sql = "SELECT value FROM meta WHERE name = $1";
-    Ok(db.rows(sql, &[Param::Text(name)], |row| row.text(0).into_owned())?.pop())
-}
-
-pub(super) fn set_meta(db: &mut dyn Connection, name: &str, value: &str) -> Result<()> {
-    let sql = "INSERT INTO meta VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
-    db.execute(sql, &[Param::Text(name), Param::Text(value)])
 }

@@ -1,107 +1,93 @@
-//! The little that the store asks of a database, so that its queries are written once.
+//! Values on their way into a statement, and out of a row.
 //!
-//! Statements use `$1` placeholders. Every column is a 64-bit integer, text or bytes, and none is
-//! ever null.
+//! Statements use `$1` placeholders. Every column is a 64-bit integer, text or bytes.
 
 use std::borrow::Cow;
-use std::path::Path;
 
-use super::{Kind, Record};
-use crate::Result;
+use jiff::Timestamp;
+
+use super::ids::Revision;
+use crate::keyring::{KeyedHash, Signer};
 
 #[derive(Clone, Copy)]
 pub(super) enum Param<'a> {
-    Int(i64),
-    Text(&'a str),
+    Int(Option<i64>),
+    Text(Option<&'a str>),
     Bytes(&'a [u8]),
+    /// The operand of [`Dialect::is_among`](super::backend::Dialect::is_among).
+    List(&'a [i64]),
 }
 
-/// A value of the wrong type reads as empty. It then fails its seal, and not the whole query.
+/// A column's name, and what goes in it.
+pub(super) type Column<'a> = (&'static str, Param<'a>);
+
+impl<'a> Param<'a> {
+    pub(super) fn int(number: impl Into<i64>) -> Self {
+        Self::Int(Some(number.into()))
+    }
+
+    pub(super) fn text(text: &'a str) -> Self {
+        Self::Text(Some(text))
+    }
+
+    pub(super) fn revision(revision: Revision) -> Self {
+        Self::int(revision.0)
+    }
+
+    pub(super) fn time(time: impl Into<Option<Timestamp>>) -> Self {
+        Self::Int(time.into().map(Timestamp::as_microsecond))
+    }
+
+    pub(super) fn hash(hash: Option<&'a KeyedHash>) -> Self {
+        Self::Text(hash.map(KeyedHash::as_str))
+    }
+}
+
+/// Adds `columns` to what `signer` covers. A null is told from a value by its length, which no
+/// integer and no hash or id shares.
+pub(super) fn sign(signer: Signer, columns: &[Column]) -> Signer {
+    columns.iter().fold(signer, |signer, (_, value)| match *value {
+        Param::Int(Some(number)) => signer.number(number),
+        Param::Text(Some(text)) => signer.field(text),
+        Param::Bytes(bytes) => signer.field(bytes),
+        Param::List(numbers) => numbers.iter().copied().fold(signer, Signer::number),
+        Param::Int(None) | Param::Text(None) => signer.field([0xff]),
+    })
+}
+
+/// A null, or a value of the wrong type, reads as none or as empty. The row then fails its seal,
+/// and not the whole query.
 pub(super) trait Row {
-    fn int(&self, column: usize) -> i64;
-    fn text(&self, column: usize) -> Cow<'_, str>;
-    fn bytes(&self, column: usize) -> &[u8];
-}
+    fn optional_int(&self, column: &str) -> Option<i64>;
+    fn optional_text(&self, column: &str) -> Option<Cow<'_, str>>;
+    fn bytes(&self, column: &str) -> &[u8];
 
-/// What a transaction must keep others from doing.
-#[derive(Clone, Copy)]
-pub(super) enum Lock<'a> {
-    /// Nothing: it reads one snapshot.
-    Snapshot,
-    /// Writing for this tenant.
-    Tenant(&'a str),
-    /// Writing at all.
-    Store,
-}
-
-pub(super) trait Connection {
-    fn begin(&mut self, lock: Lock) -> Result<()>;
-    /// Runs statements that take no parameters.
-    fn run(&mut self, sql: &str) -> Result<()>;
-    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<()>;
-    fn each(&mut self, sql: &str, params: &[Param], visit: &mut dyn FnMut(&dyn Row)) -> Result<()>;
-
-    /// The database's own vector search. Without one, vectors are scanned in memory.
-    fn vector_index(&mut self) -> Option<&mut dyn VectorIndex> {
-        None
+    fn int(&self, column: &str) -> i64 {
+        self.optional_int(column).unwrap_or_default()
     }
-}
 
-impl dyn Connection + '_ {
-    pub(super) fn rows<T>(
-        &mut self,
-        sql: &str,
-        params: &[Param],
-        mut read: impl FnMut(&dyn Row) -> T,
-    ) -> Result<Vec<T>> {
-        let mut rows = Vec::new();
-        self.each(sql, params, &mut |row| rows.push(read(row)))?;
-        Ok(rows)
+    fn text(&self, column: &str) -> String {
+        self.optional_text(column).unwrap_or_default().into_owned()
     }
-}
 
-pub(super) trait Backend: Send + Sync {
-    fn connect(&self) -> Result<Box<dyn Connection + '_>>;
-
-    /// The statements that bring the format from each version to the next.
-    fn migrations(&self) -> &'static [&'static str];
-
-    /// Removes what deleted rows have left in the database's files.
-    fn erase_deleted(&self) -> Result<()>;
-
-    /// Writes a consistent copy into the empty file `to`.
-    fn back_up(&self, to: &Path) -> Result<()>;
-}
-
-pub(super) trait VectorIndex {
-    /// Gets ready for the vectors of a new model.
-    fn prepare(&mut self, dimensions: usize) -> Result<()>;
-    fn add(&mut self, record: &Record) -> Result<()>;
-    fn remove(&mut self, tenant: &str, revision: i64) -> Result<()>;
-    /// Whether it has exactly what [`VectorIndex::add`] gave it of `record`.
-    fn holds(&mut self, record: &Record) -> Result<bool>;
-    /// The revisions and cosines of the nearest passages.
-    fn nearest(&mut self, search: Nearest, vector: &[f32]) -> Result<Vec<(i64, f32)>>;
-}
-
-/// The part of a tenant's records that a search covers.
-#[derive(Clone, Copy)]
-pub(crate) struct Within<'a> {
-    pub(crate) kind: Kind,
-    pub(crate) scope: Option<&'a str>,
-    pub(crate) only_shared: bool,
-}
-
-impl Within<'_> {
-    pub(crate) fn kind(kind: Kind) -> Self {
-        Self { kind, scope: None, only_shared: false }
+    fn revision(&self, column: &str) -> Revision {
+        Revision(self.int(column))
     }
-}
 
-#[derive(Clone, Copy)]
-pub(super) struct Nearest<'a> {
-    pub(super) tenant: &'a str,
-    pub(super) within: Within<'a>,
-    pub(super) limit: usize,
-    pub(super) exact: bool,
+    fn time(&self, column: &str) -> Option<Timestamp> {
+        let read = |number| Timestamp::from_microsecond(number).unwrap_or_default();
+        self.optional_int(column).map(read)
+    }
+
+    fn hash(&self, column: &str) -> Option<KeyedHash> {
+        self.optional_text(column).map(KeyedHash::from_hex)
+    }
+
+    fn flag(&self, column: &str) -> Option<bool> {
+        match self.optional_int(column)? {
+            0 => Some(false),
+            1 => Some(true),
+            _ => None,
+        }
+    }
 }

@@ -8,11 +8,27 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, ToSql};
 
-use super::sql::{Backend, Connection, Lock, Param, Row};
+use super::backend::{Backend, Connection, Dialect, Lock, Visit};
+use super::ids::Revision;
+use super::sql::{Column, Param, Row};
 use crate::{Error, Result, files};
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Emptying the log keeps writers out while it waits for readers, so it waits only this long at a
+/// time, and lets the writers in for longer between tries.
+const CHECKPOINT_WAIT: Duration = Duration::from_millis(20);
+const CHECKPOINT_REST: Duration = Duration::from_millis(50);
+
+const DIALECT: Dialect = Dialect {
+    audit_schema: include_str!("schema/sqlite_audit.sql"),
+    schema: concat!(include_str!("schema/sqlite.sql"), include_str!("schema/indexes.sql")),
+    set_aside_format_1: include_str!("schema/set_aside_format_1.sql"),
+    secret: "(SELECT secret FROM secret_slots WHERE slot = secret_slot)",
+    is_among: "IN (SELECT value FROM json_each($2))",
+    names_indexes: true,
+};
 
 const SETTINGS: &str = "
     PRAGMA page_size = 8192;
@@ -53,6 +69,13 @@ impl Sqlite {
         }
     }
 
+    fn pooled(&self) -> Result<Pooled<'_>> {
+        let idle = self.idle.lock().pop();
+        let connection = idle.map_or_else(|| self.open(), Ok);
+        let connection = connection.map_err(|error| self.failure(error))?;
+        Ok(Pooled { pool: self, connection: Some(connection), turn: None })
+    }
+
     fn failure(&self, error: rusqlite::Error) -> Error {
         let advice = match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => "; restore a backup",
@@ -75,32 +98,30 @@ fn pause() {
 
 impl Backend for Sqlite {
     fn connect(&self) -> Result<Box<dyn Connection + '_>> {
-        let idle = self.idle.lock().pop();
-        let connection = idle.map_or_else(|| self.open(), Ok).map_err(|it| self.failure(it))?;
-        Ok(Box::new(Pooled { pool: self, connection: Some(connection), turn: None }))
-    }
-
-    fn migrations(&self) -> &'static [&'static str] {
-        &[include_str!("sqlite_1.sql")]
+        Ok(Box::new(self.pooled()?))
     }
 
     fn back_up(&self, to: &Path) -> Result<()> {
-        self.connect()?.execute("VACUUM INTO $1", &[Param::Text(&to.to_string_lossy())])
+        self.connect()?.execute("VACUUM INTO $1", &[Param::text(&to.to_string_lossy())])
     }
 
     fn erase_deleted(&self) -> Result<()> {
-        let mut connection = self.connect()?;
-        let _turn = self.writing.lock();
-        // `secure_delete` misses the copies left behind when rows move between pages.
-        connection.run("VACUUM")?;
-        let started = Instant::now();
-        while connection.rows("PRAGMA wal_checkpoint(TRUNCATE)", &[], |row| row.int(0))? != [0] {
+        let (pooled, started) = (self.pooled()?, Instant::now());
+        while !pooled.try_to_empty_log()? {
             if started.elapsed() > BUSY_TIMEOUT {
                 return Err(Error::store("another process is still reading the write-ahead log"));
             }
-            pause();
+            std::thread::sleep(CHECKPOINT_REST);
         }
         Ok(())
+    }
+
+    fn erase_dropped(&self) -> Result<()> {
+        // `secure_delete` misses the copies left behind when rows move between pages.
+        let turn = self.writing.lock();
+        self.connect()?.run("VACUUM")?;
+        drop(turn);
+        self.erase_deleted()
     }
 }
 
@@ -111,20 +132,43 @@ struct Pooled<'a> {
 }
 
 impl Pooled<'_> {
+    fn raw(&self) -> Result<&rusqlite::Connection> {
+        self.connection.as_ref().ok_or_else(|| Error::store("connection closed"))
+    }
+
     fn with<T>(
         &self,
         work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let connection =
-            self.connection.as_ref().ok_or_else(|| Error::store("connection closed"))?;
-        work(connection).map_err(|error| self.pool.failure(error))
+        work(self.raw()?).map_err(|error| self.pool.failure(error))
+    }
+
+    /// Copies the log into the database and cuts it to nothing, unless it is being read.
+    fn try_to_empty_log(&self) -> Result<bool> {
+        let _turn = self.pool.writing.lock();
+        self.with(|connection| {
+            connection.busy_timeout(CHECKPOINT_WAIT)?;
+            let is_busy = connection
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>("busy"));
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            Ok(!is_busy?)
+        })
+    }
+
+    /// Overwrites the secrets in the slots that the query `slots` gives, and frees those.
+    fn destroy_slots(&mut self, slots: &str, params: &[Param]) -> Result<()> {
+        let wipe = "UPDATE secret_slots SET secret = zeroblob(length(secret)) WHERE slot IN";
+        self.execute(&format!("{wipe} ({slots})"), params)?;
+        let free = "INSERT OR IGNORE INTO free_slots SELECT slot FROM secret_slots WHERE slot IN";
+        self.execute(&format!("{free} ({slots})"), params)
     }
 }
 
 impl Drop for Pooled<'_> {
     fn drop(&mut self) {
-        // One left in a transaction is closed, which rolls it back.
-        if let Some(connection) = self.connection.take().filter(|it| it.is_autocommit()) {
+        let Some(connection) = self.connection.take() else { return };
+        // One that cannot roll back is closed, which does the same.
+        if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
             self.pool.idle.lock().push(connection);
         }
     }
@@ -139,6 +183,10 @@ fn prepare<'a>(
 }
 
 impl Connection for Pooled<'_> {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
     fn begin(&mut self, lock: Lock) -> Result<()> {
         if matches!(lock, Lock::Snapshot) {
             return self.run("BEGIN");
@@ -151,44 +199,78 @@ impl Connection for Pooled<'_> {
         self.with(|connection| connection.execute_batch(sql))
     }
 
-    fn execute(&mut self, sql: &str, params: &[Param]) -> Result<()> {
-        self.with(|it| prepare(it, sql)?.execute(rusqlite::params_from_iter(params)).map(drop))
+    fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT")
     }
 
-    fn each(&mut self, sql: &str, params: &[Param], visit: &mut dyn FnMut(&dyn Row)) -> Result<()> {
-        self.with(|connection| {
-            let mut statement = prepare(connection, sql)?;
-            let mut rows = statement.query(rusqlite::params_from_iter(params))?;
-            while let Some(row) = rows.next()? {
-                visit(row);
-            }
-            Ok(())
-        })
+    fn each(&mut self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<()> {
+        let failed = |error| self.pool.failure(error);
+        let mut statement = prepare(self.raw()?, sql).map_err(failed)?;
+        // Asking SQLite for a column by name takes longer than decrypting it.
+        let names: Vec<String> = statement.column_names().map(String::from).collect();
+        let mut rows = statement.query(rusqlite::params_from_iter(params)).map_err(failed)?;
+        while let Some(row) = rows.next().map_err(failed)? {
+            visit(&NamedRow { row, names: &names })?;
+        }
+        Ok(())
+    }
+
+    fn keep_secret<'s>(&mut self, secret: &'s [u8]) -> Result<Column<'s>> {
+        let db: &mut dyn Connection = self;
+        let take = "DELETE FROM free_slots WHERE slot = (SELECT max(slot) FROM free_slots) \
+                    RETURNING slot";
+        let free = db.rows(take, &[], |row| row.int("slot"))?.pop();
+        let keep = "INSERT INTO secret_slots VALUES ($1, $2) \
+                    ON CONFLICT (slot) DO UPDATE SET secret = $2 RETURNING slot";
+        let params = [Param::Int(free), Param::Bytes(secret)];
+        Ok(("secret_slot", Param::Int(db.rows(keep, &params, |row| row.int("slot"))?.pop())))
+    }
+
+    fn destroy_secret(&mut self, tenant: &str, revision: Revision) -> Result<()> {
+        let slot = "SELECT secret_slot FROM records WHERE tenant = $1 AND revision = $2";
+        self.destroy_slots(slot, &[Param::text(tenant), Param::revision(revision)])
+    }
+
+    fn destroy_stray_secrets(&mut self) -> Result<()> {
+        self.destroy_slots(
+            "SELECT slot FROM secret_slots EXCEPT SELECT secret_slot FROM records",
+            &[],
+        )
     }
 }
 
 impl ToSql for Param<'_> {
     fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        let value = match *self {
-            Self::Int(number) => ValueRef::Integer(number),
-            Self::Text(text) => ValueRef::Text(text.as_bytes()),
-            Self::Bytes(bytes) => ValueRef::Blob(bytes),
-        };
-        value.to_sql(slot)
+        match *self {
+            Self::Int(number) => number.to_sql(slot),
+            Self::Text(text) => text.to_sql(slot),
+            Self::Bytes(bytes) => ValueRef::Blob(bytes).to_sql(slot),
+            Self::List(numbers) => serde_json::json!(numbers).to_string().to_sql(slot),
+        }
     }
 }
 
-impl Row for rusqlite::Row<'_> {
-    fn int(&self, column: usize) -> i64 {
-        self.get(column).unwrap_or_default()
+struct NamedRow<'a> {
+    row: &'a rusqlite::Row<'a>,
+    names: &'a [String],
+}
+
+impl NamedRow<'_> {
+    fn value(&self, column: &str) -> Option<ValueRef<'_>> {
+        self.row.get_ref(self.names.iter().position(|name| name == column)?).ok()
+    }
+}
+
+impl Row for NamedRow<'_> {
+    fn optional_int(&self, column: &str) -> Option<i64> {
+        self.value(column)?.as_i64().ok()
     }
 
-    fn text(&self, column: usize) -> Cow<'_, str> {
-        let bytes = self.bytes(column);
-        str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    fn optional_text(&self, column: &str) -> Option<Cow<'_, str>> {
+        self.value(column)?.as_bytes().ok().map(String::from_utf8_lossy)
     }
 
-    fn bytes(&self, column: usize) -> &[u8] {
-        self.get_ref(column).ok().and_then(|value| value.as_bytes().ok()).unwrap_or_default()
+    fn bytes(&self, column: &str) -> &[u8] {
+        self.value(column).and_then(|value| value.as_bytes().ok()).unwrap_or_default()
     }
 }

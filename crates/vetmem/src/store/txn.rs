@@ -2,85 +2,129 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::audit::Event;
-use super::record::{COLUMNS, Checked, Record, place};
+use super::chain::{Chained, Link};
+use super::event::Event;
+use super::ids::Revision;
+use super::meta;
+use super::record::{Record, Stored, sketch_binding};
+use super::seal::{Part, RecordKey, SECRET_BYTES};
 use super::session::Session;
-use super::sql::Lock;
-use super::sql::Param::{Bytes, Int, Text};
-use crate::Result;
+use super::sql::{Param, Row};
 use crate::embed::Model;
+use crate::keyring::{Keyring, random};
+use crate::{Result, time};
 
-/// Rolls back if it is dropped before its commit.
-pub(crate) struct Txn<'a> {
-    session: Session<'a>,
-    open: bool,
+/// A session that holds a write lock.
+pub(crate) struct Txn<'a>(pub(super) Session<'a>);
+
+/// What an event does to the records.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Concerning<'a> {
+    pub(super) id: Option<&'a str>,
+    pub(super) creates: bool,
+    pub(super) retires: Option<Revision>,
 }
 
-impl<'a> Txn<'a> {
-    pub(super) fn begin(session: Session<'a>, lock: Lock) -> Result<Self> {
-        let mut txn = Self { session, open: true };
-        txn.db.begin(lock).map(|()| txn)
-    }
-
+impl Txn<'_> {
     pub(super) fn commit(mut self) -> Result<()> {
-        self.db.run("COMMIT")?;
-        self.open = false;
-        Ok(())
+        self.db.commit()
     }
 
-    /// Records a decision that changes no record.
-    pub(crate) fn log(&mut self, event: Event) -> Result<()> {
-        self.log_about("", event)
+    /// Records a decision that changes no record, though it may concern one.
+    pub(crate) fn log(&mut self, id: Option<&str>, event: Event) -> Result<()> {
+        self.append(event, Concerning { id, ..Concerning::default() }).map(drop)
     }
 
-    pub(crate) fn log_about(&mut self, id: &str, event: Event) -> Result<()> {
-        self.append(event, id, false, 0).map(drop)
-    }
-
-    /// Seals and stores `record` under a new revision, in place of the revision `replaces`.
+    /// Encrypts and stores `record` under a new revision, in place of the revision `replaces`.
+    /// `sketch` is what the search index needs of it.
     pub(crate) fn put(
         &mut self,
         record: &mut Record,
-        replaces: Option<i64>,
+        sketch: Option<Vec<u8>>,
+        replaces: Option<Revision>,
         event: Event,
     ) -> Result<()> {
         if let Some(revision) = replaces {
-            self.delete(&record.tenant, revision)?;
+            self.delete(&record.header.tenant, revision)?;
         }
-        record.revision = self.append(event, &record.id, true, replaces.unwrap_or(0))?;
-        self.insert(record)
+        let id = Some(record.id().as_str());
+        record.header.revision =
+            self.append(event, Concerning { id, creates: true, retires: replaces })?;
+        self.insert(record, sketch, self.keys)
     }
 
-    pub(super) fn insert(&mut self, record: &Record) -> Result<()> {
-        let sql = format!(
-            "INSERT INTO records ({COLUMNS}) VALUES \
-             ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)"
-        );
-        record.sealed(self.keys, |values| self.db.execute(&sql, values))?;
-        if record.sketch.is_empty() {
-            return Ok(());
+    pub(crate) fn remove(&mut self, row: &impl Stored, event: Event) -> Result<()> {
+        self.delete(event.actor.tenant(), row.revision())?;
+        let (id, retires) = (Some(row.id().as_str()), Some(row.revision()));
+        self.append(event, Concerning { id, creates: false, retires }).map(drop)
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        record: &Record,
+        sketch: Option<Vec<u8>>,
+        keys: &Keyring,
+    ) -> Result<()> {
+        let (header, secret) = (&record.header, random::<SECRET_BYTES>()?);
+        let key = RecordKey::derive(keys, &header.tenant, header.revision, &secret)?;
+        let secret = self.db.keep_secret(&secret)?;
+        let vectors = key.seal(Part::Vectors, &[], record.vectors.to_bytes())?;
+        let content = record.seal_content(&key, keys)?;
+
+        let mut columns = header.columns(record.size());
+        columns.push(secret);
+        columns.push(("sealed_vectors", Param::Bytes(&vectors)));
+        columns.push(("sealed_content", Param::Bytes(&content)));
+        self.db.insert("records", &columns)?;
+
+        let Some(sketch) = sketch else { return Ok(()) };
+        if let Some(index) = self.db.vector_index() {
+            index.add(record)?;
         }
-        self.db.vector_index().into_iter().try_for_each(|index| index.add(record))?;
-        let Record { tenant, kind, revision, sketch, .. } = record;
-        let values = [Text(tenant), Text(kind.name()), Int(*revision), Bytes(sketch)];
-        self.db.execute(
-            "INSERT INTO sketches (tenant, kind, revision, sketch) VALUES ($1, $2, $3, $4)",
-            &values,
-        )
+        let binding = sketch_binding(header.kind, &header.partition);
+        let sketch = key.seal(Part::Sketch, &binding, sketch)?;
+        columns.retain(|(name, _)| ["tenant", "kind", "subject", "revision"].contains(name));
+        columns.push(secret);
+        columns.push(("sealed_sketch", Param::Bytes(&sketch)));
+        self.db.insert("sketches", &columns)
     }
 
-    pub(crate) fn remove(&mut self, row: &Checked, event: Event) -> Result<()> {
-        let (id, revision) = place(row);
-        self.delete(event.tenant, revision)?;
-        self.append(event, id, false, revision).map(drop)
+    pub(super) fn delete(&mut self, tenant: &str, revision: Revision) -> Result<()> {
+        self.db.destroy_secret(tenant, revision)?;
+        if let Some(index) = self.db.vector_index() {
+            index.remove(tenant, revision)?;
+        }
+        let row = [Param::text(tenant), Param::revision(revision)];
+        self.db.execute("DELETE FROM sketches WHERE tenant = $1 AND revision = $2", &row)?;
+        self.db.execute("DELETE FROM records WHERE tenant = $1 AND revision = $2", &row)
     }
 
-    fn delete(&mut self, tenant: &str, revision: i64) -> Result<()> {
-        self.db.vector_index().into_iter().try_for_each(|index| index.remove(tenant, revision))?;
-        let row = [Text(tenant), Int(revision)];
-        self.db.execute("DELETE FROM records WHERE tenant = $1 AND revision = $2", &row)?;
-        let sql = "DELETE FROM sketches WHERE tenant = $1 AND kind IN ('note', 'quarantined', 'cache', 'query') AND revision = $2";
-        self.db.execute(sql, &row)
+    /// Adds `event` to its tenant's chain, and gives its number.
+    pub(super) fn append(&mut self, event: Event, concerning: Concerning) -> Result<Revision> {
+        let tenant = event.actor.tenant();
+        let sql = "SELECT seq, mac FROM audit WHERE tenant = $1 ORDER BY seq DESC LIMIT 1";
+        let read = |row: &dyn Row| (row.int("seq"), row.bytes("mac").to_vec());
+        let (last, previous) =
+            self.db.rows(sql, &[Param::text(tenant)], read)?.pop().unwrap_or_default();
+        let mut link = Link {
+            tenant: tenant.into(),
+            seq: Revision(last.saturating_add(1)),
+            at: time::now(),
+            action: event.action.into(),
+            actor: event.actor.writer().into(),
+            id: concerning.id.map(String::from),
+            creates: concerning.creates,
+            retires: concerning.retires,
+            detail: event.detail.to_string(),
+            mac: Vec::new(),
+        };
+        link.mac = link.signer(&previous, self.keys).tag().into();
+        self.insert_chained(&link)?;
+        Ok(link.seq)
+    }
+
+    pub(super) fn insert_chained<T: Chained>(&mut self, row: &T) -> Result<()> {
+        self.db.insert(T::TABLE, &row.columns())
     }
 
     /// Makes `model` the store's if it has none, and fails if it has another.
@@ -88,40 +132,50 @@ impl<'a> Txn<'a> {
         if !self.check_model(model)? {
             // Another tenant's first write may be claiming it too.
             let sql = "INSERT INTO meta VALUES ('model', $1) ON CONFLICT DO NOTHING";
-            self.db.execute(sql, &[Text(&model.to_string())])?;
+            self.db.execute(sql, &[Param::text(&model.to_string())])?;
             self.check_model(model)?;
-            self.db
-                .vector_index()
-                .into_iter()
-                .try_for_each(|index| index.prepare(model.dimensions))?;
+            if let Some(index) = self.db.vector_index() {
+                index.prepare(model.dimensions)?;
+            }
         }
         Ok(())
     }
 
     pub(crate) fn release_model(&mut self) -> Result<()> {
-        self.db.run("DELETE FROM meta WHERE name = 'model'")
+        meta::unset(&mut *self.db, "model")
+    }
+
+    /// Builds the database's vector index after a bulk copy, which is quicker than growing it.
+    pub(super) fn index_copied(&mut self, dimensions: usize) -> Result<()> {
+        match self.db.vector_index() {
+            Some(index) if dimensions > 0 => {
+                index.prepare(dimensions)?;
+                index.analyse()
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes the sketches that belong to no record.
+    pub(crate) fn delete_stray_sketches(&mut self, tenant: &str) -> Result<()> {
+        self.db.execute(&format!("DELETE {STRAY_SKETCHES}"), &[Param::text(tenant)])
     }
 }
 
-impl Drop for Txn<'_> {
-    fn drop(&mut self) {
-        if self.open {
-            // It fails only if the database has already rolled back, or is gone.
-            let _ = self.db.run("ROLLBACK");
-        }
-    }
-}
+pub(super) const STRAY_SKETCHES: &str = "FROM sketches WHERE tenant = $1 AND NOT EXISTS (\
+    SELECT 1 FROM records r WHERE r.tenant = sketches.tenant AND r.revision = sketches.revision \
+    AND r.kind = sketches.kind AND r.subject = sketches.subject)";
 
 impl<'a> Deref for Txn<'a> {
     type Target = Session<'a>;
 
     fn deref(&self) -> &Session<'a> {
-        &self.session
+        &self.0
     }
 }
 
 impl DerefMut for Txn<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.session
+        &mut self.0
     }
 }

@@ -1,13 +1,18 @@
-//! Replays the audit trail, and holds the rows against it.
+//! Holds the rows against the audit trail.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::audit::{COLUMNS, Link};
-use super::sql::Lock;
-use super::sql::Param::Text;
-use super::{Filter, Session, Store, setup};
+use super::chain::{Fingerprint, fingerprint};
+use super::handle::Store;
+use super::ids::RecordId;
+use super::record::Record;
+use super::replay::Replay;
+use super::select::Select;
+use super::session::Session;
+use super::sql::Param;
+use super::txn::STRAY_SKETCHES;
 use crate::{Error, Result};
 
 /// How much of each tenant's last MAC goes into a head.
@@ -51,25 +56,29 @@ impl Store {
     ) -> Result<Verification> {
         let unseen = expect_head.map(parse_head).transpose()?.unwrap_or_default();
         let mut check = Check { report: Verification::default(), heads: Vec::new(), unseen };
-        self.transact(Lock::Snapshot, |txn| {
-            setup::check_seal_key(&mut *txn.db, &self.keys)?;
-            let tenants = tenant.map_or_else(|| txn.tenants(), |tenant| Ok(vec![tenant.into()]))?;
-            tenants.iter().try_for_each(|tenant| check.tenant(txn, tenant))
-        })?;
+        let mut session = self.read()?;
+        session.check_seal_key()?;
+        for tenant in tenant.map_or_else(|| session.tenants(), |tenant| Ok(vec![tenant.into()]))? {
+            check.tenant(&mut session, &tenant)?;
+        }
 
         let Check { mut report, heads, unseen } = check;
-        report.problems.extend(unseen.iter().map(|mac| Problem {
+        report.problems.extend(unseen.values().map(|head| Problem {
             kind: "rolled_back",
             tenant: None,
             id: None,
-            message: format!("the trail no longer holds the event {}", hex::encode(mac)),
+            message: format!("the trail no longer holds the event {head}"),
         }));
         Ok(Verification { ok: report.problems.is_empty(), head: heads.join("."), ..report })
     }
 }
 
-fn parse_head(head: &str) -> Result<BTreeSet<Vec<u8>>> {
-    let parse = |part: &str| hex::decode(part).ok().filter(|mac| mac.len() == HEAD_BYTES);
+/// Each tenant's part of a head, by its event's fingerprint.
+fn parse_head(head: &str) -> Result<BTreeMap<Fingerprint, String>> {
+    let parse = |part: &str| {
+        let mac = hex::decode(part).ok().filter(|mac| mac.len() == HEAD_BYTES)?;
+        Some((fingerprint(&mac), part.to_owned()))
+    };
     let parts: Option<_> = head.trim().split('.').map(parse).collect();
     parts.ok_or_else(|| Error::Invalid("the expected head is not one that verify printed".into()))
 }
@@ -77,73 +86,62 @@ fn parse_head(head: &str) -> Result<BTreeSet<Vec<u8>>> {
 struct Check {
     report: Verification,
     heads: Vec<String>,
-    unseen: BTreeSet<Vec<u8>>,
+    /// The parts of the expected head that no chain has shown yet.
+    unseen: BTreeMap<Fingerprint, String>,
 }
 
 impl Check {
     fn tenant(&mut self, session: &mut Session, tenant: &str) -> Result<()> {
-        let mut expected = self.replay(session, tenant)?;
-        for revision in session.revisions(tenant, Filter::default(), usize::MAX)? {
+        let Replay { mut alive, breaks, events, last_mac } =
+            Replay::of(session, tenant, |seen| drop(self.unseen.remove(&seen)))?;
+        self.report.events += events;
+        self.heads.extend(last_mac.get(..HEAD_BYTES).map(hex::encode));
+        for open in breaks {
+            let message = format!("event {} was edited, or one before it removed", open.seq);
+            self.note("broken_chain", tenant, None, &message);
+        }
+
+        for revision in session.all_revisions(tenant, Select::default())? {
             self.report.records += 1;
-            match (session.at_revision(tenant, revision)?, expected.remove(&revision)) {
+            match (session.record(tenant, revision)?, alive.remove(&revision)) {
                 (Some(Err(broken)), _) => {
-                    self.note("bad_seal", tenant, Some(broken.id), "the row was edited or moved");
+                    self.note("bad_seal", tenant, Some(&broken.id), "the row was edited or moved");
                 }
                 (Some(Ok(record)), None) => {
                     let message = "the row is an old one, which the trail says is gone";
-                    self.note("replayed", tenant, Some(record.id), message);
+                    self.note("replayed", tenant, Some(&record.header.id), message);
                 }
-                (Some(Ok(record)), Some(_)) => {
-                    if !session.db.vector_index().map_or(Ok(true), |index| index.holds(&record))? {
-                        let message =
-                            "its copy in the vector index differs; `vetmem reindex` mends that";
-                        self.note("bad_index_row", tenant, Some(record.id), message);
-                    }
+                (Some(Ok(record)), Some(_)) if !is_indexed(session, &record)? => {
+                    let message = "its copy in the index differs; `vetmem reindex` mends that";
+                    self.note("bad_index_row", tenant, Some(&record.header.id), message);
                 }
-                (None, _) => {}
+                _ => {}
             }
         }
-        for id in expected.into_values() {
-            self.note(
-                "missing",
-                tenant,
-                Some(id),
-                "the row is gone, and the trail does not say so",
-            );
+        for id in alive.values() {
+            let message = "the row is gone, and the trail does not say so; restore it, or accept \
+                           the loss with `vetmem audit acknowledge`";
+            self.note("missing", tenant, Some(id), message);
         }
-        let sql = "SELECT revision FROM sketches s WHERE tenant = $1 AND NOT EXISTS (SELECT 1 FROM \
-                   records r WHERE r.tenant = s.tenant AND r.revision = s.revision AND r.kind = s.kind)";
-        for revision in session.db.rows(sql, &[Text(tenant)], |row| row.int(0))? {
-            self.note("bad_index_row", tenant, None, &format!("no record has revision {revision}"));
+        let sql = format!("SELECT revision {STRAY_SKETCHES}");
+        for revision in session.db.rows(&sql, &[Param::text(tenant)], |row| row.int("revision"))? {
+            let message = format!("no record has revision {revision}; `vetmem reindex` mends that");
+            self.note("bad_index_row", tenant, None, &message);
         }
         Ok(())
     }
 
-    /// Checks the chain, and gives the revisions that it leaves alive, with their ids.
-    fn replay(&mut self, session: &mut Session, tenant: &str) -> Result<BTreeMap<i64, String>> {
-        let (mut alive, mut previous, keys) = (BTreeMap::new(), Vec::new(), session.keys);
-        let sql = format!("SELECT {COLUMNS} FROM audit WHERE tenant = $1 ORDER BY seq");
-        session.db.each(&sql, &[Text(tenant)], &mut |row| {
-            let link = Link::read(row);
-            self.report.events += 1;
-            if link.follows(&previous, keys) {
-                self.unseen.remove(&link.mac[..HEAD_BYTES]);
-            } else {
-                let message = format!("event {} was edited, or one before it removed", link.seq);
-                self.note("broken_chain", tenant, None, &message);
-            }
-            alive.remove(&link.retires);
-            if link.creates != 0 {
-                alive.insert(link.seq, link.id);
-            }
-            previous = link.mac;
-        })?;
-        self.heads.extend(previous.get(..HEAD_BYTES).map(hex::encode));
-        Ok(alive)
+    fn note(&mut self, kind: &'static str, tenant: &str, id: Option<&RecordId>, message: &str) {
+        self.report.problems.push(Problem {
+            kind,
+            tenant: Some(tenant.into()),
+            id: id.map(RecordId::to_string),
+            message: message.into(),
+        });
     }
+}
 
-    fn note(&mut self, kind: &'static str, tenant: &str, id: Option<String>, message: &str) {
-        let problem = Problem { kind, tenant: Some(tenant.into()), id, message: message.into() };
-        self.report.problems.push(problem);
-    }
+fn is_indexed(session: &mut Session, record: &Record) -> Result<bool> {
+    let has_sketch = record.vectors.is_empty() || session.sketch(&record.header)?.is_some();
+    Ok(has_sketch && session.db.vector_index().map_or(Ok(true), |index| index.holds(record))?)
 }

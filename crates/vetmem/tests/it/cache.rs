@@ -147,7 +147,7 @@ fn sharing_needs_both_permissions_for_as_long_as_it_lasts() {
 #[test]
 fn an_edited_row_is_never_served() {
     for edit in [
-        "UPDATE records SET body = replace(body, 'Hold', 'Sell')",
+        "UPDATE records SET sealed_content = substr(sealed_content, 2)",
         "UPDATE records SET tenant = 'b'; UPDATE sketches SET tenant = 'b'",
         "UPDATE records SET shared = 1",
         "UPDATE records SET expires_at = expires_at + 1",

@@ -8,10 +8,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use vetmem::config::Loader;
 use vetmem::guard::BoxError;
-use vetmem::memory::Recalled;
+use vetmem::memory::{Hit, Recalled};
 use vetmem::{Actor, Builder, Embedder, Memory, NewNote, Query, Vetmem};
 
 use crate::postgresql::{self, Database};
+use crate::root_key::{RootKey, SealedRow};
+
+const SECRET_ON_POSTGRES: &str = "for tests";
 
 /// Counts words into buckets, so that texts are near when they share words. It keeps what it saw.
 #[derive(Clone, Default)]
@@ -75,7 +78,7 @@ impl Fixture {
         let variables = self.database.iter().flat_map(|database| {
             [
                 ("VETMEM_STORE__URL", database.url.clone()),
-                ("VETMEM_SECURITY__HMAC_SECRET", "for tests".into()),
+                ("VETMEM_SECURITY__HMAC_SECRET", SECRET_ON_POSTGRES.into()),
                 ("VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH", mirror.clone()),
             ]
         });
@@ -99,13 +102,69 @@ impl Fixture {
         if let Some(database) = &self.database {
             return database.client().batch_execute(statements).unwrap();
         }
-        let database = rusqlite::Connection::open(self.path().join("vetmem.db")).unwrap();
-        database.execute_batch(statements).unwrap();
+        self.sqlite().execute_batch(statements).unwrap();
+    }
+
+    fn sqlite(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path().join("vetmem.db")).unwrap()
+    }
+
+    pub(crate) fn sealed_rows(&self) -> Vec<SealedRow> {
+        let select = "SELECT tenant, revision, secret, sealed_content FROM records";
+        if let Some(database) = &self.database {
+            let rows = database.client().query(select, &[]).unwrap();
+            let read = |row: &postgres::Row| SealedRow {
+                tenant: row.get("tenant"),
+                revision: row.get("revision"),
+                secret: row.get("secret"),
+                content: row.get("sealed_content"),
+            };
+            return rows.iter().map(read).collect();
+        }
+        let read = |row: &rusqlite::Row| {
+            Ok(SealedRow {
+                tenant: row.get("tenant")?,
+                revision: row.get("revision")?,
+                secret: row.get("secret")?,
+                content: row.get("sealed_content")?,
+            })
+        };
+        let (database, select) =
+            (self.sqlite(), format!("{select} JOIN secret_slots ON slot = secret_slot"));
+        let mut statement = database.prepare(&select).unwrap();
+        statement.query_map([], read).unwrap().map(Result::unwrap).collect()
+    }
+
+    pub(crate) fn root_key(&self) -> RootKey {
+        let select = "SELECT value FROM meta WHERE name = 'root_key'";
+        if let Some(database) = &self.database {
+            let row = database.client().query_one(select, &[]).unwrap();
+            return RootKey::unwrap(row.get("value"), SECRET_ON_POSTGRES);
+        }
+        let wrapped: String = self.sqlite().query_row(select, [], |row| row.get("value")).unwrap();
+        let secret = std::fs::read_to_string(self.path().join("vetmem.key")).unwrap();
+        RootKey::unwrap(&wrapped, secret.trim())
+    }
+
+    /// Where `text` is kept, in the clear or in a record that the root key decrypts.
+    pub(crate) fn files_with(&self, text: &str) -> Vec<PathBuf> {
+        let (key, rows) = (self.root_key(), self.sealed_rows());
+        let has_it =
+            |row: &&SealedRow| key.decrypt(row).to_lowercase().contains(&text.to_lowercase());
+        let records =
+            rows.iter().filter(has_it).map(|row| format!("record {}", row.revision).into());
+        records.chain(self.readable_files_with(text)).collect()
+    }
+
+    /// Every byte of the database and its log, read as [`Fixture::readable_files_with`] reads.
+    pub(crate) fn database_bytes(&self) -> Vec<u8> {
+        let mut cat = std::process::Command::new("sh");
+        cat.args(["-c", "cat vetmem.db*"]).current_dir(self.path()).output().unwrap().stdout
     }
 
     /// The files of the data directory in which `text` occurs. Another process does the reading,
     /// since closing a database file would drop this one's locks on it.
-    pub(crate) fn files_with(&self, text: &str) -> Vec<PathBuf> {
+    pub(crate) fn readable_files_with(&self, text: &str) -> Vec<PathBuf> {
         let mut grep = std::process::Command::new("grep");
         let found = grep.args(["-rlaiF", text]).arg(self.path()).output().unwrap();
         assert!(found.stderr.is_empty());
@@ -124,6 +183,10 @@ pub(crate) fn store(memory: &Memory, note: NewNote) -> String {
 
 pub(crate) fn recall(memory: &Memory, query: &str) -> Recalled {
     memory.recall(Query::new(query)).unwrap()
+}
+
+pub(crate) fn found(memory: &Memory, query: Query) -> Vec<Hit> {
+    memory.recall(query).unwrap().results
 }
 
 pub(crate) fn texts(memory: &Memory, query: &str) -> Vec<String> {

@@ -2,8 +2,10 @@
 //! [`postgresql`] runs it again there, less the tests whose names start with `on_sqlite`.
 #![expect(clippy::unwrap_used, reason = "tests")]
 
+mod audit;
 mod cache;
 mod config;
+mod filters;
 mod fixture;
 mod forget;
 mod gate;
@@ -15,6 +17,10 @@ mod models;
 mod names;
 mod postgresql;
 mod recall;
+mod root_key;
 mod round_trip;
 mod signals;
+mod snapshots;
+mod subjects;
+mod time;
 mod transfer;

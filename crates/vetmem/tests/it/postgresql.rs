@@ -43,11 +43,13 @@ impl Database {
     pub(crate) fn tables_with(&self, text: &str) -> Vec<&'static str> {
         let mut client = self.client();
         let has_it = |table: &&str| {
-            let sql =
-                format!("SELECT 1 FROM {table} t WHERE strpos(lower(t::text), lower($1)) > 0");
-            !client.query(&sql, &[&text]).unwrap().is_empty()
+            let sql = format!(
+                "SELECT 1 FROM {table} t WHERE strpos(lower(t::text), lower($1)) + strpos(t::text, $2) > 0"
+            );
+            // Bytes are shown in hex.
+            !client.query(&sql, &[&text, &hex::encode(text)]).unwrap().is_empty()
         };
-        ["records", "audit", "meta"].into_iter().filter(has_it).collect()
+        ["records", "sketches", "passages", "audit", "meta"].into_iter().filter(has_it).collect()
     }
 
     fn settings(&self) -> Value {
@@ -122,4 +124,19 @@ fn a_small_tenant_beside_a_large_one_gets_its_full_top_k() {
     };
     assert_eq!(angles(&small), [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]);
     assert!(angles(&large).len() == 10 && angles(&large).iter().all(|&angle| angle < 0.01));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn long_notes_with_many_near_passages_leave_room_for_the_rest() {
+    let (database, fixture) = (Database::new(), Fixture::new());
+    let memory = fixture.memory(database.settings());
+    for n in 0..12 {
+        store(&memory, NewNote::new(format!("{n} {}", "walrus ".repeat(5000))));
+    }
+    for n in 0..12 {
+        store(&memory, NewNote::new(format!("a walrus, and other things numbered {n}")));
+    }
+    let hits = found(&memory, Query::new("walrus").k(24).min_similarity(0.2));
+    assert_eq!(hits.len(), 24);
 }

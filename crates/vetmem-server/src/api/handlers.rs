@@ -1,0 +1,115 @@
+//! The operations that are more than one call on the library.
+
+use std::time::Duration;
+
+use vetmem::cache::Invalidation;
+use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection};
+use vetmem::{Error, Import, Loss, Result, Timestamp};
+
+use super::requests::{
+    Acknowledge, Acknowledged, Counts, Export, Exported, ForgetMany, Identity, Invalidate,
+    Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned, Rows,
+};
+use crate::operation::Caller;
+use crate::rejection::Rejection;
+
+const MAX_IMPORTED_ROWS: usize = 1000;
+
+pub(super) fn whoami(Caller { actor, .. }: &Caller, _: Nothing) -> Result<Identity> {
+    Ok(Identity {
+        tenant: actor.tenant().into(),
+        writer: actor.writer().into(),
+        role: actor.role(),
+        subject: actor.subject().map(String::from),
+    })
+}
+
+pub(super) fn list_notes(caller: &Caller, listing: Listing) -> Result<NotePage> {
+    let conditions = listing.filter.as_deref().map(serde_json::from_str).transpose();
+    let mut wanted = NoteFilter::default();
+    wanted.filter =
+        conditions.map_err(|why| Error::Invalid(format!("`filter` is not JSON: {why}")))?;
+    wanted.subject = listing.subject;
+    wanted.domain = listing.domain;
+    wanted.writer = listing.writer;
+    wanted.source_ref = listing.source_ref;
+    wanted.key = listing.key;
+    caller.memory().list(&wanted, Paging { limit: listing.limit, cursor: listing.cursor }.page())
+}
+
+pub(super) fn forget_many(caller: &Caller, request: ForgetMany) -> Result<Forgotten> {
+    let ForgetMany { subject, source_ref, writer, since, all, dry_run } = request;
+    let selection = match (source_ref, writer, since) {
+        (Some(source_ref), None, None) if !all => Selection::SourceRef(source_ref),
+        (None, Some(writer), since) if !all => Selection::Writer(writer, since),
+        (None, None, None) if all || subject.is_some() => Selection::All,
+        _ => {
+            let how = "give `subject`, or one of `source_ref`, `writer` (with or without `since`) and `all`";
+            return Err(Error::Invalid(how.into()));
+        }
+    };
+    let memory = caller.narrowed(subject.as_deref())?.memory();
+    if dry_run { memory.preview_forget(&selection) } else { memory.forget(&selection) }
+}
+
+pub(super) fn export(caller: &Caller, request: Export) -> Result<Exported> {
+    let Caller { vetmem, actor } = caller.narrowed(request.subject.as_deref())?;
+    let mut exported = Exported::default();
+    for row in vetmem.export(&actor)? {
+        match row? {
+            Ok(row) => exported.rows.push(row),
+            Err(withheld) => exported.withheld.push(withheld),
+        }
+    }
+    Ok(exported)
+}
+
+/// A malformed row stops the request before any is written.
+pub(super) fn import(caller: &Caller, Rows { rows }: Rows) -> Result<Outcomes> {
+    if rows.len() > MAX_IMPORTED_ROWS {
+        return Err(Error::Invalid(format!("a request may have {MAX_IMPORTED_ROWS} rows")));
+    }
+    let read = |(index, row)| {
+        Import::from_export(serde_json::Value::Object(row))
+            .map_err(|why| Error::Invalid(format!("rows[{index}]: {why}")))
+    };
+    let rows = rows.into_iter().enumerate().map(read).collect::<Result<_>>()?;
+    let show = |outcome: Result<_>| match outcome {
+        Ok(imported) => Outcome::Decided(imported),
+        Err(error) => Outcome::Failed(Rejection::from(error).body()),
+    };
+    let outcomes = caller.vetmem.import(&caller.actor, rows);
+    Ok(Outcomes { results: outcomes.into_iter().map(show).collect() })
+}
+
+pub(super) fn invalidate(caller: &Caller, request: Invalidate) -> Result<Invalidated> {
+    let which = match (request.id, request.query, request.all) {
+        (Some(id), None, false) => Invalidation::Id(id),
+        (None, Some(query), false) => Invalidation::Query(query),
+        (None, None, true) => Invalidation::All,
+        _ => return Err(Error::Invalid("give one of `id`, `query` and `all`".into())),
+    };
+    let cache = caller.narrowed(request.subject.as_deref())?.cache();
+    Ok(Invalidated { invalidated: cache.invalidate(&which)? })
+}
+
+pub(super) fn activity(caller: &Caller, period: Period) -> Result<Counts> {
+    let since = Timestamp::now() - Duration::from_hours(period.hours.unwrap_or(48).into());
+    Ok(Counts { counts: caller.vetmem.activity(&caller.actor, since)? })
+}
+
+pub(super) fn prune_audit(caller: &Caller, request: Prune) -> Result<Pruned> {
+    let before = vetmem::parse_time(&request.before)
+        .map_err(|why| Error::Invalid(format!("`before`: {why}")))?;
+    Ok(Pruned { pruned: caller.vetmem.prune_audit(&caller.actor, before)? })
+}
+
+pub(super) fn acknowledge(caller: &Caller, request: Acknowledge) -> Result<Acknowledged> {
+    let loss = match (request.id, request.event) {
+        (Some(id), None) => Loss::Record(id),
+        (None, Some(event)) => Loss::Event(event),
+        _ => return Err(Error::Invalid("give one of `id` and `event`".into())),
+    };
+    caller.vetmem.acknowledge(&caller.actor, &loss)?;
+    Ok(Acknowledged { acknowledged: true })
+}

@@ -1,0 +1,129 @@
+//! Opens a store with its policy and models.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use vetmem_guard::Recognizer;
+use vetmem_guard::anomaly::{Mode, Signal};
+use vetmem_models::{Hub, Progress};
+
+use crate::config::{self, Loader};
+use crate::embed::{self, Embedding};
+use crate::engine::Engine;
+use crate::index::Indexes;
+use crate::store::Store;
+use crate::upgrade::{self, Upgrader};
+use crate::{Config, Embedder, Result, Scanner, Vetmem, cache, memory, names};
+
+/// Sets up a [`Vetmem`] or a [`Scanner`].
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    data_dir: Option<PathBuf>,
+    config: Option<Config>,
+    embedder: Option<Arc<dyn Embedder>>,
+    recognizer: Option<Arc<dyn Recognizer>>,
+    progress: Option<Progress>,
+    upgrade_progress: Option<upgrade::Progress>,
+}
+
+impl Vetmem {
+    /// Opens or creates the store in `data_dir`, with the settings found there and in the
+    /// environment.
+    pub fn open(data_dir: impl Into<PathBuf>) -> Result<Self> {
+        Self::builder().data_dir(data_dir).open()
+    }
+
+    /// For other settings, or your own models.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
+impl Builder {
+    /// Where the store is. The default is [`config::default_data_dir`].
+    pub fn data_dir(self, path: impl Into<PathBuf>) -> Self {
+        Self { data_dir: Some(path.into()), ..self }
+    }
+
+    /// Uses exactly these settings. The default is what a [`Loader`] finds.
+    pub fn config(self, config: Config) -> Self {
+        Self { config: Some(config), ..self }
+    }
+
+    /// Embeds with this, whatever `models:` says.
+    pub fn embedder(self, embedder: impl Embedder + 'static) -> Self {
+        Self { embedder: Some(Arc::new(embedder)), ..self }
+    }
+
+    /// Finds names with this, whatever `governance.pii.nlp_model` says.
+    pub fn recognizer(self, recognizer: impl Recognizer + 'static) -> Self {
+        Self { recognizer: Some(Arc::new(recognizer)), ..self }
+    }
+
+    /// Calls `report` with a file's name, its bytes so far and its size, as a model downloads.
+    pub fn on_download(self, report: impl Fn(&str, u64, u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(report)), ..self }
+    }
+
+    /// Calls `report` with the records done and their number, as a store of an older format is
+    /// brought up to date.
+    pub fn on_upgrade(self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self { upgrade_progress: Some(Arc::new(report)), ..self }
+    }
+
+    /// Opens the store, creating or upgrading it if need be.
+    pub fn open(self) -> Result<Vetmem> {
+        let data_dir = self.chosen_data_dir()?;
+        let (config, hub) = self.settle()?;
+        let scanner = self.scanner_for(&config, &hub)?;
+        let embedding = Embedding::new(&config.models, hub, self.embedder)?;
+        let store = Store::open(&data_dir, &config, &Upgrader(self.upgrade_progress))?;
+        let defense = &config.governance.memory_defense;
+        if defense.uses(Signal::Memsad) && defense.mode != Mode::Audit {
+            tracing::warn!(
+                "the memsad signal holds back many honest notes and little poison; consider \
+                 governance.memory_defense.signals: [flood]"
+            );
+        }
+        let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
+        let notes = memory::Local::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);
+        let cache = cache::Local::new(&config, budget_kb / 16);
+        let indexes = Indexes::new(budget_kb - budget_kb / 8 - budget_kb / 16);
+        let engine = Engine { config, scanner, embedding, store, indexes };
+        notes.recover(&engine);
+        Ok(Vetmem { engine: Arc::new(engine), notes: Arc::new(notes), cache: Arc::new(cache) })
+    }
+
+    /// Builds the controls alone, touching no store.
+    pub fn scanner(self) -> Result<Scanner> {
+        let (config, hub) = self.settle()?;
+        self.scanner_for(&config, &hub)
+    }
+
+    /// Downloads the models that the settings need, checks their hashes, and gives their folders.
+    pub fn pull_models(self) -> Result<Vec<PathBuf>> {
+        let (config, hub) = self.settle()?;
+        let names = names::locate(&config.governance.pii, &hub, Hub::fetch_verified)?;
+        Ok(embed::pull(&config.models, &hub)?.into_iter().chain(names).collect())
+    }
+
+    fn scanner_for(&self, config: &Config, hub: &Hub) -> Result<Scanner> {
+        config.validate()?;
+        let configured = || names::recognizer(&config.governance.pii, hub);
+        Scanner::new(config, self.recognizer.clone().map_or_else(configured, |own| Ok(Some(own)))?)
+    }
+
+    fn chosen_data_dir(&self) -> Result<PathBuf> {
+        self.data_dir.clone().map_or_else(config::default_data_dir, Ok)
+    }
+
+    fn settle(&self) -> Result<(Config, Hub)> {
+        let config = match &self.config {
+            Some(config) => config.clone(),
+            None => Loader::new(self.chosen_data_dir()?).load()?.config,
+        };
+        let hub = Hub::new(config.models.dir.clone(), self.progress.clone());
+        Ok((config, hub))
+    }
+}

@@ -1,0 +1,56 @@
+//! The keyed hashes that say which question an entry answers, and in what context.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
+use vetmem_guard::Screened;
+
+use crate::hasher::Hasher;
+use crate::keyring::KeyedHash;
+use crate::store::Partition;
+
+/// Stands for a context in any store. It is not keyed, so it is kept only encrypted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct ContextDigest(#[serde(with = "hex")] [u8; 32]);
+
+/// A context as JSON with its keys in order.
+pub(super) struct Context(String);
+
+impl Context {
+    pub(super) fn new(context: Option<&Value>) -> Self {
+        let mut context = context.cloned().unwrap_or_default();
+        context.sort_all_objects();
+        Self(context.to_string())
+    }
+
+    pub(super) fn digest(&self) -> ContextDigest {
+        ContextDigest(Sha256::digest(&self.0).into())
+    }
+
+    /// A subject's entries are exported, so their scope must follow from the digest alone.
+    pub(super) fn scope(&self, hasher: Hasher, partition: &Partition) -> KeyedHash {
+        match partition {
+            Partition::Common => hasher.signer("context").field(&self.0).hash(),
+            Partition::Subject(_) => self.digest().scope(hasher),
+        }
+    }
+}
+
+impl ContextDigest {
+    pub(super) fn scope(&self, hasher: Hasher) -> KeyedHash {
+        hasher.signer("context digest").field(self.0).hash()
+    }
+}
+
+/// Of the query as asked, so that two that scrub to the same text stay apart. Case and inner
+/// spacing are kept, as in code they matter.
+pub(super) fn of_query(hasher: Hasher, query: &str) -> KeyedHash {
+    hasher.signer("query").field(query.trim().nfc().collect::<String>()).hash()
+}
+
+/// Of the values that scrubbing took out of `original`, in order.
+pub(super) fn of_values(hasher: Hasher, original: &str, scrubbed: &Screened) -> KeyedHash {
+    let values = scrubbed.removed().iter().filter_map(|span| original.get(span.clone()));
+    values.fold(hasher.signer("values"), |signer, value| signer.field(value)).hash()
+}

@@ -1,0 +1,107 @@
+//! A subject's entries as rows of JSON, out of one store and into another.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::entry::{Body, Past};
+use super::identity::{self, ContextDigest};
+use super::{Cache, NewEntry};
+use crate::hasher::keep_distinct;
+use crate::keyring::KeyedHash;
+use crate::store::{Expiry, Kind, Record, RecordId, Select, Session};
+use crate::{Error, Result, parse_request, time};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Row {
+    id: Option<String>,
+    tenant: Option<String>,
+    subject: String,
+    query: String,
+    response: Value,
+    source_type: Option<String>,
+    source_ref: Option<String>,
+    writer: Option<String>,
+    created_at: Option<Timestamp>,
+    expires_at: Timestamp,
+    context_digest: ContextDigest,
+    /// Only if values were scrubbed from the query. In another store these match no question, so
+    /// the entry can never answer one that has other values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    query_hash: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values_hash: Option<String>,
+}
+
+impl NewEntry {
+    pub(crate) fn from_export(row: Value) -> Result<Self> {
+        let row: Row = parse_request(row)?;
+        let hash = |field: &str, hex: Option<String>| {
+            let invalid = || Error::Invalid(format!("`{field}` is not valid"));
+            hex.map(|hex| KeyedHash::parse(&hex).ok_or_else(invalid)).transpose()
+        };
+        let past = Past {
+            context: row.context_digest,
+            expires_at: row.expires_at,
+            query: hash("query_hash", row.query_hash)?,
+            values: hash("values_hash", row.values_hash)?,
+        };
+        Ok(Self {
+            subject: Some(row.subject),
+            source_type: row.source_type,
+            source_ref: row.source_ref,
+            past: Some(past),
+            ..Self::new(row.query, row.response)
+        })
+    }
+}
+
+impl Cache {
+    /// Visits each live entry of the actor's subject, or the id of one whose seal is broken.
+    pub(crate) fn each_exported(
+        &self,
+        session: &mut Session,
+        mut visit: impl FnMut(Result<Map<String, Value>, RecordId>) -> Result<()>,
+    ) -> Result<()> {
+        let partition = self.actor.subject_of(self.hasher(), None)?.partition;
+        let select = Select {
+            partition: Some(&partition),
+            expiry: Some(Expiry::LiveAt(time::now())),
+            ..Select::kind(Kind::Cache)
+        };
+        for revision in session.all_revisions(self.tenant(), select)?.into_iter().rev() {
+            match session.record(self.tenant(), revision)? {
+                Some(Ok(record)) => visit(Ok(self.to_row(&record)?))?,
+                Some(Err(broken)) => visit(Err(broken.id))?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn to_row(&self, record: &Record) -> Result<Map<String, Value>> {
+        let (header, hasher, mut body) = (&record.header, self.hasher(), record.body::<Body>()?);
+        let incomplete = || Error::Store(format!("entry {} is in an unknown format", header.id));
+        keep_distinct(&mut body.source_ref, header.source.as_ref(), |url| hasher.source(url));
+        let subject = self.actor.name_for_export(hasher, &header.partition, body.subject);
+        let of_scrubbed = identity::of_query(hasher, &body.query);
+        let of_original = header.lookup.as_ref().filter(|hash| **hash != of_scrubbed);
+        let row = Row {
+            id: Some(header.id.to_string()),
+            tenant: Some(header.tenant.clone()),
+            subject: subject.ok_or_else(incomplete)?,
+            query: body.query,
+            response: body.response,
+            source_type: Some(body.source_type),
+            source_ref: body.source_ref,
+            writer: Some(header.writer.clone()),
+            created_at: Some(header.created_at),
+            expires_at: header.expires_at.ok_or_else(incomplete)?,
+            context_digest: body.context.ok_or_else(incomplete)?,
+            query_hash: of_original.map(|hash| hash.as_str().into()),
+            values_hash: of_original.map(|_| body.values.as_str().into()),
+        };
+        serde_json::to_value(row).and_then(serde_json::from_value).map_err(Error::store)
+    }
+}

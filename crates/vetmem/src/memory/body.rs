@@ -1,0 +1,97 @@
+//! The part of a note's record that holds the user's text.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use vetmem_guard::{Findings, Guard, Screened, Verdict, Violation};
+
+use super::Origin;
+use crate::Result;
+use crate::hasher::Hasher;
+use crate::index::{sketch, terms};
+use crate::store::{Record, Storable};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Body<Text = String, Json = Value> {
+    /// Absent in a quarantine that keeps no content.
+    pub(crate) text: Option<Text>,
+    pub(crate) domain: Text,
+    pub(super) subject: Option<Text>,
+    pub(super) key: Option<Text>,
+    pub(crate) source_type: Text,
+    pub(super) source_ref: Option<Text>,
+    pub(crate) metadata: Option<Json>,
+    pub(crate) origin: Option<Origin>,
+}
+
+pub(super) type ScreenedBody = Body<Screened, Screened<Value>>;
+
+impl Storable for ScreenedBody {}
+
+/// What the controls made of a note.
+pub(super) struct Screening {
+    pub(super) findings: Findings,
+    pub(super) body: Result<ScreenedBody, Violation>,
+}
+
+impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
+    /// Puts every field through `guard`.
+    pub(super) fn screen(&self, guard: &Guard) -> Result<Screening> {
+        let label = |field, label: &Option<Text>| -> Result<Verdict<Option<Screened>>> {
+            let verdict = label.as_ref().map(|label| guard.screen_label(field, label.as_ref()));
+            Ok(Verdict::optional(verdict.transpose()?))
+        };
+        let text = self.text.as_ref().map_or("", Text::as_ref);
+        let metadata = self.metadata.as_ref().map(Json::borrow);
+        let metadata = metadata.map(|json| guard.screen_json("/metadata", json)).transpose()?;
+        let first_writer = self.origin.as_ref().map(|origin| origin.writer.as_str());
+        let first_writer = first_writer.map(|writer| guard.screen_name("/writer", writer));
+
+        let mut findings = Findings::default();
+        let text = findings.absorb(guard.screen("/text", text)?);
+        let key = findings.absorb(label("/key", &self.key)?);
+        let source_ref = findings.absorb(label("/source_ref", &self.source_ref)?);
+        let subject = findings.absorb(label("/subject", &self.subject)?);
+        let metadata = findings.absorb(Verdict::optional(metadata));
+        let domain = findings.absorb(guard.screen_name("/domain", self.domain.as_ref()));
+        let first_writer = findings.absorb(Verdict::optional(first_writer));
+        let source_type =
+            findings.absorb(guard.screen_name("/source_type", self.source_type.as_ref()));
+        let body = text.and_then(|text| {
+            Ok(Body {
+                text: Some(text),
+                key: key?,
+                source_ref: source_ref?,
+                subject: subject?,
+                metadata: metadata?,
+                domain: domain?,
+                origin: first_writer.map(|_| self.origin.clone())?,
+                source_type: source_type?,
+            })
+        });
+        Ok(Screening { findings, body })
+    }
+}
+
+impl ScreenedBody {
+    pub(super) fn text(&self) -> &str {
+        self.text.as_ref().map_or("", |text| text)
+    }
+
+    pub(super) fn into_plain(self) -> Body {
+        Body {
+            text: self.text.map(Screened::into_inner),
+            domain: self.domain.into_inner(),
+            subject: self.subject.map(Screened::into_inner),
+            key: self.key.map(Screened::into_inner),
+            source_type: self.source_type.into_inner(),
+            source_ref: self.source_ref.map(Screened::into_inner),
+            metadata: self.metadata.map(Screened::into_inner),
+            origin: self.origin,
+        }
+    }
+}
+
+/// What the index needs of a note whose vectors are those of `text`.
+pub(crate) fn sketch_of(hasher: Hasher, record: &Record, text: &str) -> Option<Vec<u8>> {
+    sketch::encode(hasher, record, text, &terms::of(text, hasher))
+}

@@ -1,0 +1,148 @@
+//! A note on its way in.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Origin;
+use super::body::Body;
+use crate::actor::check_name;
+use crate::hasher::without_alias;
+use crate::{Result, namespace, time};
+
+/// A note to remember.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct NewNote {
+    /// What to remember.
+    pub text: String,
+    /// The person, agent or project that it belongs to. A note without one is common to all.
+    pub subject: Option<String>,
+    /// The topic, `general` by default. The anomaly gate compares notes within one.
+    pub domain: Option<String>,
+    /// The kind of source, `conversation` by default.
+    pub source_type: Option<String>,
+    /// The source itself, such as a URL. All notes from one can be forgotten together.
+    pub source_ref: Option<String>,
+    /// A name that is unique among its subject's notes. Writing it again replaces the note.
+    pub key: Option<String>,
+    /// Any JSON to keep with it. It is screened like the text.
+    pub metadata: Option<Value>,
+    /// When it happened, in RFC 3339 or as a date. The default is now.
+    #[serde(default, deserialize_with = "time::deserialize")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub at: Option<Timestamp>,
+    /// Seconds until it expires. None or zero means never.
+    pub ttl_s: Option<f64>,
+    /// The id of a note of the same subject that this one outdates. That note leaves recall, and
+    /// stays in this one's history.
+    pub supersedes: Option<String>,
+    #[serde(skip)]
+    pub(super) past: Option<Past>,
+}
+
+/// What an imported note brings from the store that it was in.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Past {
+    pub(super) id: Option<String>,
+    pub(super) origin: Option<Origin>,
+    pub(super) expires_at: Option<Timestamp>,
+    /// Importing is no way out of quarantine.
+    pub(super) was_quarantined: bool,
+}
+
+impl NewNote {
+    /// A note with only its text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            subject: None,
+            domain: None,
+            source_type: None,
+            source_ref: None,
+            key: None,
+            metadata: None,
+            at: None,
+            ttl_s: None,
+            supersedes: None,
+            past: None,
+        }
+    }
+
+    /// Sets [`NewNote::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`NewNote::domain`](#structfield.domain).
+    pub fn domain(self, domain: impl Into<String>) -> Self {
+        Self { domain: Some(domain.into()), ..self }
+    }
+
+    /// Sets the kind of source and the source itself.
+    pub fn source(self, source_type: impl Into<String>, source_ref: impl Into<String>) -> Self {
+        Self { source_type: Some(source_type.into()), source_ref: Some(source_ref.into()), ..self }
+    }
+
+    /// Sets [`NewNote::key`](#structfield.key).
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Sets [`NewNote::metadata`](#structfield.metadata).
+    pub fn metadata(self, metadata: Value) -> Self {
+        Self { metadata: Some(metadata), ..self }
+    }
+
+    /// Sets [`NewNote::at`](#structfield.at).
+    pub fn at(self, at: Timestamp) -> Self {
+        Self { at: Some(at), ..self }
+    }
+
+    /// Sets the time until it expires.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        Self { ttl_s: Some(ttl.as_secs_f64()), ..self }
+    }
+
+    /// Sets [`NewNote::supersedes`](#structfield.supersedes).
+    pub fn supersedes(self, id: impl Into<String>) -> Self {
+        Self { supersedes: Some(id.into()), ..self }
+    }
+
+    pub(super) fn given_key(&self) -> Option<&str> {
+        self.key.as_deref().filter(|key| !key.is_empty())
+    }
+
+    pub(super) fn given_source(&self) -> Option<&str> {
+        self.source_ref.as_deref().filter(|source_ref| !source_ref.is_empty())
+    }
+
+    /// Its domain, if that is a LangGraph namespace.
+    pub(super) fn namespace(&self) -> Option<&str> {
+        let source_type = self.source_type.as_deref()?;
+        self.domain.as_deref().filter(|domain| namespace::is_item(source_type, domain))
+    }
+
+    /// Its text fields with their defaults, as a note of `subject`, for screening.
+    pub(super) fn body<'a>(&'a self, subject: Option<&'a str>) -> Result<Body<&'a str, &'a Value>> {
+        let body = Body {
+            text: Some(self.text.as_str()),
+            domain: self.domain.as_deref().unwrap_or("general"),
+            subject,
+            key: self.given_key().map(without_alias),
+            source_type: self.source_type.as_deref().unwrap_or("conversation"),
+            source_ref: self.given_source(),
+            metadata: self.metadata.as_ref(),
+            origin: self.past.as_ref().and_then(|past| past.origin.clone()),
+        };
+        check_name("domain", body.domain)?;
+        check_name("source_type", body.source_type)?;
+        body.origin.iter().try_for_each(|origin| check_name("writer", &origin.writer))?;
+        Ok(body)
+    }
+}

@@ -1,0 +1,190 @@
+//! Turns an index's candidates into hits. The index only proposes: whether a note is of the right
+//! kind, subject and domain, is live and passes the filter is decided from its sealed record.
+
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::filter::Filter;
+use super::{Hit, Memory, Withheld};
+use crate::embed::Vectors;
+use crate::index::terms::Term;
+use crate::index::{self, Candidate, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
+use crate::keyring::KeyedHash;
+use crate::store::{Header, Kind, Partition, Revision, Session, Stored};
+use crate::{Error, Result};
+
+/// How many times `k` candidates are read, to be scored again with their exact vectors.
+const OVERSAMPLING: usize = 4;
+
+/// The share of a score that comes from keywords. The rest is the cosine.
+const KEYWORD_WEIGHT: f32 = 0.3;
+
+/// The most notes with a broken sketch that one search reports.
+const MAX_BROKEN: usize = 100;
+
+#[derive(Clone, Copy)]
+pub(super) struct Deadline {
+    pub(super) started: Instant,
+    /// Zero is none.
+    pub(super) limit: Duration,
+}
+
+impl Deadline {
+    pub(super) fn none() -> Self {
+        Self { started: Instant::now(), limit: Duration::ZERO }
+    }
+
+    pub(super) fn check(self) -> Result<()> {
+        let passed = !self.limit.is_zero() && self.started.elapsed() > self.limit;
+        if passed { Err(Error::Timeout(self.limit)) } else { Ok(()) }
+    }
+}
+
+pub(super) struct Search<'a> {
+    pub(super) text: &'a str,
+    /// Of one passage.
+    pub(super) vectors: &'a Vectors,
+    pub(super) terms: &'a [Term],
+    pub(super) partitions: &'a [Partition],
+    pub(super) scope: Option<&'a KeyedHash>,
+    pub(super) filter: &'a Filter,
+    pub(super) min_similarity: f32,
+    pub(super) except: Option<Revision>,
+    pub(super) k: usize,
+    pub(super) now: Timestamp,
+    pub(super) deadline: Deadline,
+}
+
+#[derive(Default)]
+pub(super) struct Results {
+    /// Best first.
+    pub(super) hits: Vec<Hit>,
+    pub(super) withheld: Vec<Withheld>,
+    /// The text labels of the hits, so that copies are shown once.
+    served: HashSet<u64>,
+    read: HashSet<Revision>,
+}
+
+impl Search<'_> {
+    fn covers(&self, header: &Header) -> bool {
+        header.kind == Kind::Note
+            && self.partitions.contains(&header.partition)
+            && self.scope.is_none_or(|scope| header.scope.as_ref() == Some(scope))
+            && !header.has_expired(self.now)
+    }
+}
+
+impl Memory {
+    pub(super) fn search(&self, session: &mut Session, search: &Search) -> Result<Results> {
+        let mut results = Results::default();
+        results.read.extend(search.except);
+        let mut batch_size = search.k * OVERSAMPLING;
+        let mut candidates =
+            self.propose(session, search, USUAL_DEPTH.max(batch_size), &mut results)?;
+        let best_bm25 = candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
+        let score = |candidate: &Candidate| {
+            (1.0 - KEYWORD_WEIGHT) * candidate.cosine + KEYWORD_WEIGHT * candidate.bm25 / best_bm25
+        };
+
+        // Copies, withheld notes and those that fail the filter take no place, so there may have
+        // to be more rounds.
+        while !candidates.is_empty() {
+            let mut batch = take_best(&mut candidates, batch_size, score);
+            self.measure_exactly(session, &mut batch, search.vectors.first())?;
+            for candidate in take_best(&mut batch, batch_size, score) {
+                search.deadline.check()?;
+                if results.hits.len() < search.k && !results.served.contains(&candidate.text) {
+                    self.consider(session, search, candidate, score(&candidate), &mut results)?;
+                }
+            }
+            if results.hits.len() == search.k {
+                break;
+            }
+            if candidates.iter().any(|candidate| !candidate.is_measured) {
+                candidates = self.propose(session, search, usize::MAX, &mut results)?;
+            }
+            candidates.retain(|candidate| !results.served.contains(&candidate.text));
+            batch_size *= 2;
+        }
+        results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(results)
+    }
+
+    /// The candidates that have not been read yet.
+    fn propose(
+        &self,
+        session: &mut Session,
+        search: &Search,
+        depth: usize,
+        results: &mut Results,
+    ) -> Result<Vec<Candidate>> {
+        let wanted = index::Search {
+            scope: search.scope,
+            live_at: Some(search.now),
+            terms: search.terms,
+            depth,
+            ..index::Search::new(Kind::Note, search.partitions, search.vectors)
+        };
+        let mut found = self.engine.indexes.search(session, self.hasher(), &wanted)?;
+        for revision in found.broken.into_iter().take(MAX_BROKEN) {
+            if results.read.insert(revision)
+                && let Some(row) = session.record(self.tenant(), revision)?
+                && row.as_ref().ok().is_none_or(|record| search.covers(&record.header))
+            {
+                results.withheld.push(Withheld::bad_seal(row.id()));
+            }
+        }
+        found.candidates.retain(|candidate| {
+            candidate.cosine >= search.min_similarity - QUANTISATION_SLACK
+                && !results.read.contains(&candidate.revision)
+        });
+        Ok(found.candidates)
+    }
+
+    fn measure_exactly(
+        &self,
+        session: &mut Session,
+        batch: &mut [Candidate],
+        vector: &[f32],
+    ) -> Result<()> {
+        let revisions: Vec<Revision> = batch.iter().map(|candidate| candidate.revision).collect();
+        let mut cosines = HashMap::default();
+        session.each_vectors(self.tenant(), &revisions, |revision, vectors| {
+            cosines.insert(revision, vectors.nearest(vector));
+        })?;
+        for candidate in batch {
+            candidate.cosine =
+                cosines.get(&candidate.revision).copied().unwrap_or(candidate.cosine);
+        }
+        Ok(())
+    }
+
+    fn consider(
+        &self,
+        session: &mut Session,
+        search: &Search,
+        candidate: Candidate,
+        score: f32,
+        results: &mut Results,
+    ) -> Result<()> {
+        results.read.insert(candidate.revision);
+        let Some(row) = session.record(self.tenant(), candidate.revision)? else { return Ok(()) };
+        let vector = search.vectors.first();
+        if let Ok(record) = &row
+            && !(search.covers(&record.header)
+                && record.vectors.nearest(vector) >= search.min_similarity)
+        {
+            return Ok(());
+        }
+        match (self.present_if(&row, search.filter)?, &row) {
+            (Some(Ok(note)), Ok(record)) => {
+                results.hits.push(Hit { score, ..Hit::new(note, record, search.text, vector) });
+                results.served.insert(candidate.text);
+            }
+            (outcome, _) => results.withheld.extend(outcome.and_then(Result::err)),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! An audit event on its way to the trail.
+
+use serde_json::{Value, json};
+use vetmem_guard::{Finding, Findings};
+
+use crate::Actor;
+
+/// The most findings, and the most ids, that one event lists. It counts the rest.
+const MAX_FINDINGS: usize = 5;
+const MAX_IDS: usize = 20;
+
+/// Its detail may hold ids, types, spans and keyed hashes, and no text.
+pub(crate) struct Event<'a> {
+    pub(super) actor: &'a Actor,
+    pub(super) action: &'static str,
+    pub(super) detail: Value,
+}
+
+impl<'a> Event<'a> {
+    pub(crate) fn new(actor: &'a Actor, action: &'static str) -> Self {
+        Self { actor, action, detail: json!({}) }
+    }
+
+    /// Adds to the detail, unless `value` is null or an empty list.
+    pub(crate) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        if !value.is_null() && value != json!([]) {
+            self.detail[name] = value;
+        }
+        self
+    }
+
+    /// Adds a few of the findings, the gravest first and as many different rules as there are.
+    pub(crate) fn with_findings(self, findings: &Findings) -> Self {
+        let is_repeat = |index: usize| {
+            findings[..index].iter().any(|earlier| earlier.rule == findings[index].rule)
+        };
+        let mut chosen: Vec<usize> = (0..findings.len()).collect();
+        chosen.sort_by_cached_key(|&index| {
+            (is_repeat(index), std::cmp::Reverse(findings[index].severity))
+        });
+        chosen.truncate(MAX_FINDINGS);
+        chosen.sort_unstable();
+        let listed: Vec<Value> = chosen.iter().map(|&index| shorten(&findings[index])).collect();
+        let total = (findings.total() > listed.len()).then_some(findings.total());
+        self.with("findings", listed).with("findings_total", total)
+    }
+
+    /// Adds the records that it concerns, if they are several.
+    pub(crate) fn with_ids(self, ids: &[&str]) -> Self {
+        if ids.len() < 2 {
+            return self;
+        }
+        self.with("ids", &ids[..ids.len().min(MAX_IDS)]).with("ids_total", ids.len())
+    }
+}
+
+/// A pointer stops at the request's field, as the keys below that are the user's text.
+fn shorten(finding: &Finding) -> Value {
+    let mut finding = finding.clone();
+    finding.field = finding.field.split('/').take(2).collect::<Vec<_>>().join("/");
+    json!(finding)
+}

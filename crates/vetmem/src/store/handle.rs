@@ -1,0 +1,95 @@
+//! An open store, and the transactions on it.
+
+use std::path::{Path, PathBuf};
+
+use vetmem_guard::Secret;
+
+use super::backend::{Backend, Lock};
+use super::format_1::Upgrade;
+use super::postgres::Postgres;
+use super::record::Header;
+use super::session::Session;
+use super::setup;
+use super::sql::Param;
+use super::sqlite::Sqlite;
+use super::txn::Txn;
+use crate::config::StoreConfig;
+use crate::keyring::{KEY_FILE, Keyring, Secrets};
+use crate::{Config, Error, Result, files};
+
+const DATABASE_FILE: &str = "vetmem.db";
+
+pub(crate) struct Store {
+    pub(super) backend: Box<dyn Backend>,
+    pub(crate) keys: Keyring,
+    pub(super) key_file: PathBuf,
+}
+
+impl Store {
+    /// Creates the store if there is none, and brings it to the current format.
+    pub(crate) fn open(data_dir: &Path, config: &Config, upgrade: &dyn Upgrade) -> Result<Self> {
+        let url = config.store.url.as_ref().map(Secret::expose);
+        let (backend, key_file) = (backend(data_dir, url, &config.store)?, data_dir.join(KEY_FILE));
+        let secrets = Secrets { configured: config.security.secret(), key_file: &key_file };
+        let keys = setup::prepare(&*backend, secrets, upgrade)?;
+        Ok(Self { backend, keys, key_file })
+    }
+
+    /// One moment of the store, from the session's first query on. Erasing waits for it to end.
+    pub(crate) fn read(&self) -> Result<Session<'_>> {
+        Session::begin(self.backend.connect()?, &self.keys, Lock::Snapshot)
+    }
+
+    /// Whether a record that was read earlier has been neither replaced nor removed. It is one
+    /// query with no transaction, as each L1 hit asks.
+    pub(crate) fn holds(&self, header: &Header) -> Result<bool> {
+        let sql = "SELECT 1 FROM records WHERE tenant = $1 AND revision = $2 AND id = $3";
+        let Header { tenant, revision, id, .. } = header;
+        let params = [Param::text(tenant), Param::revision(*revision), Param::text(id.as_str())];
+        Ok(!self.backend.connect()?.rows(sql, &params, |_| ())?.is_empty())
+    }
+
+    /// Runs `work` alone among the writers of `tenant`. All of it is durable, or none of it is.
+    pub(crate) fn write<T>(
+        &self,
+        tenant: &str,
+        work: impl FnOnce(&mut Txn) -> Result<T>,
+    ) -> Result<T> {
+        self.transact(Lock::Tenant(tenant), work)
+    }
+
+    /// As [`Store::write`], for work on every tenant.
+    pub(crate) fn write_all<T>(&self, work: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        self.transact(Lock::Store, work)
+    }
+
+    fn transact<T>(&self, lock: Lock, work: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        let mut txn = Txn(Session::begin(self.backend.connect()?, &self.keys, lock)?);
+        txn.check_seal_key()?;
+        let result = work(&mut txn)?;
+        txn.commit()?;
+        Ok(result)
+    }
+
+    /// After this, nothing in the data directory can decrypt a record that was deleted before it.
+    pub(crate) fn erase_deleted(&self) -> Result<()> {
+        self.backend.erase_deleted().map_err(|cause| {
+            Error::Store(format!(
+                "the records are deleted, but their keys may still be in the store's log; \
+                 run `vetmem sweep` to erase them: {cause}"
+            ))
+        })
+    }
+}
+
+pub(super) fn backend(
+    data_dir: &Path,
+    url: Option<&str>,
+    settings: &StoreConfig,
+) -> Result<Box<dyn Backend>> {
+    if let Some(url) = url {
+        return Ok(Box::new(Postgres::new(url, settings)?));
+    }
+    files::create_private_folder(data_dir).map_err(Error::io(data_dir))?;
+    Ok(Box::new(Sqlite::new(&data_dir.join(DATABASE_FILE))?))
+}

@@ -1,0 +1,13 @@
+CREATE TABLE audit (
+    tenant  TEXT    NOT NULL,
+    seq     INTEGER NOT NULL,
+    at      INTEGER NOT NULL,
+    action  TEXT    NOT NULL,
+    actor   TEXT    NOT NULL,
+    id      TEXT    NOT NULL,
+    creates INTEGER NOT NULL,
+    retires INTEGER NOT NULL,
+    detail  TEXT    NOT NULL,
+    mac     BLOB    NOT NULL,
+    PRIMARY KEY (tenant, seq)
+) STRICT, WITHOUT ROWID;
