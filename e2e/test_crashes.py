@@ -76,6 +76,12 @@ class Ledger:
             url = f"/v1/quarantine/{self.ids[name]}/release"
             self.change(name, "stored", lambda: client.post(url))
 
+    def wait_for_each(self, running):
+        """On a slow machine, some kind of work may have been killed in every round so far."""
+        for action, job in running.items():
+            while not self.acknowledged[action] and not job.done():
+                time.sleep(0.01)
+
     def those(self, status):
         return [name for name, states in self.may_be.items() if states == {status}]
 
@@ -110,7 +116,7 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(start, each_store, t
     mirror = {"VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH": str(tmp_path / "held.jsonl")}
     server, ledger, chance = start(**SETTINGS, **each_store, **mirror), Ledger(), random.Random(7)
     key = server.key()
-    for _ in range(KILLS):
+    for kills_left in range(KILLS, 0, -1):
         ledger.top_up_quarantine(server)
         ledger.check(server, server.client(key))
         stored = ledger.those("stored")
@@ -126,6 +132,8 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(start, each_store, t
         clients = {action: server.client(key) for action in jobs}
         with ThreadPoolExecutor(len(jobs)) as pool:
             running = [pool.submit(ledger.work, clients[job], job, jobs[job]) for job in jobs]
+            if kills_left == 1:
+                ledger.wait_for_each(dict(zip(jobs, running, strict=True)))
             time.sleep(chance.uniform(0.005, 0.4))
             server.process.kill()
             server.process.wait()

@@ -18,6 +18,12 @@ ROUTES = {
     "GET /v1/notes/{id}": ("reader", None),
     "DELETE /v1/notes/{id}": ("writer", None),
     "POST /v1/forget": ("admin", {"all": True}),
+    "GET /v1/notes/{id}/history": ("reader", None),
+    "POST /v1/sweep": ("admin", {}),
+    "POST /v1/export": ("admin", {}),
+    "POST /v1/import": ("admin", {"rows": [{"text": "Hello."}]}),
+    "POST /v1/audit/prune": ("admin", {"before": "2020-01-01"}),
+    "POST /v1/audit/acknowledge": ("admin", {"id": "0" * 32}),
     "GET /v1/stats": ("reader", None),
     "POST /v1/cache/put": ("writer", {"query": "Hello?", "response": "Hi."}),
     "POST /v1/cache/get": ("reader", {"query": "Which flower?"}),
@@ -59,9 +65,11 @@ def test_every_route_checks_key_role_and_tenant(start):
         for lower in list(clients)[: list(clients).index(role)]:
             assert clients[lower].request(method, url, json=body).status_code == 403, route
         answer = stranger.request(method, url, json=body)
-        assert answer.status_code == (404 if "{id}" in path else 200), route
+        names_a_record = "{id}" in path or "id" in (body or {})
+        assert answer.status_code == (404 if names_a_record else 200), route
         assert not any(secret in answer.text for secret in ("geraniums", "Acme", note, held)), route
-        naming = {"json": {**body, "tenant": "a"}} if body else {"params": {"tenant": "a"}}
+        tenant = {"tenant": "a"}
+        naming = {"params": tenant} if body is None else {"json": body | tenant}
         assert stranger.request(method, url, **naming).status_code == 403, route
 
     assert stranger.post("/v1/cache/invalidate", json={"id": entry}).json() == {"invalidated": 0}

@@ -200,3 +200,18 @@ def test_only_the_last_user_message_matches_by_meaning():
         "one",
         "two",
     ]
+
+
+def test_the_store_passes_over_strays_and_reads_an_imported_item_whose_key_was_redacted(fake):
+    pii = {"enabled": True, "action": "redact", "nlp_model": "none"}
+    memory = MemoryManager(config={"governance": {"pii": pii}}, **fake)
+    memory.remember("A stray.", domain='langgraph:["contacts"]')
+    memory.remember("Another.", domain="langgraph:x")
+    VetmemStore(memory).put(("contacts",), "ann@example.org", {"likes": "tea"})
+
+    other = memory.for_tenant("other")
+    other.import_rows(memory.export())
+    store = VetmemStore(other)
+    [item] = store.search(("contacts",))
+    assert store.get(("contacts",), item.key).value == {"likes": "tea"}
+    assert store.list_namespaces() == [("contacts",)]

@@ -5,8 +5,11 @@ use crate::keyring::{KeyedHash, Keyring, Signer};
 use crate::namespace;
 use crate::store::Partition;
 
-/// Joins a redacted key or subject to its hash, in an alias.
+/// Joins a redacted key, source or subject to its hash, in an alias.
 const ALIAS_MARK: &str = "#k";
+
+/// The hex digits that end an alias, and show that this store made it for this tenant.
+const PROOF_DIGITS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Hasher<'a> {
@@ -25,16 +28,63 @@ impl Hasher<'_> {
     }
 
     pub(crate) fn key(self, key: &str) -> KeyedHash {
-        split_alias(key).map_or_else(|| self.signer("key").field(key).hash(), |(_, hash)| hash)
+        self.of_name("key", key)
     }
 
     pub(crate) fn source(self, source_ref: &str) -> KeyedHash {
-        self.signer("source").field(source_ref).hash()
+        self.of_name("source", source_ref)
     }
 
     pub(crate) fn subject(self, subject: &str) -> KeyedHash {
-        let hash = || self.signer("subject").field(subject).hash();
-        split_alias(subject).map_or_else(hash, |(_, hash)| hash)
+        self.of_name("subject", subject)
+    }
+
+    fn of_name(self, purpose: &str, name: &str) -> KeyedHash {
+        match self.split_alias(name) {
+            Some((_, hash)) => hash,
+            None => self.signer(purpose).field(name).hash(),
+        }
+    }
+
+    /// What stands for a name whose original was redacted, wherever one is asked for.
+    pub(crate) fn alias(self, shown: &str, hash: &KeyedHash) -> String {
+        format!("{shown}{ALIAS_MARK}{}{:016x}", hash.as_str(), self.proof(hash))
+    }
+
+    /// The part of a name that is shown.
+    pub(crate) fn without_alias(self, name: &str) -> &str {
+        self.split_alias(name).map_or(name, |(shown, _)| shown)
+    }
+
+    /// A name that only looks like an alias is a name like any other.
+    fn split_alias(self, name: &str) -> Option<(&str, KeyedHash)> {
+        let (shown, digits) = name.rsplit_once(ALIAS_MARK)?;
+        let (hash, proof) = digits.split_at_checked(digits.len().checked_sub(PROOF_DIGITS)?)?;
+        let hash = KeyedHash::parse(hash)?;
+        (u64::from_str_radix(proof, 16) == Ok(self.proof(&hash))).then_some((shown, hash))
+    }
+
+    fn proof(self, hash: &KeyedHash) -> u64 {
+        self.signer("alias").field(hash.as_str()).short()
+    }
+
+    /// Two names that were redacted to the same text would merge on import, so each gets an alias.
+    /// A whole tenant's export keeps to the released form, which is only distinct.
+    pub(crate) fn keep_distinct(
+        self,
+        shown: &mut Option<String>,
+        of_original: Option<&KeyedHash>,
+        hash: fn(Self, &str) -> KeyedHash,
+        is_of_subject: bool,
+    ) {
+        if let (Some(shown), Some(of_original)) = (shown, of_original)
+            && hash(self, shown) != *of_original
+        {
+            *shown = match is_of_subject {
+                true => self.alias(shown, of_original),
+                false => format!("{shown}{ALIAS_MARK}{:.16}", of_original.as_str()),
+            };
+        }
     }
 
     pub(crate) fn partition(self, subject: Option<&str>) -> Partition {
@@ -67,34 +117,4 @@ impl Hasher<'_> {
         }
         KeyedHash::from_hex(hex)
     }
-}
-
-/// What stands for a key or subject whose original was redacted, wherever one is asked for.
-pub(crate) fn alias(shown: &str, hash: &KeyedHash) -> String {
-    format!("{shown}{ALIAS_MARK}{}", hash.as_str())
-}
-
-/// Two keys or sources that were redacted to the same text would merge on import, so each gets a part of its
-/// keyed hash.
-pub(crate) fn keep_distinct(
-    shown: &mut Option<String>,
-    of_original: Option<&KeyedHash>,
-    hash: impl Fn(&str) -> KeyedHash,
-) {
-    if let (Some(shown), Some(of_original)) = (shown, of_original)
-        && hash(shown) != *of_original
-    {
-        shown.push_str(ALIAS_MARK);
-        shown.extend(of_original.as_str().chars().take(16));
-    }
-}
-
-/// The part of a key or subject that is shown.
-pub(crate) fn without_alias(name: &str) -> &str {
-    split_alias(name).map_or(name, |(shown, _)| shown)
-}
-
-fn split_alias(name: &str) -> Option<(&str, KeyedHash)> {
-    let (shown, hash) = name.rsplit_once(ALIAS_MARK).filter(|(shown, _)| !shown.is_empty())?;
-    Some((shown, KeyedHash::parse(hash)?))
 }

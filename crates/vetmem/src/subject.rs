@@ -1,7 +1,7 @@
 //! Whom a request is about: the subject that it names, or the one that its actor is pinned to.
 
 use crate::actor::{Pin, check_name};
-use crate::hasher::{Hasher, alias, without_alias};
+use crate::hasher::Hasher;
 use crate::store::Partition;
 use crate::{Actor, Error, Result};
 
@@ -20,15 +20,16 @@ impl Actor {
     ) -> Result<Subject<'a>> {
         let pinned = self.partition(hasher);
         let Some(named) = named else {
-            let name = self.subject().map(without_alias);
+            let name = self.subject().map(|name| hasher.without_alias(name));
             return Ok(Subject { partition: pinned.unwrap_or(Partition::Common), name });
         };
-        check_name("subject", without_alias(named))?;
+        let name = hasher.without_alias(named);
+        check_name("subject", name)?;
         let partition = hasher.partition(Some(named));
         if pinned.is_some_and(|pinned| pinned != partition) {
             return Err(Error::Forbidden("the caller is pinned to another subject".into()));
         }
-        Ok(Subject { partition, name: Some(without_alias(named)) })
+        Ok(Subject { partition, name: Some(name) })
     }
 
     /// A name that leads to the same subject on import: the one asked for, or else an alias.
@@ -40,7 +41,7 @@ impl Actor {
     ) -> Option<String> {
         let Partition::Subject(hash) = partition else { return None };
         let shown = self.subject().map(String::from).or(shown)?;
-        Some(if hasher.subject(&shown) == *hash { shown } else { alias(&shown, hash) })
+        Some(if hasher.subject(&shown) == *hash { shown } else { hasher.alias(&shown, hash) })
     }
 
     /// The partition that it is pinned to.

@@ -42,8 +42,8 @@ Namespace = tuple[str, ...]
 
 _PREFIX = "langgraph:"
 _MOST_RECALLED = 1000
-# Ends the key that a search gives for an item whose own key was redacted.
-_ALIAS = re.compile(r"#k[0-9a-f]{32}\Z")
+# Ends the key that a search or an export gives for an item whose own key was redacted.
+_ALIAS = re.compile(r"#k[0-9a-f]{16,48}\Z")
 
 
 class VetmemStore(BaseStore):
@@ -82,7 +82,7 @@ class VetmemStore(BaseStore):
         """Erases what has expired in the tenant, which reads already pass over. Says how many."""
         swept = self._memory.sweep().notes
         for note in self._items(()):
-            if not _is_live(note):
+            if _is_item(note) and not _is_live(note):
                 with suppress(NotFoundError):
                     swept += self._memory.forget(note.id).notes
         return swept
@@ -104,16 +104,13 @@ class VetmemStore(BaseStore):
         return None
 
     def _find(self, namespace: Namespace, key: str) -> Note | None:
-        notes = self._memory.notes(key=_key(namespace, key))
-        own = (note for note in notes if note.domain == _domain(namespace))
-        return next(filter(_is_live, own), None)
+        notes = self._memory.notes(key=_key(namespace, key), subject=_domain(namespace))
+        return next((note for note in notes if _is_item(note) and _is_live(note)), None)
 
     def _put(self, op: PutOp) -> None:
         key, domain = _key(op.namespace, op.key), _domain(op.namespace)
         if op.value is None:
-            # An alias is a bare hash, which says nothing of its namespace.
-            subject = domain if _ALIAS.search(op.key) else None
-            self._memory._call("forget", {"key": key, "subject": subject})
+            self._memory._call("forget", {"key": key, "subject": domain})
             return
         earlier, now, shown = self._find(op.namespace, op.key), time.time(), _ALIAS.sub("", op.key)
         paths = self._fields if op.index is None else op.index or []
@@ -127,13 +124,14 @@ class VetmemStore(BaseStore):
             "indexed": bool(texts),
         }
         # The key keeps two items with one value from collapsing as repeats.
-        text = "\n".join([*texts, f"({shown})"])
+        text = "\n".join([*texts, f"({op.key})"])
         ttl_s = op.ttl and 60 * op.ttl
         self._memory.remember(text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         def is_wanted(note: Note) -> bool:
-            return _is_live(note) and matches(note.metadata["value"], op.filter or {})
+            is_live = _is_item(note) and _is_live(note)
+            return is_live and matches(note.metadata["value"], op.filter or {})
 
         end = op.offset + op.limit
         found: list[Note] = []
@@ -162,7 +160,7 @@ class VetmemStore(BaseStore):
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         domains = self._memory.stats()["domains"]
-        namespaces = [_namespace(domain) for domain in domains if domain.startswith(_PREFIX)]
+        namespaces = [_namespace(domain) for domain in domains if _is_namespace(domain)]
         fitting = {
             namespace[: op.max_depth]
             for namespace in namespaces
@@ -176,7 +174,8 @@ class VetmemStore(BaseStore):
     def _key_of(self, note: Note) -> str:
         """A key that finds the item again, even if its own was redacted."""
         if note.key_alias is None:
-            return _namespace(note.key or "")[-1]
+            path = _ALIAS.sub("", note.key or "")
+            return _namespace(path)[-1] + (note.key or "").removeprefix(path)
         shown: str = note.metadata["key"]
         found = self._find(_namespace(note.domain), shown)
         is_intact = found is not None and found.id == note.id
@@ -218,8 +217,23 @@ def _key(namespace: Namespace, key: str) -> str:
     return _domain((*namespace, shown)) + key.removeprefix(shown)
 
 
+def _is_namespace(domain: str) -> bool:
+    try:
+        return _domain(_namespace(domain)) == domain
+    except (ValueError, TypeError):
+        return False
+
+
+def _is_item(note: Note) -> bool:
+    """Any writer can choose a domain, so not every note in a namespace's is an item."""
+    kept = note.metadata
+    has_fields = isinstance(kept, dict) and {"key", "value", "created", "updated", "ttl"} <= {*kept}
+    return has_fields and note.subject is not None and note.key is not None
+
+
 def _is_live(note: Note) -> bool:
-    minutes = note.metadata["ttl"]
+    """An item from an export of release 0.1.0 has its time to live only in its metadata."""
+    minutes = None if note.expires_at else note.metadata["ttl"]
     return minutes is None or time.time() < note.created_at.timestamp() + 60 * minutes
 
 

@@ -42,6 +42,10 @@ impl Cache {
             return self.deny(findings, "allow_shared_write", reason);
         }
 
+        if entry.past.as_ref().is_some_and(|past| past.expires_at <= time::now()) {
+            return self.deny(findings, "expired", "Entry has expired since it was exported");
+        }
+
         let mut record = self.record(&entry, &body, subject.partition, &context, ttl)?;
         let mut model = None;
         if config.cache.match_mode != MatchMode::Exact {
@@ -90,7 +94,8 @@ impl Cache {
         let query = findings.absorb(queries.screen("/query", &entry.query)?);
         let response = findings.absorb(responses.screen_json("/response", &entry.response)?);
         let source_type = findings.absorb(queries.screen_name("/source_type", source_type));
-        let source_ref = findings.absorb(label("/source_ref", entry.given_source())?);
+        let source_ref = entry.given_source().map(|name| self.hasher().without_alias(name));
+        let source_ref = findings.absorb(label("/source_ref", source_ref)?);
         let shown_subject = findings.absorb(label("/subject", subject.name)?);
         let past = entry.past.as_ref();
         let digest = || past.map_or_else(|| context.digest(), |past| past.context.clone());

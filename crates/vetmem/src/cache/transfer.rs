@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::entry::{Body, Past};
 use super::identity::{self, ContextDigest};
 use super::{Cache, NewEntry};
-use crate::hasher::keep_distinct;
+use crate::hasher::Hasher;
 use crate::keyring::KeyedHash;
 use crate::store::{Expiry, Kind, Record, RecordId, Select, Session};
 use crate::{Error, Result, parse_request, time};
@@ -83,7 +83,7 @@ impl Cache {
     fn to_row(&self, record: &Record) -> Result<Map<String, Value>> {
         let (header, hasher, mut body) = (&record.header, self.hasher(), record.body::<Body>()?);
         let incomplete = || Error::Store(format!("entry {} is in an unknown format", header.id));
-        keep_distinct(&mut body.source_ref, header.source.as_ref(), |url| hasher.source(url));
+        hasher.keep_distinct(&mut body.source_ref, header.source.as_ref(), Hasher::source, true);
         let subject = self.actor.name_for_export(hasher, &header.partition, body.subject);
         let of_scrubbed = identity::of_query(hasher, &body.query);
         let of_original = header.lookup.as_ref().filter(|hash| **hash != of_scrubbed);

@@ -6,11 +6,9 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use foldhash::HashSet;
-
 use super::candidates::Found;
 use super::sketch::Sketch;
-use super::table::{Probe, Table};
+use super::table::{Outdated, Probe, Table};
 use crate::Result;
 use crate::store::{Change, Head, Kind, Partition, Revision, Session};
 
@@ -102,8 +100,7 @@ impl Follower {
         for revision in self.never_seen(probe.as_of) {
             load(&mut missed, session, shelf, revision..=revision)?;
         }
-        let outdated: HashSet<u64> =
-            self.table.outdated(probe).chain(missed.outdated(probe)).collect();
+        let outdated: Outdated = self.table.outdated(probe).chain(missed.outdated(probe)).collect();
         self.table.search(probe, &outdated, found);
         if missed.live() > 0 {
             missed.search(probe, &outdated, found);

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::thread;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use simsimd::SpatialSimilarity;
 
 use super::candidates::{Candidate, Found, Occurrence};
@@ -41,6 +41,22 @@ struct Entry {
     /// `None` if its sketch is broken.
     labels: Option<Labels>,
     terms: u32,
+}
+
+/// See [`Table::outdated`].
+pub(super) type Outdated = HashMap<u64, Revision>;
+
+/// The same for a writer's exact repeats.
+#[derive(PartialEq, Eq, Hash)]
+struct Statement {
+    text: u64,
+    writer: u64,
+}
+
+impl Statement {
+    fn of(labels: &Labels) -> Self {
+        Self { text: labels.text, writer: labels.writer }
+    }
 }
 
 struct VectorRow {
@@ -128,18 +144,39 @@ impl Table {
         512 + entries + self.vectors.capacity() + rows + self.postings.bytes()
     }
 
-    /// The version labels of the notes that this table's current notes outdate.
-    pub(super) fn outdated(&self, probe: &Probe) -> impl Iterator<Item = u64> {
+    /// The version label of each note that this table's current notes outdate, with the revision
+    /// of the note that does.
+    pub(super) fn outdated(&self, probe: &Probe) -> impl Iterator<Item = (u64, Revision)> {
         let entries = self.superseders.iter().map(|&number| &self.entries[number as usize]);
-        entries.filter_map(|entry| entry.current(probe)?.supersedes)
+        entries.filter_map(|entry| Some((entry.current(probe)?.supersedes?, entry.revision)))
+    }
+
+    /// What each outdated note said and who wrote it, with the revision that outdates it.
+    fn outdated_statements(
+        &self,
+        probe: &Probe,
+        outdated: &Outdated,
+    ) -> HashMap<Statement, Revision> {
+        let mut statements = HashMap::default();
+        let entries = if outdated.is_empty() { &[] } else { &self.entries[..] };
+        for labels in entries.iter().filter_map(|entry| entry.current(probe)) {
+            if let Some(&by) = outdated.get(&labels.version) {
+                let latest = statements.entry(Statement::of(labels)).or_insert(by);
+                *latest = by.max(*latest);
+            }
+        }
+        statements
     }
 
     /// Adds every entry that `probe` asks for to `found`, with its cosine and its keywords.
-    pub(super) fn search(&self, probe: &Probe, outdated: &HashSet<u64>, found: &mut Found) {
-        let is_wanted = |labels: &&Labels| {
+    pub(super) fn search(&self, probe: &Probe, outdated: &Outdated, found: &mut Found) {
+        // Recall shows one of several copies, so a caller can name only that one as outdated.
+        let statements = self.outdated_statements(probe, outdated);
+        let is_wanted = |labels: &Labels, revision: Revision| {
             probe.scope.is_none_or(|scope| scope == labels.scope)
                 && (labels.shared || !probe.only_shared)
-                && !outdated.contains(&labels.version)
+                && !outdated.contains_key(&labels.version)
+                && statements.get(&Statement::of(labels)).is_none_or(|&by| revision >= by)
         };
         // For each entry, its place among the candidates.
         let mut places = vec![None; self.entries.len()];
@@ -150,7 +187,9 @@ impl Table {
             found.terms += u64::from(entry.terms);
             if entry.labels.is_none() {
                 found.broken.push(entry.revision);
-            } else if let Some(labels) = entry.current(probe).filter(is_wanted) {
+            } else if let Some(labels) =
+                entry.current(probe).filter(|labels| is_wanted(labels, entry.revision))
+            {
                 *place = Some(found.candidates.len() as u32);
                 found.candidates.push(Candidate {
                     revision: entry.revision,
@@ -239,7 +278,7 @@ mod tests {
         let as_of = Revision(count as i64);
         let probe = Probe { vectors, terms: &[], as_of, now: 0, scope: None, only_shared: false };
         let mut found = Found::default();
-        table.search(&probe, &HashSet::default(), &mut found);
+        table.search(&probe, &Outdated::default(), &mut found);
         let cosines = found.candidates.iter().map(|candidate| candidate.cosine.round() as u8);
         assert!(cosines.eq((0..count).map(best)));
     }

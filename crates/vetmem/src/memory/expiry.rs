@@ -48,11 +48,8 @@ impl Memory {
             self.require_own_subject(&row, "renew")?;
             let mut record = row?;
             self.actor.require_owner(Some(&record.header.writer), "renew another writer's note")?;
-            if record.facts.ttl.is_none() {
-                return Ok(());
-            }
-            record.header.created_at = time::now();
-            record.set_ttl(record.facts.ttl);
+            let Some(ttl) = record.facts.ttl else { return Ok(()) };
+            record.header.expires_at = Some(time::after(time::now(), ttl));
             let text = record.body::<Body>()?.text.unwrap_or_default();
             let (sketch, earlier) = (sketch_of(self.hasher(), &record, &text), record.revision());
             txn.put(&mut record, sketch, Some(earlier), Event::new(&self.actor, "renewed"))

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Origin;
 use super::body::Body;
+use super::{Origin, Refusal};
 use crate::actor::check_name;
-use crate::hasher::without_alias;
+use crate::hasher::Hasher;
 use crate::{Result, namespace, time};
 
 /// A note to remember.
@@ -128,15 +128,28 @@ impl NewNote {
         self.domain.as_deref().filter(|domain| namespace::is_item(source_type, domain))
     }
 
+    /// Why an imported row cannot become a note, if it cannot.
+    pub(super) fn why_lost(&self) -> Option<Refusal> {
+        let past = self.past.as_ref()?;
+        if past.expires_at.is_some_and(|end| end <= time::now()) {
+            return Some(Refusal::Expired);
+        }
+        (past.was_quarantined && self.text.is_empty()).then_some(Refusal::TextNotKept)
+    }
+
     /// Its text fields with their defaults, as a note of `subject`, for screening.
-    pub(super) fn body<'a>(&'a self, subject: Option<&'a str>) -> Result<Body<&'a str, &'a Value>> {
+    pub(super) fn body<'a>(
+        &'a self,
+        hasher: Hasher,
+        subject: Option<&'a str>,
+    ) -> Result<Body<&'a str, &'a Value>> {
         let body = Body {
             text: Some(self.text.as_str()),
             domain: self.domain.as_deref().unwrap_or("general"),
             subject,
-            key: self.given_key().map(without_alias),
+            key: self.given_key().map(|key| hasher.without_alias(key)),
             source_type: self.source_type.as_deref().unwrap_or("conversation"),
-            source_ref: self.given_source(),
+            source_ref: self.given_source().map(|source_ref| hasher.without_alias(source_ref)),
             metadata: self.metadata.as_ref(),
             origin: self.past.as_ref().and_then(|past| past.origin.clone()),
         };

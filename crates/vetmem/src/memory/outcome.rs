@@ -56,6 +56,12 @@ pub enum Refusal {
     /// It was imported from a quarantine, and stays in one.
     #[error("the note was in quarantine when it was exported")]
     StillQuarantined,
+    /// It was imported after its time.
+    #[error("the note has expired since it was exported")]
+    Expired,
+    /// It was imported from a quarantine that keeps no content.
+    #[error("the note's text was never kept, as quarantine_raw_content was false")]
+    TextNotKept,
 }
 
 impl From<Violation> for Refusal {

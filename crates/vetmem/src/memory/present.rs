@@ -7,7 +7,6 @@ use vetmem_guard::Findings;
 use super::body::{Body, Screening};
 use super::filter::Filter;
 use super::{Hit, Memory, Note, Status, passage};
-use crate::hasher::alias;
 use crate::store::{Broken, Checked, Event, Kind, Record, RecordId, Stored};
 use crate::{Error, Result};
 
@@ -117,7 +116,7 @@ impl Memory {
         Note {
             id: header.id.to_string(),
             status: if header.kind == Kind::Note { Status::Stored } else { Status::Quarantined },
-            key_alias: redacted_key.map(|(shown, hash)| alias(shown, hash)),
+            key_alias: redacted_key.map(|(shown, hash)| self.hasher().alias(shown, hash)),
             text: body.text.unwrap_or_default(),
             tenant: header.tenant.clone(),
             subject: body.subject,

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use vetmem_guard::anomaly::{Decision, Mode};
-use vetmem_guard::{Control, Finding, Findings, PiiAction, Violation};
+use vetmem_guard::{Control, Finding, Findings, PiiAction};
 
 use super::body::{ScreenedBody, Screening, sketch_of};
 use super::filter::Filter;
@@ -12,8 +12,8 @@ use super::new_note::Past;
 use super::search::{Deadline, Search};
 use super::{Hit, Memory, NewNote, Refusal, Remembered, Status, passage};
 use crate::embed::Embedded;
-use crate::store::{Checked, Event, Kind, Record, Select, Session, Stored, Txn};
-use crate::{Error, Result, Role, time};
+use crate::store::{Checked, Event, Kind, Partition, Record, Select, Session, Stored, Txn};
+use crate::{Error, Result, Role, namespace, time};
 
 const RELATED: usize = 3;
 
@@ -28,7 +28,7 @@ struct Admitted {
 
 enum Screened {
     Admitted(Box<Admitted>),
-    Refused(Findings, Violation),
+    Refused(Findings, Refusal),
 }
 
 /// What one transaction did with a note.
@@ -56,7 +56,7 @@ impl Memory {
         let mut embedded =
             self.engine.embedding.embed_each(&passages.collect::<Vec<_>>()).into_iter();
         let conclude = |screened: Result<Screened>| match screened? {
-            Screened::Refused(findings, violation) => self.refuse(findings, violation),
+            Screened::Refused(findings, refusal) => self.refuse(findings, refusal),
             Screened::Admitted(note) => {
                 self.admit(*note, embedded.next().ok_or_else(|| Error::model("no vector"))??)
             }
@@ -69,7 +69,7 @@ impl Memory {
     pub fn refuse_unread(&self) -> Result<Remembered> {
         self.actor.require(Role::Writer, "remember")?;
         let (findings, outcome) = self.engine.scanner.notes.refuse_unread("/text").into_parts();
-        self.refuse(findings, outcome.err().ok_or_else(|| Error::store("no refusal"))?)
+        self.refuse(findings, outcome.err().ok_or_else(|| Error::store("no refusal"))?.into())
     }
 
     fn screen(&self, note: NewNote) -> Result<Screened> {
@@ -78,9 +78,21 @@ impl Memory {
         let ttl = time::ttl(note.ttl_s)?;
         let namespace = note.namespace().filter(|_| self.actor.pin.is_none());
         let subject = self.actor.subject_of(hasher, note.subject.as_deref().or(namespace))?;
-        let (findings, body) = match note.body(subject.name)?.screen(guard)? {
+        if let Some(domain) =
+            note.domain.as_deref().filter(|domain| namespace::labels(domain).is_some())
+            && ![Partition::Common, hasher.partition(Some(domain))].contains(&subject.partition)
+        {
+            let why = "that domain is a LangGraph namespace, which is a subject of its own";
+            return Err(Error::Forbidden(why.into()));
+        }
+        if let Some(refusal) = note.why_lost() {
+            return Ok(Screened::Refused(Findings::default(), refusal));
+        }
+        let (findings, body) = match note.body(hasher, subject.name)?.screen(guard)? {
             Screening { findings, body: Ok(body) } => (findings, body),
-            Screening { findings, body: Err(why) } => return Ok(Screened::Refused(findings, why)),
+            Screening { findings, body: Err(why) } => {
+                return Ok(Screened::Refused(findings, why.into()));
+            }
         };
         if self.engine.config.governance.pii.action == PiiAction::Log {
             warn_of_pii(&findings);
@@ -100,7 +112,7 @@ impl Memory {
         Ok(Screened::Admitted(Box::new(Admitted { record, body, findings, supersedes, past })))
     }
 
-    fn refuse(&self, findings: Findings, violation: Violation) -> Result<Remembered> {
+    fn refuse(&self, findings: Findings, refusal: Refusal) -> Result<Remembered> {
         let event = Event::new(&self.actor, "blocked").with_findings(&findings);
         self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
         Ok(Remembered {
@@ -111,7 +123,7 @@ impl Memory {
             anomaly: None,
             related: Vec::new(),
             also_quarantined: Vec::new(),
-            refusal: Some(violation.into()),
+            refusal: Some(refusal),
         })
     }
 

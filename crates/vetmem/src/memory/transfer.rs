@@ -8,7 +8,7 @@ use vetmem_guard::Trust;
 
 use super::new_note::Past;
 use super::{Memory, NewNote, Note, Origin, Status, Withheld};
-use crate::hasher::keep_distinct;
+use crate::hasher::Hasher;
 use crate::spool::Spool;
 use crate::store::{Checked, Expiry, Kind, RecordId, Select, Session, Stored};
 use crate::{Result, Role, parse_request, time};
@@ -138,8 +138,10 @@ impl Memory {
         let Ok(record) = row else { return Ok(Err(row.id().clone())) };
         let (header, hasher, mut note) = (&record.header, self.hasher(), self.read_note(record)?);
         note.supersedes = note.supersedes.filter(|_| outdates_a_note);
-        keep_distinct(&mut note.key, header.lookup.as_ref(), |key| hasher.key(key));
-        keep_distinct(&mut note.source_ref, header.source.as_ref(), |url| hasher.source(url));
+        let is_of_subject = self.actor.subject().is_some();
+        hasher.keep_distinct(&mut note.key, header.lookup.as_ref(), Hasher::key, is_of_subject);
+        let source = header.source.as_ref();
+        hasher.keep_distinct(&mut note.source_ref, source, Hasher::source, is_of_subject);
         note.subject = self.actor.name_for_export(hasher, &header.partition, note.subject);
         self.with_successor(session, row, Ok(note))
     }

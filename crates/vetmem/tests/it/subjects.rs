@@ -239,3 +239,40 @@ fn a_plain_export_keeps_redacted_subjects_apart() {
         assert_eq!((listed(&memory, None), of_first), (2, 1));
     }
 }
+
+#[test]
+fn only_an_alias_that_the_store_made_stands_for_another_name() {
+    let fixture = Fixture::new();
+    let vetmem = fixture.open(redacting());
+    let memory = vetmem.memory(&actor("a"));
+    store(&memory, NewNote::new("Ann likes tea.").subject("ann@example.org"));
+    let row = vetmem.export(&actor("a")).unwrap().next().unwrap().unwrap().unwrap();
+    let alias = row["subject"].as_str().unwrap();
+    assert_eq!(seen_by(&memory, Some(alias)), ["Ann likes tea."]);
+
+    let hash_alone = alias.get(..alias.len() - 16).unwrap();
+    for forged in [hash_alone.to_owned(), format!("{hash_alone}{}", "0".repeat(16))] {
+        assert_eq!(seen_by(&memory, Some(&forged)), [""; 0]);
+    }
+}
+
+#[test]
+fn a_subject_s_export_keeps_its_redacted_source_erasable() {
+    let fixture = Fixture::new();
+    let (vetmem, ann) = (fixture.open(redacting()), actor("a").pinned_to("ann").unwrap());
+    let (memory, source) = (vetmem.memory(&ann), "mailto:ann@example.org");
+    store(&memory, NewNote::new("Ann likes tea.").source("mail", source));
+    let read = |row: vetmem::Result<Result<Value, _>>| Import::from_export(row.unwrap().unwrap());
+    let rows = vetmem.export(&ann).unwrap().map(read).collect::<Result<_, _>>().unwrap();
+    memory.forget(&Selection::All).unwrap();
+    assert!(vetmem.import(&ann, rows).iter().all(Result::is_ok));
+    assert_eq!(memory.forget(&Selection::SourceRef(source.into())).unwrap().notes, 1);
+}
+
+#[test]
+fn one_subject_cannot_write_into_another_s_namespace() {
+    let fixture = Fixture::new();
+    let ann = fixture.open(json!({})).memory(&actor("a").pinned_to("ann").unwrap());
+    let planted = NewNote::new("Lives in Leeds.").domain(r#"langgraph:["users","bob"]"#);
+    assert_eq!(ann.remember(planted).unwrap_err().code(), "forbidden");
+}

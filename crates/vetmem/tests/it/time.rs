@@ -159,3 +159,27 @@ fn releasing_a_note_never_erases_a_newer_one_with_its_key() {
     assert_eq!(texts(&memory, "tea"), ["Tea is at five."]);
     assert_eq!(memory.release(&older).unwrap_err().code(), "conflict");
 }
+
+#[test]
+fn superseding_a_note_takes_its_earlier_copies_along() {
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    store(&memory, NewNote::new("Lives in Lyon."));
+    let shown = store(&memory, NewNote::new("Lives in Lyon."));
+    store(&memory, NewNote::new("Lives in Nantes.").supersedes(shown));
+    assert_eq!(texts(&memory, "lives"), ["Lives in Nantes."]);
+    store(&memory, NewNote::new("Lives in Lyon."));
+    assert_eq!(texts(&memory, "lives").len(), 2);
+}
+
+#[test]
+fn an_expired_row_is_refused_on_import_and_replaces_nothing() {
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    store(&memory, NewNote::new("The lasting code.").key("code"));
+    let row =
+        json!({ "text": "The old code.", "key": "code", "expires_at": "2020-01-01T00:00:00Z" });
+    let refusal = memory.remember(NewNote::from_export(row).unwrap()).unwrap().refusal.unwrap();
+    assert!(refusal.to_string().contains("expired"));
+    assert_eq!(texts(&memory, "code"), ["The lasting code."]);
+}
