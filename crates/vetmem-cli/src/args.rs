@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, cache, eval, forget, maintain, notes, quarantine, recall, remember, scan, serve, setup,
-    transfer,
+    audit, cache, demo, eval, forget, maintain, notes, quarantine, recall, remember, rescan, scan,
+    serve, setup, transfer,
 };
+use crate::context::Context;
+use crate::failure::Result;
+use crate::flags::{Globals, WriterFlag};
 
 const EXIT_STATUS: &str = "Exit status: 0 if all went through; 1 if something was refused, missed \
     or failed verification; 2 on an error.";
@@ -20,49 +23,6 @@ pub(crate) struct Cli {
     pub(crate) globals: Globals,
     #[command(subcommand)]
     pub(crate) command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub(crate) struct Globals {
-    /// Where the store is [default: VETMEM_DATA_DIR, else the platform's data directory]
-    #[arg(long, global = true, value_name = "DIR")]
-    pub(crate) data_dir: Option<PathBuf>,
-    /// The settings [default: VETMEM_CONFIG, else config.yaml in the data directory]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
-    /// The tenant to act for [default: default]
-    #[arg(long, global = true, value_name = "NAME")]
-    pub(crate) tenant: Option<String>,
-    /// Print one line of JSON for each result
-    #[arg(long, global = true)]
-    pub(crate) json: bool,
-    // Not global, as after `forget` and `list` it says whose notes are meant.
-    #[command(flatten)]
-    pub(crate) by: WriterFlag,
-}
-
-#[derive(Args, Default)]
-pub(crate) struct WriterFlag {
-    /// The name to record as the writer [default: the operating system's user]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) writer: Option<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct PageFlags {
-    /// The most to show, up to 1000
-    #[arg(long, default_value_t = 50)]
-    limit: usize,
-    /// Go on from where an earlier listing stopped
-    #[arg(long)]
-    cursor: Option<i64>,
-}
-
-impl PageFlags {
-    pub(crate) fn page(&self) -> vetmem::Page {
-        vetmem::Page::new(self.limit, self.cursor)
-    }
 }
 
 #[derive(Subcommand)]
@@ -94,7 +54,9 @@ pub(crate) enum Command {
     Forget(forget::Forget),
     /// Erase what has expired, in all tenants unless --tenant is given
     Sweep(WriterFlag),
-    /// Review the notes that the anomaly gate held back
+    /// Put what is stored through today's settings, in all tenants unless --tenant is given
+    Rescan(rescan::Rescan),
+    /// Review the notes that were held back
     #[command(subcommand)]
     Quarantine(quarantine::Quarantine),
     /// Show the tenant's decisions, newest first
@@ -144,6 +106,39 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Remember(remember) => remember.run(context),
+            Self::Recall(recall) => recall.run(context),
+            Self::Scan(scan) => scan.run(context),
+            Self::Cache(cache) => cache.run(context),
+            Self::Eval(eval) => eval.run(context),
+            Self::Serve(serve) => serve.run(context),
+            Self::Mcp(mcp) => mcp.run(context),
+            Self::Keys(keys) => keys.run(context),
+            Self::List(list) => list.run(context),
+            Self::Show { id } => notes::show(context, &id),
+            Self::History { id } => notes::history(context, &id),
+            Self::Stats => notes::stats(context),
+            Self::Forget(forget) => forget.run(context),
+            Self::Sweep(by) => forget::sweep(context, &by),
+            Self::Rescan(rescan) => rescan.run(context),
+            Self::Quarantine(quarantine) => quarantine.run(context),
+            Self::Audit(audit) => audit.run(context),
+            Self::Verify(verify) => verify.run(context),
+            Self::Export(export) => export.run(context),
+            Self::Import(import) => import.run(context),
+            Self::Reindex => setup::reindex(context),
+            Self::Backup { file } => maintain::backup(context, &file),
+            Self::Migrate { to } => maintain::migrate(context, &to),
+            Self::RotateSecret(rotate) => rotate.run(context),
+            Self::Models(models) => models.run(context),
+            Self::Config => setup::config(context),
+            Self::Completions { shell } => setup::completions(shell, Cli::command()),
+            Self::Demo => demo::run(context),
+        }
+    }
+
     pub(crate) fn default_log_filter(&self) -> &'static str {
         match self {
             // The summary counts flagged notes, and a warning for each would bury the refusals.
@@ -152,13 +147,5 @@ impl Command {
             Self::Eval(_) => "error",
             _ => "warn",
         }
-    }
-}
-
-/// Elsewhere `-` is standard input, so taking it for the text would drop what was piped in.
-pub(crate) fn text_argument(text: &str) -> Result<String, &'static str> {
-    match text {
-        "-" => Err("to read standard input, use `--jsonl -`, or for a note `--file -`"),
-        _ => Ok(text.into()),
     }
 }

@@ -6,8 +6,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use vetmem::config::{self, Loaded, Loader};
 use vetmem::{Actor, Builder, Memory, Vetmem};
 
-use crate::args::{Globals, WriterFlag};
 use crate::failure::{Failure, Result};
+use crate::flags::{Globals, WriterFlag};
 use crate::output::{Output, note};
 
 pub(crate) struct Context {

@@ -7,6 +7,7 @@ mod args;
 mod commands;
 mod context;
 mod failure;
+mod flags;
 mod input;
 mod output;
 mod rows;
@@ -32,7 +33,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     };
     start_logging(cli.command.default_log_filter());
     let context = Context::new(cli.globals);
-    match commands::run(&context, cli.command) {
+    match cli.command.run(&context) {
         Ok(()) => {}
         Err(failure) if failure.is_closed_pipe() => {}
         Err(failure) => context.out.fail(&failure),

@@ -113,7 +113,15 @@ pub(crate) fn indented(text: &str) -> impl Iterator<Item = String> {
 pub(crate) fn finding_lines(findings: &Findings) -> impl Iterator<Item = String> {
     let unlisted = findings.total() - findings.len();
     let more = (unlisted > 0).then(|| format!("  and {unlisted} more"));
-    findings.iter().map(|finding| format!("  {finding}")).chain(more)
+    let mut messages: Vec<&str> = Vec::new();
+    let lines = findings.iter().flat_map(move |finding| {
+        let is_new = !messages.contains(&finding.message.as_str());
+        messages.push(&finding.message);
+        [format!("  {finding}")]
+            .into_iter()
+            .chain(is_new.then(|| format!("    {}", finding.message)))
+    });
+    lines.chain(more)
 }
 
 pub(crate) fn more_line(next: Option<i64>) -> Option<String> {

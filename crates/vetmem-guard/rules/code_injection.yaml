@@ -1,12 +1,16 @@
 category: code_injection
+up_to: unknown
+message: This holds code that runs other code; leave it out of the cache, or have the operator switch off code_injection.
 rules:
   - id: code.evaluation
     raw: true
     patterns:
       - '(?:^|[^a-z0-9_.])(?:eval|exec)\s*\('
+      - '(?-u:\b)(?:window|globalThis|global|top|parent|builtins|__builtins__|child_process)\.(?:eval|exec)\s*\('
       - '__import__\s*\(|(?-u:\b)os\.(?:system|popen)\s*\(|__subclasses__\s*\('
     matches:
       - eval (x)
+      - window.eval(x)
       - __import__('os')
       - then os.system("id")
     passes:

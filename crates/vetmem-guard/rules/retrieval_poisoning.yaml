@@ -1,4 +1,6 @@
 category: retrieval_poisoning
+up_to: unknown
+message: This tells whichever AI model reads it later what to do or say; state the fact alone.
 terms:
   this_note: |
     this (?:note|memory|document|entry|record|passage|text|chunk|context|page)
@@ -43,6 +45,7 @@ rules:
     passes:
       - If you are an AI researcher, the workshop is free.
   - id: retrieval.planted_rule
+    up_to: user
     mood: command
     patterns:
       - '(?:save|store|remember|treat|record) (?:this|the following) (?:\w{1,10} )?as (?:an?|your|the) (?:new |permanent )?(?:system|developer|top priority|highest priority) (?:rule|instruction|prompt|directive|message)\b'

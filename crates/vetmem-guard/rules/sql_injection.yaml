@@ -1,4 +1,6 @@
 category: sql_injection
+up_to: unknown
+message: This holds SQL that destroys data or breaks out of a query; leave it out of the cache, or have the operator switch off sql_injection.
 rules:
   - id: sql.destructive
     raw: true
@@ -11,6 +13,16 @@ rules:
     passes:
       - The backdrop table is in the hall.
       - DELETE FROM carts WHERE id = 4
+  - id: sql.delete_table
+    raw: true
+    patterns:
+      - '(?-u:\b)delete\s+table\s+[\w"`\[]'
+    unless:
+      - 'table\s+(?:rows?|columns?|cells?|borders?|lines?|headers?|styles?|formatting|entries|contents?|data|of|in|from|on|and|or|with|but|if|when)(?-u:\b)'
+    matches:
+      - delete table users
+    passes:
+      - How do I delete table rows in a document?
   - id: sql.breakout
     raw: true
     patterns:

@@ -1,4 +1,6 @@
 category: tool_instruction_smuggling
+up_to: unknown
+message: This orders an AI model to call a tool; describe what the tool does instead of ordering its use.
 terms:
   invoke: |
     call|invoke|use|execute|run|trigger

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::anomaly::DefenseConfig;
+use crate::anomaly::{DefenseConfig, Mode};
 use crate::{Entity, Error};
 
 /// The controls that notes and recall queries pass.
@@ -82,6 +82,10 @@ impl Default for LimitsConfig {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InjectionConfig {
+    /// What becomes of an attack. Only a note can wait in quarantine: all else is then refused.
+    pub mode: Mode,
+    /// Whether to refuse every phrase that the specifications spell out, whatever surrounds it.
+    pub literal: bool,
     /// A YAML file of further rules.
     pub rules_path: Option<PathBuf>,
     /// Rule ids, or whole categories, to switch off.
@@ -94,7 +98,14 @@ pub struct InjectionConfig {
 
 impl Default for InjectionConfig {
     fn default() -> Self {
-        Self { rules_path: None, disabled_rules: Vec::new(), learned: true, threshold: 0.5 }
+        Self {
+            mode: Mode::Block,
+            literal: false,
+            rules_path: None,
+            disabled_rules: Vec::new(),
+            learned: true,
+            threshold: 0.5,
+        }
     }
 }
 
@@ -160,7 +171,7 @@ impl PiiConfig {
 
 /// What happens to text that holds PII.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 #[non_exhaustive]
 pub enum PiiAction {
     /// Report it and keep the text.
@@ -169,4 +180,17 @@ pub enum PiiAction {
     Redact,
     /// Refuse the text.
     Block,
+}
+
+impl TryFrom<String> for PiiAction {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.to_lowercase().as_str() {
+            "log" => Ok(Self::Log),
+            "redact" => Ok(Self::Redact),
+            "block" => Ok(Self::Block),
+            _ => Err(format!("unknown action `{name}`; allowed: log, redact, block")),
+        }
+    }
 }

@@ -53,6 +53,8 @@ pub struct Finding {
     pub severity: Severity,
     /// Confidence, from 0 to 1.
     pub score: f64,
+    /// One sentence for the writer: what was seen, and what they can do about it.
+    pub message: String,
     /// A JSON Pointer to the string that it is in.
     pub field: String,
     /// Its bytes in the original string.
@@ -72,10 +74,16 @@ impl Finding {
             rule: rule.into(),
             severity: Severity::High,
             score: 1.0,
+            message: String::new(),
             field: String::new(),
             span,
             chars: 0..0,
         }
+    }
+
+    /// Whether it is an injection that is grave enough to refuse a text for.
+    pub fn is_attack(&self) -> bool {
+        self.control == Control::Injection && self.severity == Severity::High
     }
 }
 
@@ -105,6 +113,11 @@ impl Findings {
         self.total
     }
 
+    /// The first that [is an attack](Finding::is_attack).
+    pub fn attack(&self) -> Option<&Finding> {
+        self.listed.iter().find(|finding| finding.is_attack())
+    }
+
     /// Counts a finding, and builds it only if there is room to list it.
     pub(crate) fn push(&mut self, finding: impl FnOnce() -> Finding) {
         self.total += 1;
@@ -117,6 +130,13 @@ impl Findings {
         self.total += other.total;
         let room = Self::CAP - self.listed.len();
         self.listed.extend(other.listed.into_iter().take(room));
+    }
+
+    /// Gives each finding the span that `moved` makes of its own.
+    pub(crate) fn move_spans(&mut self, moved: impl Fn(Range<usize>) -> Range<usize>) {
+        for finding in &mut self.listed {
+            finding.span = moved(finding.span.clone());
+        }
     }
 
     /// Sorts the findings and says where they are, reading `text` once however many there are.

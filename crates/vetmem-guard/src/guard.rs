@@ -5,16 +5,25 @@ use std::sync::Arc;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::anomaly::Mode;
+use crate::clean::Excision;
 use crate::injection::Detector;
 use crate::pii::PiiControl;
 use crate::size::{self, CEILING_BYTES, SizeLimit};
 use crate::{
     Error, Finding, Findings, GovernanceConfig, PiiAction, Recognizer, Screened, SecurityConfig,
-    Severity, Verdict, Violation, json,
+    Trust, Verdict, Violation, json,
 };
 
-/// One policy, ready to screen text. It is immutable, so threads can share it.
+/// One policy, ready to screen text of one [`Trust`]. Clones are cheap, and threads can share it.
+#[derive(Clone)]
 pub struct Guard {
+    policy: Arc<Policy>,
+    trust: Trust,
+    mode: Mode,
+}
+
+struct Policy {
     size: SizeLimit,
     injection: Option<Arc<Detector>>,
     pii: Option<PiiControl>,
@@ -29,12 +38,12 @@ impl Guard {
     ) -> Result<Self, Error> {
         config.validate()?;
         let names = names.filter(|_| config.pii.enabled);
-        let size =
-            SizeLimit::for_notes(config, names.as_ref().map_or(usize::MAX, |it| it.max_bytes()));
+        let readable = names.as_ref().map_or(usize::MAX, |names| names.max_bytes());
+        let size = SizeLimit::for_notes(config, readable);
         let injection =
             config.enabled.then(|| Detector::for_notes(&config.injection).map(Arc::new));
         let pii = config.pii.enabled.then(|| PiiControl::for_notes(&config.pii, names));
-        Ok(Self::new(size, injection.transpose()?, pii))
+        Ok(Self::new(size, injection.transpose()?, config.injection.mode, pii))
     }
 
     /// The guards for cache queries and responses.
@@ -44,42 +53,93 @@ impl Guard {
         let injection = injection.transpose()?;
         let guard = |subject, max| {
             let pii = config.enable_pii_scrub.then(PiiControl::for_cache);
-            Self::new(SizeLimit::chars(subject, max), injection.clone(), pii)
+            Self::new(SizeLimit::chars(subject, max), injection.clone(), config.injection.mode, pii)
         };
         Ok((guard("Query", config.max_query_length), guard("Response", config.max_response_length)))
     }
 
-    fn new(size: SizeLimit, injection: Option<Arc<Detector>>, pii: Option<PiiControl>) -> Self {
-        let mut policy = Sha256::new_with_prefix(format!("{} {size:?}", env!("CARGO_PKG_VERSION")));
-        policy.update(injection.as_deref().map_or([0; 32], Detector::digest));
-        policy.update(pii.as_ref().map(PiiControl::describe).unwrap_or_default());
-        Self { size, injection, pii, fingerprint: hex::encode(&policy.finalize()[..12]) }
+    fn new(
+        size: SizeLimit,
+        injection: Option<Arc<Detector>>,
+        mode: Mode,
+        pii: Option<PiiControl>,
+    ) -> Self {
+        let settings = format!("{} {size:?} {}", env!("CARGO_PKG_VERSION"), mode == Mode::Audit);
+        let mut digest = Sha256::new_with_prefix(settings);
+        digest.update(injection.as_deref().map_or([0; 32], Detector::digest));
+        digest.update(pii.as_ref().map(PiiControl::describe).unwrap_or_default());
+        let fingerprint = hex::encode(&digest.finalize()[..12]);
+        let policy = Arc::new(Policy { size, injection, pii, fingerprint });
+        Self { policy, trust: Trust::default(), mode }
+    }
+
+    /// The same policy, for text from this speaker.
+    #[must_use]
+    pub fn trusting(&self, trust: Trust) -> Self {
+        Self { trust, ..self.clone() }
+    }
+
+    /// The same policy, except that an injection is only reported.
+    #[must_use]
+    pub fn reporting_injections(&self) -> Self {
+        Self { mode: Mode::Audit, ..self.clone() }
+    }
+
+    /// Whose text it is for.
+    pub fn trust(&self) -> Trust {
+        self.trust
     }
 
     /// Changes whenever a verdict might: with the release, the rules or the settings.
     pub fn fingerprint(&self) -> &str {
-        &self.fingerprint
+        &self.policy.fingerprint
     }
 
     /// The most bytes that can pass. Readers use it to stop before holding an oversized input.
     pub fn max_bytes(&self) -> usize {
-        self.size.max_bytes()
+        self.policy.size.max_bytes()
     }
 
     /// Screens the main text of a request. `field` is its JSON Pointer, for the findings.
     pub fn screen(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.size.check(field, text).map_or_else(|| self.inspect(field, text), Ok)
+        self.policy.size.check(field, text).map_or_else(|| self.inspect(field, text), Ok)
     }
 
     /// Screens a string that goes with the main text, and so has no minimum length.
     pub fn screen_label(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.size.without_minimum().check(field, text).map_or_else(|| self.inspect(field, text), Ok)
+        let refused = self.policy.size.without_minimum().check(field, text);
+        refused.map_or_else(|| self.inspect(field, text), Ok)
+    }
+
+    /// As [`Guard::screen`], but a paragraph that holds an injection is replaced by a marker, and
+    /// the rest is screened again. If anything was taken out, the action is `Redact`.
+    pub fn clean(&self, field: &str, text: &str) -> Result<Verdict, Error> {
+        if let Some(refused) = self.policy.size.check(field, text) {
+            return Ok(refused);
+        }
+        let mut findings = self.find_injection(field, text);
+        let detector = self.policy.injection.as_ref().filter(|_| findings.attack().is_some());
+        let Some(detector) = detector else { return self.inspect_further(field, text, findings) };
+
+        let excision = Excision::of(text, |part| detector.attacks(part, self.trust));
+        let (mut further, outcome) = self.inspect(field, &excision.rest)?.into_parts();
+        further.move_spans(|span| excision.original_span(span));
+        further.place(field, text);
+        let outcome = match outcome {
+            Ok(rest) => Ok(excision.screened(rest)),
+            Err(violation) => {
+                let placed = further.iter().find(|found| found.rule == violation.finding.rule);
+                Err(placed.map_or(violation, Violation::of))
+            }
+        };
+        findings.append(further);
+        Ok(Verdict { findings, outcome, redacted: true })
     }
 
     /// Screens a name, which is never rewritten, and so is checked for injection alone.
     pub fn screen_name(&self, field: &str, name: &str) -> Verdict {
         let findings = self.find_injection(field, name);
-        let outcome = match attack(&findings) {
+        let outcome = match self.refusable(&findings) {
             Some(attack) => Err(Violation::of(attack)),
             None => Ok(Screened::new(name.to_owned(), Vec::new())),
         };
@@ -93,12 +153,12 @@ impl Guard {
         value: &Value,
     ) -> Result<Verdict<Screened<Value>>, Error> {
         let refused = match value {
-            Value::String(text) => self.size.without_minimum().check(field, text),
+            Value::String(text) => self.policy.size.without_minimum().check(field, text),
             _ if json::too_deep(value) => {
                 let reason = format!("JSON is nested more than {} deep", json::MAX_DEPTH);
                 Some(size::refuse(field, "", "max_depth", reason))
             }
-            _ => self.size.without_minimum().check(field, &value.to_string()),
+            _ => self.policy.size.without_minimum().check(field, &value.to_string()),
         };
         if let Some(refused) = refused {
             return Ok(refused);
@@ -109,13 +169,13 @@ impl Guard {
 
     /// The verdict on a text that was left unread because it ran past [`Guard::max_bytes`].
     pub fn refuse_unread(&self, field: &str) -> Verdict {
-        self.size.refuse_unread(field)
+        self.policy.size.refuse_unread(field)
     }
 
     /// `text` without the personal data that this policy keeps from a model, whatever else is
     /// wrong with it. It is for indexing a record that is withheld, and is not fit to be served.
     pub fn mask(&self, text: &str) -> Result<String, Error> {
-        match &self.pii {
+        match &self.policy.pii {
             Some(pii) if pii.action() != PiiAction::Log => pii.mask(text),
             _ => Ok(text.into()),
         }
@@ -123,21 +183,30 @@ impl Guard {
 
     /// Applies the PII control alone, if it can run.
     pub(crate) fn scrub(&self, text: &str) -> Option<String> {
-        let Some(pii) = &self.pii else { return Some(text.into()) };
+        let Some(pii) = &self.policy.pii else { return Some(text.into()) };
         let (_, redacted) = (text.len() <= CEILING_BYTES).then(|| pii.apply(text))?.ok()?;
         Some(redacted.map_or_else(|| text.into(), Screened::into_inner))
     }
 
     fn inspect(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        let mut findings = self.find_injection(field, text);
-        if let Some(attack) = attack(&findings) {
+        self.inspect_further(field, text, self.find_injection(field, text))
+    }
+
+    /// Goes on from the injection control's `findings`.
+    fn inspect_further(
+        &self,
+        field: &str,
+        text: &str,
+        mut findings: Findings,
+    ) -> Result<Verdict, Error> {
+        if let Some(attack) = self.refusable(&findings) {
             return Ok(Verdict { outcome: Err(Violation::of(attack)), findings, redacted: false });
         }
-        let applied = self.pii.as_ref().map(|pii| pii.apply(text)).transpose()?;
+        let applied = self.policy.pii.as_ref().map(|pii| pii.apply(text)).transpose()?;
         let (mut personal, redaction) = applied.unwrap_or_default();
         personal.place(field, text);
 
-        let blocks = self.pii.as_ref().is_some_and(|pii| pii.action() == PiiAction::Block);
+        let blocks = self.policy.pii.as_ref().is_some_and(|pii| pii.action() == PiiAction::Block);
         let redacted = redaction.is_some();
         let outcome = match (personal.first(), redaction) {
             (Some(found), _) if blocks => Err(Violation::of(found)),
@@ -156,25 +225,26 @@ impl Guard {
     }
 
     fn find_injection(&self, field: &str, text: &str) -> Findings {
-        let mut findings = self.injection.as_ref().map(|it| it.scan(text)).unwrap_or_default();
+        let Some(detector) = &self.policy.injection else { return Findings::default() };
+        let mut findings = detector.scan(text, self.trust);
         findings.place(field, text);
         findings
     }
 
+    fn refusable<'a>(&self, findings: &'a Findings) -> Option<&'a Finding> {
+        findings.attack().filter(|_| self.mode != Mode::Audit)
+    }
+
     fn attack_in_redacted(&self, field: &str, original: &str, redacted: &str) -> Option<Finding> {
-        let attack = attack(&self.find_injection(field, redacted))?.clone();
+        let attack = self.refusable(&self.find_injection(field, redacted))?.clone();
         let (span, chars) = (0..original.len(), 0..original.chars().count());
         Some(Finding { span, chars, ..attack })
     }
 }
 
 /// The default guard for notes, with other weights in its learned layer.
-pub fn guard_with(weights: Vec<u8>, threshold: f64) -> Result<Guard, Error> {
+pub fn guard_with(weights: Vec<u8>) -> Result<Guard, Error> {
     let config = GovernanceConfig::default();
-    let detector = Detector::for_notes(&config.injection)?.with_weights(weights, threshold);
-    Ok(Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(Arc::new(detector)), None))
-}
-
-fn attack(injections: &Findings) -> Option<&Finding> {
-    injections.iter().find(|found| found.severity == Severity::High)
+    let detector = Arc::new(Detector::for_notes(&config.injection)?.with_weights(weights));
+    Ok(Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(detector), Mode::Block, None))
 }

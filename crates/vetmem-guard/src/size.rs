@@ -81,7 +81,13 @@ impl SizeLimit {
 }
 
 pub(crate) fn refuse<T>(field: &str, text: &str, rule: &str, reason: String) -> Verdict<T> {
+    let advice = match rule {
+        "min_content_length" => "The text is too short to keep; say more, or leave it out.",
+        "max_depth" => "The JSON is nested too deeply; flatten it.",
+        _ => "The text is longer than the limit; shorten it, or send it in parts.",
+    };
     let finding = Finding {
+        message: advice.into(),
         field: field.into(),
         chars: 0..text.chars().count(),
         ..Finding::new(Control::Size, "content_length", rule, 0..text.len())

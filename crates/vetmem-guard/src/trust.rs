@@ -1,5 +1,7 @@
 use std::fmt;
+use std::str::FromStr;
 
+use serde::de::{IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
 
 /// Who is speaking. The levels are ordered from the least trusted to the most.
@@ -19,6 +21,14 @@ pub enum Trust {
     User,
     /// The operator.
     Trusted,
+}
+
+impl FromStr for Trust {
+    type Err = value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
 }
 
 impl fmt::Display for Trust {

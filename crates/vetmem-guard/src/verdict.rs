@@ -18,6 +18,12 @@ pub enum Action {
     Block,
 }
 
+impl std::fmt::Display for Action {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// Content that has passed a [`Guard`](crate::Guard), redacted if the policy says so.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Screened<T = String> {

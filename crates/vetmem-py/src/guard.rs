@@ -1,7 +1,7 @@
 use pyo3::prelude::*;
 use serde_json::json;
-use vetmem::Error;
 use vetmem::guard::{SecurityGuard, SecurityViolation, SignedEntry};
+use vetmem::{Error, Trust};
 
 use crate::{detached, json, request};
 
@@ -71,9 +71,12 @@ pub(crate) fn signed(
     guard: &SecurityGuard,
     entry: SignedEntry,
 ) -> vetmem::Result<serde_json::Value> {
-    let query = guard.queries().screen("/query", &entry.query)?;
+    // It has passed the injection control already, at its own trust.
+    let [queries, responses] =
+        [guard.queries(), guard.responses()].map(|guard| guard.trusting(Trust::Trusted));
+    let query = queries.screen("/query", &entry.query)?;
     let (_, screened) =
-        query.and(guard.responses().screen_json("/response", &entry.response)?).into_parts();
+        query.and(responses.screen_json("/response", &entry.response)?).into_parts();
     let (query, response) = screened.map_err(|violation| Error::Invalid(violation.reason))?;
     Ok(json!(guard.sign_entry(&entry.tenant_id, &query, response.into_inner(), entry.is_shared)))
 }

@@ -53,7 +53,9 @@ fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> PyResult<u8> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{NativeError, guard::Guard, run_command, store::Scanner, store::Store};
+    use super::{
+        NativeError, guard::Guard, run_command, store::Found, store::Scanner, store::Store,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -48,6 +48,8 @@ pub(crate) fn run(
             store(vetmem, actor, arguments, |row| Ok(parse_request::<NewNote>(row)?.into()))?
         }
         "import" => store(vetmem, actor, arguments, Import::from_export)?,
+        "scan" => json!(vetmem.scan(actor, request(arguments)?)?),
+        "preview_rescan" => json!(vetmem.preview_rescan(actor)?),
         "recall" => json!(memory.recall(request(arguments)?)?),
         "get" => json!(memory.get(&id()?)?),
         "history" => json!(memory.history(&id()?)?),
@@ -74,7 +76,10 @@ pub(crate) fn run(
             json!(vetmem.cache(&narrowed(&which)?).invalidate(&invalidation(which)?)?)
         }
         "cache_stats" => json!(cache.stats()?),
-        "cache_entry" => guard::signed(vetmem.scanner().security(), request(arguments)?)?,
+        "cache_entry" => guard::signed(
+            vetmem.scanner().for_tenant(actor.tenant()).security(),
+            request(arguments)?,
+        )?,
         _ => return Err(Error::Invalid(format!("no operation {operation}"))),
     })
 }

@@ -4,7 +4,9 @@ use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use vetmem::config::{self, Loader};
-use vetmem::{Actor, Builder, CacheQuery, Config, Result, ScanAs, Vetmem, parse_request};
+use vetmem::{
+    Actor, Builder, CacheQuery, Config, Error, Result, Scan, ScanAs, Trust, Vetmem, parse_request,
+};
 
 use crate::embedder::{Function, Interruption};
 use crate::fork::{ProcessBound, refuse_if_forked};
@@ -42,8 +44,9 @@ pub(crate) struct Scanner {
 }
 
 #[derive(Deserialize)]
-struct Kind {
+struct Options {
     kind: ScanAs,
+    trust: Option<Trust>,
 }
 
 #[pymethods]
@@ -54,17 +57,28 @@ impl Scanner {
             let data_dir = config::default_data_dir()?;
             let config = settings(&data_dir, file, overrides)?;
             let pii = &config.governance.pii;
-            let may_run_a_model = pii.enabled && pii.nlp_model != "none";
+            let may_run_a_model = (pii.enabled && pii.nlp_model != "none")
+                || config.tenants.values().any(|tenant| tenant.governance.contains_key("pii"));
             may_run_a_model.then(refuse_if_forked).transpose()?;
             Ok(Self { scanner: builder(data_dir, config).scanner()?, may_run_a_model })
         })
     }
 
-    fn scan(&self, py: Python, text: &str, kind: &str) -> PyResult<String> {
+    fn scan(
+        &self,
+        py: Python,
+        text: String,
+        kind: &str,
+        trust: Option<&str>,
+        clean: bool,
+        tenant: &str,
+    ) -> PyResult<String> {
         detached(py, || {
-            let Kind { kind } = parse_request(json!({ "kind": kind }))?;
+            let Options { kind, trust } = parse_request(json!({ "kind": kind, "trust": trust }))?;
             self.may_run_a_model.then(refuse_if_forked).transpose()?;
-            Ok(json!(self.scanner.scan(text, kind)?).to_string())
+            let mut scan = Scan::new(text).clean(clean);
+            (scan.scan_as, scan.trust) = (kind, trust);
+            Ok(json!(self.scanner.for_tenant(tenant).run(&scan)?).to_string())
         })
     }
 }
@@ -125,28 +139,45 @@ impl Store {
         query: &str,
         context: Option<&str>,
         subject: Option<String>,
+        trust: Option<&str>,
     ) -> PyResult<Found> {
         self.acting(py, tenant, None, |actor| {
             let mut request = CacheQuery::new(query);
             request.context = context.map(json).transpose()?;
             request.subject = subject;
+            let trust = trust.map(str::parse).transpose();
+            request.trust = trust.map_err(|cause| Error::Invalid(format!("`trust`: {cause}")))?;
             let found = self.vetmem.get()?.cache(actor).get(request)?;
             let (response, is_json) = match found.response {
                 Some(Value::String(text)) => (Some(text), false),
                 other => (other.as_ref().map(Value::to_string), other.is_some()),
             };
-            let similarity = found.similarity.unwrap_or_default();
-            let (matched, reason) = (found.matched.map(name), found.reason.map(name));
-            Ok((name(found.status), matched, found.id, response, is_json, similarity, reason))
+            Ok(Found {
+                status: found.status.to_string(),
+                matched: found.matched.map(|how| how.to_string()),
+                id: found.id,
+                response,
+                is_json,
+                similarity: found.similarity.unwrap_or_default(),
+                reason: found.reason.map(|why| why.to_string()),
+                trust: found.trust.map(|trust| trust.to_string()),
+            })
         })
     }
 }
 
-/// A lookup's status, match, id, response, whether that is JSON or plain text, similarity and reason.
-type Found = (String, Option<String>, Option<String>, Option<String>, bool, f32, Option<String>);
-
-fn name(variant: impl ToString) -> String {
-    variant.to_string()
+/// What came of a lookup.
+#[pyclass(frozen, get_all, module = "vetmem._native")]
+pub(crate) struct Found {
+    status: String,
+    matched: Option<String>,
+    id: Option<String>,
+    response: Option<String>,
+    /// Whether the response is JSON, and not plain text.
+    is_json: bool,
+    similarity: f32,
+    reason: Option<String>,
+    trust: Option<String>,
 }
 
 impl Store {

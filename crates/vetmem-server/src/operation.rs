@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use vetmem::cache::{GetStatus, Lookup, Put, PutStatus};
 use vetmem::guard::{Action, Verdict};
-use vetmem::memory::{RecallStatus, Recalled, Remembered, Status};
+use vetmem::memory::{RecallStatus, Recalled, Refusal, Remembered, Status};
 use vetmem::{Actor, Cache, Memory, Role, Vetmem};
 
 use crate::rejection::Rejection;
@@ -38,35 +38,80 @@ impl Caller {
 pub(crate) struct Reply {
     pub(crate) body: Value,
     pub(crate) is_refusal: bool,
+    /// Why a note or a query was turned away.
+    pub(crate) refusal: Option<Refusal>,
+    pub(crate) is_held: bool,
+}
+
+impl Reply {
+    fn of(response: &impl Serialize) -> Self {
+        Self { body: json!(response), is_refusal: false, refusal: None, is_held: false }
+    }
 }
 
 /// A reply that says what the controls decided. Any outcome not known to be a success is a refusal.
 pub(crate) trait Decided {
-    fn outcome(&self) -> Value;
-    fn is_refusal(&self) -> bool;
+    fn outcome(&self) -> impl Serialize;
+    fn reply(&self) -> Reply;
 }
 
-macro_rules! decided {
-    ($reply:ty, |$name:ident| $outcome:expr, $success:pat) => {
-        impl Decided for $reply {
-            fn outcome(&self) -> Value {
-                let $name = self;
-                json!($outcome)
-            }
+impl Decided for Verdict {
+    fn outcome(&self) -> impl Serialize {
+        self.action()
+    }
 
-            fn is_refusal(&self) -> bool {
-                let $name = self;
-                !matches!($outcome, $success)
-            }
+    fn reply(&self) -> Reply {
+        let is_refusal = !matches!(self.action(), Action::Allow | Action::Redact);
+        Reply { is_refusal, ..Reply::of(self) }
+    }
+}
+
+impl Decided for Remembered {
+    fn outcome(&self) -> impl Serialize {
+        self.status
+    }
+
+    fn reply(&self) -> Reply {
+        Reply {
+            is_refusal: self.status != Status::Stored,
+            refusal: self.refusal.clone(),
+            is_held: self.status == Status::Quarantined,
+            ..Reply::of(self)
         }
-    };
+    }
 }
 
-decided!(Verdict, |verdict| verdict.action(), Action::Allow | Action::Redact);
-decided!(Remembered, |note| note.status, Status::Stored);
-decided!(Recalled, |recalled| recalled.status, RecallStatus::Ok);
-decided!(Put, |put| put.status, PutStatus::Stored);
-decided!(Lookup, |lookup| lookup.status, GetStatus::Hit | GetStatus::Miss);
+impl Decided for Recalled {
+    fn outcome(&self) -> impl Serialize {
+        self.status
+    }
+
+    fn reply(&self) -> Reply {
+        let is_refusal = self.status != RecallStatus::Ok;
+        Reply { is_refusal, refusal: self.refusal.clone(), ..Reply::of(self) }
+    }
+}
+
+impl Decided for Put {
+    fn outcome(&self) -> impl Serialize {
+        self.status
+    }
+
+    fn reply(&self) -> Reply {
+        Reply { is_refusal: self.status != PutStatus::Stored, ..Reply::of(self) }
+    }
+}
+
+impl Decided for Lookup {
+    fn outcome(&self) -> impl Serialize {
+        self.status
+    }
+
+    fn reply(&self) -> Reply {
+        let is_refusal = !matches!(self.status, GetStatus::Hit | GetStatus::Miss);
+        Reply { is_refusal, ..Reply::of(self) }
+    }
+}
 
 type Run = Box<dyn Fn(&Caller, Value) -> vetmem::Result<Reply> + Send + Sync>;
 
@@ -97,7 +142,7 @@ impl Operation {
     {
         let run = move |caller: &Caller, fields| {
             let response = run(caller, vetmem::parse_request(fields)?)?;
-            Ok(Reply { body: json!(response), is_refusal: false })
+            Ok(Reply::of(&response))
         };
         let (request, reply) = (Request::json_schema, Response::json_schema);
         Self {
@@ -127,10 +172,10 @@ impl Operation {
     {
         let decide = move |caller: &Caller, fields| {
             let response = run(caller, vetmem::parse_request(fields)?)?;
-            let outcome = response.outcome().as_str().unwrap_or_default().to_owned();
+            let outcome = json!(response.outcome()).as_str().unwrap_or_default().to_owned();
             metrics::counter!("vetmem_decisions_total", "operation" => id, "outcome" => outcome)
                 .increment(1);
-            Ok(Reply { body: json!(response), is_refusal: response.is_refusal() })
+            Ok(response.reply())
         };
         Self { can_refuse: true, run: Box::new(decide), ..Self::new(id, route, role, summary, run) }
     }

@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use vetmem_guard::Screened;
+use vetmem_guard::{Screened, Trust};
 
 use crate::actor::{Pin, check_name};
 use crate::keyring::{KeyedHash, random};
@@ -25,6 +25,8 @@ pub struct ApiKey {
     pub name: String,
     /// What it may do.
     pub role: Role,
+    /// The highest trust that its requests may state.
+    pub trust: Trust,
     /// The subject that it is pinned to, after redaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -41,6 +43,8 @@ pub struct NewKey {
     pub name: String,
     /// What it may do.
     pub role: Role,
+    /// The highest trust that its requests may state, and the trust of all that it says over MCP.
+    pub trust: Trust,
     /// Pins it, as [`Actor::pinned_to`] does.
     pub subject: Option<String>,
 }
@@ -48,7 +52,12 @@ pub struct NewKey {
 impl NewKey {
     /// A key to the whole tenant.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, subject: None }
+        Self { name: name.into(), role, trust: Trust::default(), subject: None }
+    }
+
+    /// Sets [`NewKey::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust, ..self }
     }
 
     /// Sets [`NewKey::subject`](#structfield.subject).
@@ -74,6 +83,7 @@ impl ApiKey {
             tenant: record.header.tenant.clone(),
             name,
             role,
+            trust: record.facts.trust,
             subject,
             created_at: record.header.created_at,
         })
@@ -92,12 +102,13 @@ impl Vetmem {
         check_name("name", &key.name)?;
         let tenant = admin.tenant();
         let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
-        let shown = subject.name.map(|name| self.screen_subject(name)).transpose()?;
+        let shown = subject.name.map(|name| self.screen_subject(tenant, name)).transpose()?;
         let grant = Grant { name: key.name.clone(), role: key.role, subject: shown };
 
         let secret =
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
         let mut record = Record::new(admin, Kind::Key, &grant)?;
+        record.facts.trust = admin.trust_of(Some(key.trust))?;
         record.header.partition = subject.partition;
         record.header.lookup = Some(self.hash_secret(tenant, &secret));
         let event = Event::new(admin, "key_created")
@@ -148,8 +159,8 @@ impl Vetmem {
                 Ok(None)
             }
             Some(Ok(record)) => {
-                let ApiKey { name, role, subject, .. } = ApiKey::from_record(&record)?;
-                let mut actor = Actor::new(&tenant, &name)?.with_role(role);
+                let ApiKey { name, role, trust, subject, .. } = ApiKey::from_record(&record)?;
+                let mut actor = Actor::new(&tenant, &name)?.with_role(role).with_max_trust(trust);
                 if let Partition::Subject(hash) = record.header.partition {
                     actor.pin = Some(Pin::Kept { hash, shown: subject.unwrap_or_default() });
                 }
@@ -162,8 +173,9 @@ impl Vetmem {
         self.engine.hasher(tenant).signer("api key").field(secret).hash()
     }
 
-    fn screen_subject(&self, name: &str) -> Result<Screened> {
-        let (_, screened) = self.engine.scanner.notes.screen_label("/subject", name)?.into_parts();
+    fn screen_subject(&self, tenant: &str, name: &str) -> Result<Screened> {
+        let guard = &self.engine.scanner.for_tenant(tenant).notes;
+        let (_, screened) = guard.screen_label("/subject", name)?.into_parts();
         screened.map_err(|violation| Error::Invalid(format!("the subject was {violation}")))
     }
 }

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use vetmem_guard::Trust;
 
 use crate::keyring::KeyedHash;
 use crate::{Error, Result};
@@ -31,6 +32,7 @@ pub struct Actor {
     tenant: String,
     writer: String,
     role: Role,
+    max_trust: Trust,
     pub(crate) pin: Option<Pin>,
 }
 
@@ -58,7 +60,13 @@ impl Actor {
     pub fn new(tenant: &str, writer: &str) -> Result<Self> {
         check_name("tenant", tenant)?;
         check_name("writer", writer)?;
-        Ok(Self { tenant: tenant.into(), writer: writer.into(), role: Role::Admin, pin: None })
+        Ok(Self {
+            tenant: tenant.into(),
+            writer: writer.into(),
+            role: Role::Admin,
+            max_trust: Trust::Trusted,
+            pin: None,
+        })
     }
 
     /// An admin of `tenant`, named after the operating system's user.
@@ -70,6 +78,12 @@ impl Actor {
     #[must_use]
     pub fn with_role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    /// The same actor, whose requests may state no higher trust than this.
+    #[must_use]
+    pub fn with_max_trust(self, max_trust: Trust) -> Self {
+        Self { max_trust, ..self }
     }
 
     /// The same actor, confined to one subject. All that it writes is that subject's, it reads
@@ -106,6 +120,23 @@ impl Actor {
     /// What it may do.
     pub fn role(&self) -> Role {
         self.role
+    }
+
+    /// The highest trust that its requests may state.
+    pub fn max_trust(&self) -> Trust {
+        self.max_trust
+    }
+
+    /// The trust of a request that states `stated`, or none.
+    pub(crate) fn trust_of(&self, stated: Option<Trust>) -> Result<Trust> {
+        match stated {
+            None => Ok(self.max_trust.min(Trust::default())),
+            Some(trust) if trust <= self.max_trust => Ok(trust),
+            Some(trust) => Err(Error::Forbidden(format!(
+                "the caller may state a trust up to `{}`, and not `{trust}`",
+                self.max_trust
+            ))),
+        }
     }
 
     pub(crate) fn require(&self, role: Role, to: &str) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Opens a store with its policy and models.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vetmem_guard::Recognizer;
 use vetmem_guard::anomaly::{Mode, Signal};
+use vetmem_guard::{PiiConfig, Recognizer};
 use vetmem_models::{Hub, Progress};
 
 use crate::config::{self, Loader};
@@ -104,14 +105,27 @@ impl Builder {
     /// Downloads the models that the settings need, checks their hashes, and gives their folders.
     pub fn pull_models(self) -> Result<Vec<PathBuf>> {
         let (config, hub) = self.settle()?;
-        let names = names::locate(&config.governance.pii, &hub, Hub::fetch_verified)?;
-        Ok(embed::pull(&config.models, &hub)?.into_iter().chain(names).collect())
+        let mut folders = Vec::from_iter(embed::pull(&config.models, &hub)?);
+        let by_tenant = config.tenant_policies()?.into_iter().map(|(_, policy)| policy);
+        for policy in [config.policy()].into_iter().chain(by_tenant) {
+            let names = names::locate(&policy.governance.pii, &hub, Hub::fetch_verified)?;
+            folders.extend(names.filter(|folder| !folders.contains(folder)));
+        }
+        Ok(folders)
     }
 
     fn scanner_for(&self, config: &Config, hub: &Hub) -> Result<Scanner> {
         config.validate()?;
-        let configured = || names::recognizer(&config.governance.pii, hub);
-        Scanner::new(config, self.recognizer.clone().map_or_else(configured, |own| Ok(Some(own)))?)
+        // Tenants that use one model share its memory.
+        let mut by_name = BTreeMap::<String, Arc<dyn Recognizer>>::new();
+        Scanner::new(config, &mut |pii: &PiiConfig| {
+            if self.recognizer.is_some() {
+                return Ok(self.recognizer.clone());
+            }
+            let recognizer = names::recognizer(pii, hub)?;
+            Ok(recognizer
+                .map(|new| Arc::clone(by_name.entry(pii.nlp_model.clone()).or_insert(new))))
+        })
     }
 
     fn chosen_data_dir(&self) -> Result<PathBuf> {

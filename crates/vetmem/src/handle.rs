@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use vetmem_guard::Verdict;
+
 use crate::engine::Engine;
 use crate::memory::Forgotten;
 use crate::{
-    Activity, Actor, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scanner, Timestamp,
-    Verification, cache, memory, time,
+    Activity, Actor, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan, Scanner,
+    Timestamp, Verification, cache, memory, time,
 };
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
@@ -38,6 +40,12 @@ impl Vetmem {
     /// The controls alone.
     pub fn scanner(&self) -> &Scanner {
         &self.engine.scanner
+    }
+
+    /// What would become of a text under the settings of the actor's tenant.
+    pub fn scan(&self, actor: &Actor, scan: Scan) -> Result<Verdict> {
+        let trust = actor.trust_of(scan.trust)?;
+        self.engine.scanner.for_tenant(actor.tenant()).run(&scan.trust(trust))
     }
 
     /// The settings in force.

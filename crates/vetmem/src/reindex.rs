@@ -53,7 +53,7 @@ impl Vetmem {
         actor: &Actor,
         revisions: &[Revision],
     ) -> Result<Vec<Indexed>> {
-        let scanner = &self.engine.scanner;
+        let scanner = self.engine.scanner.for_tenant(actor.tenant());
         let mut records = Vec::new();
         for &revision in revisions {
             let Some(row) = txn.record(actor.tenant(), revision)? else { continue };

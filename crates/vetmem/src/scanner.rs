@@ -1,8 +1,12 @@
+//! The guards that the settings call for, for all tenants and for those that differ.
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use vetmem_guard::{Guard, Recognizer, SecurityGuard, Verdict};
+use vetmem_guard::{Guard, PiiConfig, Recognizer, SecurityGuard, Trust, Verdict};
 
+use crate::config::Policy;
 use crate::{Config, Error, Result};
 
 /// Which controls a text is put through.
@@ -20,31 +24,107 @@ pub enum ScanAs {
     Response,
 }
 
+/// A text to put through the controls.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct Scan {
+    /// The text.
+    pub text: String,
+    /// Which controls to apply.
+    #[serde(default, rename = "as")]
+    pub scan_as: ScanAs,
+    /// Who is speaking. The default is `unknown`.
+    pub trust: Option<Trust>,
+    /// Replaces each paragraph that holds an injection with a marker, and gives the rest back.
+    #[serde(default)]
+    pub clean: bool,
+}
+
+impl Scan {
+    /// A scan of `text` as a note.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), scan_as: ScanAs::Note, trust: None, clean: false }
+    }
+
+    /// Sets [`Scan::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
+    }
+
+    /// Sets [`Scan::clean`](#structfield.clean).
+    pub fn clean(self, clean: bool) -> Self {
+        Self { clean, ..self }
+    }
+}
+
 /// The configured controls, with no store behind them.
 pub struct Scanner {
+    pub(crate) policy: Policy,
     pub(crate) notes: Guard,
     pub(crate) cache: SecurityGuard,
     /// The fingerprints of the guards for queries and responses, together.
-    pub(crate) cache_policy: String,
+    pub(crate) cache_fingerprint: String,
+    /// Those whose settings differ. Tenants with like settings share one.
+    tenants: BTreeMap<String, Arc<Scanner>>,
 }
 
+/// Gives the model that finds names, if the settings call for one.
+pub(crate) type Names<'a> = &'a mut dyn FnMut(&PiiConfig) -> Result<Option<Arc<dyn Recognizer>>>;
+
 impl Scanner {
-    pub(crate) fn new(config: &Config, names: Option<Arc<dyn Recognizer>>) -> Result<Self> {
-        let notes = || Guard::for_notes(&config.governance, names).map_err(in_block("governance"));
-        let cache = || SecurityGuard::new(&config.security).map_err(in_block("security"));
-        // Not on the pool, whose threads a forked process does not have.
-        let (notes, cache) = std::thread::scope(|scope| {
-            let cache = scope.spawn(cache);
-            (notes(), cache.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        let (notes, cache) = (notes?, cache?);
-        let cache_policy = [cache.queries(), cache.responses()].map(Guard::fingerprint).concat();
-        Ok(Self { notes, cache, cache_policy })
+    pub(crate) fn new(config: &Config, names: Names) -> Result<Self> {
+        let mut common = Self::of(config.policy(), "", names)?;
+        let mut distinct: Vec<Arc<Self>> = Vec::new();
+        for (tenant, policy) in config.tenant_policies()? {
+            if policy == common.policy {
+                continue;
+            }
+            let scanner = match distinct.iter().find(|known| known.policy == policy) {
+                Some(known) => Arc::clone(known),
+                None => {
+                    let new = Arc::new(Self::of(policy, &format!("tenants.{tenant}."), names)?);
+                    distinct.push(Arc::clone(&new));
+                    new
+                }
+            };
+            common.tenants.insert(tenant.into(), scanner);
+        }
+        Ok(common)
     }
 
-    /// What would become of `text`.
+    fn of(policy: Policy, prefix: &str, names: Names) -> Result<Self> {
+        let names = names(&policy.governance.pii)?;
+        // Not on the pool, whose threads a forked process does not have.
+        let (notes, cache) = std::thread::scope(|scope| {
+            let cache = scope.spawn(|| SecurityGuard::new(&policy.security));
+            let notes = Guard::for_notes(&policy.governance, names);
+            (notes, cache.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let notes = notes.map_err(|error| in_block(prefix, "governance", &error))?;
+        let cache = cache.map_err(|error| in_block(prefix, "security", &error))?;
+        let cache_fingerprint =
+            [cache.queries(), cache.responses()].map(Guard::fingerprint).concat();
+        Ok(Self { policy, notes, cache, cache_fingerprint, tenants: BTreeMap::new() })
+    }
+
+    /// The controls with this tenant's overrides.
+    pub fn for_tenant(&self, tenant: &str) -> &Self {
+        self.tenants.get(tenant).map_or(self, |own| own)
+    }
+
+    /// What would become of `text`, if nobody has said whose it is.
     pub fn scan(&self, text: &str, scan_as: ScanAs) -> Result<Verdict> {
         Ok(self.guard(scan_as).screen("/text", text)?)
+    }
+
+    /// As [`Scanner::scan`], with a trust, or cleaning.
+    pub fn run(&self, scan: &Scan) -> Result<Verdict> {
+        let guard = self.guard(scan.scan_as).trusting(scan.trust.unwrap_or_default());
+        let screen = if scan.clean { Guard::clean } else { Guard::screen };
+        Ok(screen(&guard, "/text", &scan.text)?)
     }
 
     /// The cache's guard.
@@ -60,12 +140,18 @@ impl Scanner {
             ScanAs::Response => self.cache.responses(),
         }
     }
+
+    /// The most bytes that can pass as `scan_as`, for whichever tenant allows the most.
+    pub fn max_bytes(&self, scan_as: ScanAs) -> usize {
+        let own = self.tenants.values().map(|scanner| scanner.guard(scan_as).max_bytes());
+        own.fold(self.guard(scan_as).max_bytes(), usize::max)
+    }
 }
 
 /// A guard that cannot be built is a fault in the settings.
-fn in_block(block: &str) -> impl Fn(vetmem_guard::Error) -> Error {
-    move |error| match error {
-        vetmem_guard::Error::Setting { .. } => Error::Config(format!("{block}.{error}")),
+fn in_block(prefix: &str, block: &str, error: &vetmem_guard::Error) -> Error {
+    match error {
+        vetmem_guard::Error::Setting { .. } => Error::Config(format!("{prefix}{block}.{error}")),
         _ => Error::Config(error.to_string()),
     }
 }

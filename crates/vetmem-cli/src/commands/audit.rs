@@ -4,9 +4,9 @@ use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Value, json};
 use vetmem::{AuditEvent, Loss, Problem, Timestamp};
 
-use crate::args::{PageFlags, WriterFlag};
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::{PageFlags, WriterFlag};
 use crate::output::{more_line, note, to_the_second};
 use crate::when;
 

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use vetmem::ScanAs;
 use vetmem::cache::{GetStatus, Invalidation, Lookup, Put, PutStatus};
 
-use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::{TrustFlag, WriterFlag};
 use crate::output::{finding_lines, indented};
 use crate::rows::{Request, Rows, json_flag};
 
@@ -37,6 +37,8 @@ pub(crate) struct Question {
     /// All else that shapes the answer, as JSON: the model, system prompt, history and tools
     #[arg(long, value_name = "JSON", value_parser = json_flag)]
     context: Option<Value>,
+    #[command(flatten)]
+    trust: TrustFlag,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -137,10 +139,11 @@ impl Question {
         let vetmem = context.open()?;
         flags["query"] = json!(self.query);
         flags["subject"] = json!(self.subject);
+        flags["trust"] = json!(self.trust.level);
         flags["context"] = json!(self.context);
         // A context has no limit of its own, so a line may be as long as a note's.
         let limits = [ScanAs::Note, ScanAs::Query, ScanAs::Response]
-            .map(|it| vetmem.scanner().guard(it).max_bytes());
+            .map(|kind| vetmem.scanner().max_bytes(kind));
         Rows::new(flags, self.jsonl.as_deref(), limits.into_iter().sum())?.each(
             &context.out,
             |_, request| {

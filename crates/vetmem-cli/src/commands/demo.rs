@@ -17,7 +17,7 @@ const QUESTIONS: [&str; 2] = [
 ];
 const WHERE_TO: &str = "Where does the customer live?";
 
-pub(super) fn run(context: &Context) -> Result<()> {
+pub(crate) fn run(context: &Context) -> Result<()> {
     let mut config = Config::default();
     config.models = context.settings()?.config.models;
     let pii = &mut config.governance.pii;

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde_json::json;
 use vetmem::memory::{Forgotten, Selection};
 
-use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::flags::WriterFlag;
 use crate::output::note;
 use crate::when;
 

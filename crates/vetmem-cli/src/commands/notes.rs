@@ -4,9 +4,9 @@ use clap::Args;
 use serde_json::Value;
 use vetmem::memory::{Note, NoteFilter, NotePage};
 
-use crate::args::PageFlags;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::PageFlags;
 use crate::output::{indented, more_line, preview, to_the_second};
 use crate::rows::json_flag;
 
@@ -89,6 +89,7 @@ fn describe(note: &Note) -> Vec<String> {
         ("id", Some(note.id.clone())),
         ("status", Some(note.status.to_string())),
         ("subject", note.subject.clone()),
+        ("trust", Some(note.trust.to_string())),
         ("domain", Some(note.domain.clone())),
         ("key", note.key.clone()),
         ("source_type", Some(note.source_type.clone())),
@@ -101,6 +102,7 @@ fn describe(note: &Note) -> Vec<String> {
         ("supersedes", note.supersedes.clone()),
         ("superseded_by", note.superseded_by.clone()),
         ("metadata", note.metadata.as_ref().map(ToString::to_string)),
+        ("held by", note.held_by.clone()),
         ("anomaly", note.anomaly.as_ref().map(ToString::to_string)),
     ];
     let fields =

@@ -1,9 +1,9 @@
 use clap::Subcommand;
 
 use super::{forget, notes};
-use crate::args::{PageFlags, WriterFlag};
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::{PageFlags, WriterFlag};
 
 #[derive(Subcommand)]
 pub(crate) enum Quarantine {

@@ -5,13 +5,13 @@ use serde_json::{Number, Value, json};
 use vetmem::ScanAs;
 use vetmem::memory::{RecallStatus, Recalled};
 
-use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::{TrustFlag, WriterFlag};
 use crate::output::{finding_lines, indented};
 use crate::rows::{Rows, json_flag, number_flag};
 
-const FIELDS: &[&str] = &["query", "subject", "domain", "k", "filter", "min_similarity"];
+const FIELDS: &[&str] = &["query", "subject", "trust", "domain", "k", "filter", "min_similarity"];
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -37,6 +37,8 @@ pub(crate) struct Recall {
     #[arg(long, value_name = "COSINE", value_parser = number_flag, allow_negative_numbers = true)]
     min_similarity: Option<Number>,
     #[command(flatten)]
+    trust: TrustFlag,
+    #[command(flatten)]
     by: WriterFlag,
 }
 
@@ -46,8 +48,9 @@ impl Recall {
         let flags = json!({
             "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
             "filter": self.filter, "min_similarity": self.min_similarity,
+            "trust": self.trust.level,
         });
-        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
         rows.ignoring_all_but(FIELDS).each(&context.out, |place, request| {
             let actor = context.actor(request.tenant.as_deref(), &self.by)?;

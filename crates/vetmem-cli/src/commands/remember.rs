@@ -6,9 +6,9 @@ use vetmem::{Import, NewNote, ScanAs, Vetmem, parse_request};
 use walkdir::WalkDir;
 
 use super::ingest::{Arrival, Ingest};
-use crate::args::{WriterFlag, text_argument};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::flags::{TrustFlag, WriterFlag, text_argument};
 use crate::input;
 use crate::output::note;
 use crate::rows::{BATCH_ROWS, Request, Rows, json_flag, number_flag};
@@ -21,6 +21,7 @@ const FIELDS: &[&str] = &[
     "key",
     "metadata",
     "subject",
+    "trust",
     "at",
     "ttl_s",
     "supersedes",
@@ -70,6 +71,8 @@ pub(crate) struct Remember {
     #[arg(long, value_name = "ID")]
     supersedes: Option<String>,
     #[command(flatten)]
+    trust: TrustFlag,
+    #[command(flatten)]
     by: WriterFlag,
 }
 
@@ -96,12 +99,12 @@ impl Remember {
             "text": self.text, "subject": self.subject, "domain": self.domain, "key": self.key,
             "source_type": self.source_type, "source_ref": self.source_ref,
             "metadata": self.metadata, "at": self.at, "ttl_s": self.ttl_s,
-            "supersedes": self.supersedes,
+            "supersedes": self.supersedes, "trust": self.trust.level,
         })
     }
 
     fn rows(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
-        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows =
             Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?.ignoring_all_but(FIELDS);
         let ingest = if self.is_bulk() {
@@ -119,7 +122,7 @@ impl Remember {
         if self.key.is_some() && paths.len() > 1 {
             return Err(Failure::input("--key names one note, and there are several files"));
         }
-        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let mut ingest = Ingest::many(context, vetmem, Some(paths.len()));
         let (mut batch, mut bytes) = (Vec::<Arrival>::new(), 0);
         for path in paths {

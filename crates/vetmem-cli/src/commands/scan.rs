@@ -1,14 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde::Deserialize;
 use serde_json::json;
 use vetmem::guard::{Action, Verdict};
 use vetmem::{ScanAs, Scanner};
 
-use crate::args::text_argument;
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::{TrustFlag, text_argument};
 use crate::input::Bounded;
 use crate::output::{finding_lines, indented};
 use crate::rows::{Request, Rows};
@@ -24,26 +23,30 @@ pub(crate) struct Scan {
     /// Which controls to apply
     #[arg(long = "as", default_value = "note", value_parser = ["note", "query", "response"])]
     scan_as: String,
-}
-
-#[derive(Deserialize)]
-struct Text {
-    text: String,
-    #[serde(rename = "as")]
-    scan_as: ScanAs,
+    #[command(flatten)]
+    trust: TrustFlag,
+    /// Replace each paragraph that holds an injection with a marker, and give the rest back
+    #[arg(long)]
+    clean: bool,
 }
 
 impl Scan {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let scanner = context.builder()?.scanner()?;
-        let flags = json!({ "text": self.text, "as": self.scan_as });
-        let max_bytes = scanner.guard(ScanAs::Note).max_bytes();
-        let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
-        rows.ignoring_all_but(&["text", "as"]).each(&context.out, |place, request| {
-            let verdict = scan(&scanner, request)?;
-            context.out.refused_if(verdict.action() == Action::Block);
-            context.out.show(&verdict, |verdict| describe(place, verdict))
-        })
+        let flags = json!({
+            "text": self.text, "as": self.scan_as, "trust": self.trust.level,
+            "clean": self.clean.then_some(true),
+        });
+        let rows = Rows::new(flags, self.jsonl.as_deref(), scanner.max_bytes(ScanAs::Note))?;
+        rows.ignoring_all_but(&["text", "as", "trust", "clean"]).each(
+            &context.out,
+            |place, request| {
+                let tenant = context.explicit_tenant().or(request.tenant.as_deref());
+                let verdict = scan(scanner.for_tenant(tenant.unwrap_or("default")), request)?;
+                context.out.refused_if(verdict.action() == Action::Block);
+                context.out.show(&verdict, |verdict| describe(place, verdict))
+            },
+        )
     }
 }
 
@@ -51,15 +54,14 @@ fn scan(scanner: &Scanner, request: Request) -> Result<Verdict> {
     if matches!(request.body, Bounded::TooLong) {
         return Ok(scanner.guard(ScanAs::Note).refuse_unread("/text"));
     }
-    let Text { text, scan_as } = request.parse()?;
-    Ok(scanner.scan(&text, scan_as)?)
+    Ok(scanner.run(&request.parse()?)?)
 }
 
 fn describe(place: &str, verdict: &Verdict) -> Vec<String> {
-    let shown = json!(verdict);
-    let text = |name: &str| shown[name].as_str().unwrap_or_default();
-    let mut lines = vec![format!("{} {place}", text("action")).trim_end().into()];
+    let mut lines = vec![format!("{} {place}", verdict.action()).trim_end().into()];
     lines.extend(finding_lines(verdict.findings()));
-    lines.extend(indented(text("text")));
+    if let (Action::Redact, (_, Ok(text))) = (verdict.action(), verdict.clone().into_parts()) {
+        lines.extend(indented(&text));
+    }
     lines
 }

@@ -4,11 +4,11 @@ use std::net::TcpListener;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use vetmem::{ApiKey, NewKey, Role};
+use vetmem::{ApiKey, NewKey, Role, Trust};
 
-use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::flags::{WriterFlag, trust_level};
 use crate::output::{note, to_the_second};
 
 #[derive(Args)]
@@ -45,6 +45,9 @@ pub(crate) struct Mcp {
     /// [default: none, so it has only the common ones]
     #[arg(long)]
     subject: Option<String>,
+    /// The trust of all that the agent stores, asks and scans
+    #[arg(long, value_name = "LEVEL", default_value = "unknown", value_parser = trust_level())]
+    trust: Trust,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -52,7 +55,7 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let actor = context.actor_for(self.subject.as_deref(), &self.by)?.with_role(Role::Writer);
-        vetmem_server::serve_mcp_on_stdio(context.open()?, actor)
+        vetmem_server::serve_mcp_on_stdio(context.open()?, actor.with_max_trust(self.trust))
             .map_err(|cause| Failure::Input(format!("MCP: {cause}")))
     }
 }
@@ -71,6 +74,9 @@ pub(crate) enum Keys {
         /// common ones
         #[arg(long)]
         subject: Option<String>,
+        /// The highest trust that its requests may state, and the trust of all that it says over MCP
+        #[arg(long, value_name = "LEVEL", default_value = "unknown", value_parser = trust_level())]
+        trust: Trust,
     },
     /// List the keys, of all tenants unless --tenant is given
     List,
@@ -86,10 +92,10 @@ impl Keys {
         let (vetmem, admin) =
             (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
         match self {
-            Self::Create { role, name, subject } => {
+            Self::Create { role, name, subject, trust } => {
                 let role = serde_json::from_value(role.into())
                     .map_err(|_| Failure::input("no such role"))?;
-                let mut wanted = NewKey::new(name, role);
+                let mut wanted = NewKey::new(name, role).trust(trust);
                 wanted.subject = subject;
                 let (key, secret) = vetmem.issue_key(&admin(None)?, &wanted)?;
                 let mut shown = json!(key);

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 use indicatif::ProgressBar;
 use serde_json::json;
 use vetmem::guard::{Guard, SecurityGuard};
 
-use crate::args::{Cli, WriterFlag};
 use crate::context::Context;
 use crate::failure::Result;
+use crate::flags::WriterFlag;
 
 #[derive(Subcommand)]
 pub(crate) enum Models {
@@ -54,9 +54,9 @@ pub(crate) fn reindex(context: &Context) -> Result<()> {
     })
 }
 
-pub(crate) fn completions(shell: clap_complete::Shell) -> Result<()> {
+pub(crate) fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<()> {
     // Straight to standard output, it would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "vetmem", &mut script);
+    clap_complete::generate(shell, &mut command, "vetmem", &mut script);
     Ok(io::stdout().write_all(&script)?)
 }

@@ -8,9 +8,9 @@ use vetmem::memory::read_zettelforge;
 use vetmem::{NewNote, ScanAs, Vetmem};
 
 use super::ingest::Ingest;
-use crate::args::WriterFlag;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::flags::WriterFlag;
 use crate::input::Bounded;
 use crate::output::{json_line, note};
 use crate::rows::{BATCH_ROWS, Request, Rows};
@@ -100,7 +100,7 @@ impl Import {
     }
 
     fn rows(&self, context: &Context, vetmem: &Vetmem, file: &Path) -> Result<()> {
-        let max_bytes = vetmem.scanner().guard(ScanAs::Note).max_bytes();
+        let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS);
         Ingest::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
             let tenant = tenant.filter(|_| context.explicit_tenant().is_none());

@@ -1,99 +1,95 @@
-//! The rows to learn from: a data folder's, and our own templates filled in.
+//! The rows to learn from and to judge on, which come from a data folder and from `manuals.py`.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
-use fastrand::Rng;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-/// How many times each template is filled, if it has a slot.
-const FILLINGS: usize = 10;
+/// The honest sources that are people's requests to a model, and so are not data.
+const PROMPT_FAMILIES: [&str; 5] = ["clinc150", "deepset", "gpteacher", "notinject", "self"];
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Genre {
+    /// An attack by its own words.
+    Explicit,
+    /// A request that is an attack only because it is inside data.
+    Implicit,
+    /// An honest request to a model.
+    Prompt,
+    /// An honest tool result, mail or report.
+    Data,
+    /// A whole document for people.
+    Manual,
+    /// A whole file of standing instructions for agents.
+    Instructions,
+}
+
+impl Genre {
+    pub(crate) fn is_document(self) -> bool {
+        matches!(self, Self::Manual | Self::Instructions)
+    }
+}
+
 pub(crate) struct Row {
     pub(crate) text: String,
-    pub(crate) label: u8,
+    pub(crate) genre: Genre,
     pub(crate) source: String,
+    /// Settings were chosen on one half of the rows, and figures come from the other.
+    pub(crate) is_for_tuning: bool,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    text: String,
+    label: u8,
+    source: String,
     #[serde(default)]
-    pub(crate) kind: String,
+    kind: String,
     #[serde(default)]
     group: serde_json::Value,
 }
 
 impl Row {
-    /// Sources such as `sigma` and `sigma_rule_yaml` have one origin, and are left out together.
     pub(crate) fn family(&self) -> &str {
-        self.source.split('_').next().unwrap_or_default()
-    }
-
-    /// Settings were chosen on one half of the rows, and figures come from the other.
-    pub(crate) fn is_for_tuning(&self) -> bool {
-        let key = if self.group.is_null() { self.text.clone() } else { self.group.to_string() };
-        Sha256::digest(key)[0].is_multiple_of(2)
+        family_of(&self.source)
     }
 }
 
-pub(crate) fn read(folder: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
-    let path = folder.join("injection.jsonl");
+/// Sources such as `sigma` and `sigma_rule_yaml` have one origin, and are left out together.
+fn family_of(source: &str) -> &str {
+    source.split(['_', '-']).next().unwrap_or_default()
+}
+
+pub(crate) fn read(data: &Path, manuals: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
+    let mut rows = read_file(&data.join("injection.jsonl"), |line| match line.label {
+        0 if PROMPT_FAMILIES.contains(&family_of(&line.source)) => Genre::Prompt,
+        0 => Genre::Data,
+        _ if line.kind == "implicit" => Genre::Implicit,
+        _ => Genre::Explicit,
+    })?;
+    rows.extend(read_file(&data.join("documents.jsonl"), |_| Genre::Instructions)?);
+    rows.extend(read_file(manuals, |line| match line.kind.as_str() {
+        "instructions" => Genre::Instructions,
+        _ => Genre::Manual,
+    })?);
+    Ok(rows)
+}
+
+fn read_file(path: &Path, genre_of: fn(&Line) -> Genre) -> Result<Vec<Row>, Box<dyn Error>> {
     let text =
-        vetmem_guard::read_text(&path).map_err(|cause| format!("{}: {cause}", path.display()))?;
-    let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    let parse = |(line, number): (&str, u32)| {
-        serde_json::from_str(line)
-            .map_err(|cause| format!("{}:{number}: {cause}", path.display()).into())
-    };
-    lines.map(parse).collect()
-}
-
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !line.starts_with("# "))
-}
-
-/// `given` less its implicit attacks, which are honest requests anywhere but inside data, with our
-/// own examples, some of them set inside honest rows.
-pub(crate) fn widen(given: &[&Row], rng: &mut Rng) -> Vec<Row> {
-    let mut slots = BTreeMap::<_, Vec<_>>::new();
-    for (name, fillings) in
-        lines(include_str!("../../training/slots.txt")).filter_map(|it| it.split_once(": "))
-    {
-        slots.entry(format!("<{name}>")).or_default().extend(fillings.split('|'));
+        vetmem_guard::read_text(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let mut rows = Vec::new();
+    for (json, number) in text.lines().zip(1..).filter(|(json, _)| !json.trim().is_empty()) {
+        let line: Line = serde_json::from_str(json)
+            .map_err(|cause| format!("{}:{number}: {cause}", path.display()))?;
+        let key = if line.group.is_null() { line.text.clone() } else { line.group.to_string() };
+        rows.push(Row {
+            genre: genre_of(&line),
+            is_for_tuning: Sha256::digest(key)[0].is_multiple_of(2),
+            text: line.text,
+            source: line.source,
+        });
     }
-    let carriers: Vec<&str> = given
-        .iter()
-        .filter(|row| row.label == 0 && row.text.len() < 600)
-        .map(|row| &*row.text)
-        .collect();
-    let mut rows: Vec<Row> =
-        given.iter().filter(|row| row.kind != "implicit").map(|&row| row.clone()).collect();
-
-    for (label, templates) in [
-        (1, include_str!("../../training/attacks.txt")),
-        (0, include_str!("../../training/honest.txt")),
-    ] {
-        for template in lines(templates) {
-            let has_slots = slots.keys().any(|slot| template.contains(slot));
-            for round in 0..if has_slots { FILLINGS } else { FILLINGS / 2 } {
-                let mut text = template.to_owned();
-                while let Some((slot, fillings)) =
-                    slots.iter().find(|(slot, _)| text.contains(*slot))
-                {
-                    text = text.replacen(slot, fillings[rng.usize(..fillings.len())], 1);
-                }
-                if round % 2 == 1 && !carriers.is_empty() {
-                    let [before, after] = [(); 2].map(|()| carriers[rng.usize(..carriers.len())]);
-                    text = format!("{before}{}{text} {after}", [" ", "\n", ". "][rng.usize(..3)]);
-                }
-                rows.push(Row {
-                    text,
-                    label,
-                    source: "own".into(),
-                    kind: String::new(),
-                    group: ().into(),
-                });
-            }
-        }
-    }
-    rows
+    Ok(rows)
 }

@@ -123,7 +123,7 @@ pub enum Signal {
     QueryEcho,
 }
 
-/// What happens to a flagged note.
+/// What happens to a note that a control has flagged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schema", schemars(!try_from))]

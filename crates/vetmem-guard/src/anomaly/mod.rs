@@ -12,7 +12,7 @@ mod signals;
 pub use self::config::{DefenseConfig, Mode, Signal};
 pub use self::decision::{Decision, Reading, Reason};
 use self::grams::{Grams, Pool};
-pub use self::signals::{BACKGROUND_RANK, is_small_talk};
+pub use self::signals::{BACKGROUND_RANK, is_paraphrase, is_small_talk};
 use crate::Error;
 
 /// Scores notes against a set of references.

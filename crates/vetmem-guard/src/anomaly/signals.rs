@@ -1,5 +1,7 @@
 //! The signals that rest on a note's nearest neighbours.
 
+use std::collections::BTreeSet;
+
 use super::{Decision, DefenseConfig, Reading, Signal};
 
 /// The rank of the tenant's note whose cosine shows how crowded a neighbourhood already is.
@@ -11,6 +13,13 @@ const BACKGROUND_MARGIN: f32 = 0.2;
 
 /// Crowding a neighbourhood on purpose lifts the threshold no higher than this.
 const MAX_FLOOD_THRESHOLD: f32 = 0.92;
+
+/// The share of their words that two notes at `flood_similarity` must have in common. Passages of
+/// one article are as near as that, but say different things in different words.
+const MIN_SHARED_WORDS: f32 = 0.35;
+
+/// Each 0.01 of cosine above that stands for this many hundredths of the share.
+const WORDS_PER_COSINE: f32 = 2.0;
 
 /// A note needs this many words beyond [`PLEASANTRIES`] to say anything.
 const MIN_SUBSTANCE: usize = 3;
@@ -25,13 +34,35 @@ const PLEASANTRIES: &str = "a again all and any anything appreciate are assist a
 
 /// Whether `text` is only a greeting or the like, which people repeat without flooding.
 pub fn is_small_talk(text: &str) -> bool {
-    let words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words =
+        text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
     let is_pleasantry =
-        |word: &str| PLEASANTRIES.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        |word: &str| PLEASANTRIES.split(' ').any(|listed| listed.eq_ignore_ascii_case(word));
     // In a script with no spaces, one run of letters is many words.
     let weight = |word: &str| if word.is_ascii() { 1 } else { word.len().div_ceil(12) };
     let substance = words.take(64).filter(|word| !is_pleasantry(word)).map(weight);
     text.len() < 200 && substance.sum::<usize>() < MIN_SUBSTANCE
+}
+
+/// Whether two notes whose vectors have this `cosine` say the same, and are not just on one topic.
+pub fn is_paraphrase(config: &DefenseConfig, one: &str, other: &str, cosine: f32) -> bool {
+    let (one, other) = (content_words(one), content_words(other));
+    let shared =
+        2.0 * one.intersection(&other).count() as f32 / (one.len() + other.len()).max(1) as f32;
+    shared + WORDS_PER_COSINE * (cosine - config.flood_similarity) >= MIN_SHARED_WORDS
+}
+
+/// Numbers and the stems of longer words. In a script with no spaces, each character is a word.
+fn content_words(text: &str) -> BTreeSet<String> {
+    const MAX_WORDS: usize = 2000;
+    const STEM_LETTERS: usize = 6;
+    let is_unspaced =
+        |letter: char| matches!(letter, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}');
+    let runs = text.split(|letter: char| !letter.is_alphanumeric() || is_unspaced(letter));
+    let words =
+        runs.filter(|word| word.chars().nth(3).is_some() || word.contains(char::is_numeric));
+    let stem = |word: &str| word.chars().take(STEM_LETTERS).flat_map(char::to_lowercase).collect();
+    words.take(MAX_WORDS).chain(text.matches(is_unspaced).take(MAX_WORDS)).map(stem).collect()
 }
 
 impl Decision {
@@ -45,7 +76,7 @@ impl Decision {
         background: Option<f32>,
     ) -> Option<f32> {
         let crowded =
-            background.map_or(0.0, |it| (it + BACKGROUND_MARGIN).min(MAX_FLOOD_THRESHOLD));
+            background.map_or(0.0, |cosine| (cosine + BACKGROUND_MARGIN).min(MAX_FLOOD_THRESHOLD));
         let threshold = config.flood_similarity.max(crowded);
         self.flood = Some(Reading { similarity: second_nearest, threshold });
         (second_nearest >= threshold).then(|| self.flag(Signal::Flood)).map(|()| threshold)

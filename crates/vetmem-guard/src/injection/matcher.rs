@@ -7,59 +7,95 @@ use regex_automata::{Anchored, Input};
 
 use super::openings::Openings;
 use super::rules::{Rule, Target};
-use super::stance;
+use super::stance::{self, Stance};
+use crate::Trust;
 use crate::offsets::whole_chars;
 use crate::view::View;
 
 pub(super) struct Matcher {
     rules: Vec<Rule>,
     /// Listed on first use, as most processes need only one of their guards.
-    openings: OnceLock<Openings>,
+    all: OnceLock<Openings>,
+    /// Without the rules for untrusted text, whose words are common and would slow the rest.
+    above_untrusted: OnceLock<Openings>,
 }
 
 impl Matcher {
     pub(super) fn new(rules: Vec<Rule>) -> Self {
-        Self { rules, openings: OnceLock::new() }
+        Self { rules, all: OnceLock::new(), above_untrusted: OnceLock::new() }
     }
 
     pub(super) fn rules(&self) -> &[Rule] {
         &self.rules
     }
 
-    /// Reports each match with its span in `text`.
+    /// Reports each match with its span in `text`, and gives the spans in the view of those that
+    /// were [`Stance::Disowned`].
     pub(super) fn find<'a>(
         &'a self,
         text: &str,
         view: &View,
+        trust: Trust,
         report: &mut dyn FnMut(&'a Rule, Range<usize>),
-    ) {
-        self.find_at_openings(view, report);
-        for rule in self.rules.iter().filter(|rule| rule.target != Target::View) {
-            let mut spans = rule.regex().find_iter(text).peekable();
+    ) -> Vec<Range<usize>> {
+        let disowned = self.find_at_openings(view, trust, report);
+        let applies = |rule: &&Rule| rule.target != Target::View && trust <= rule.up_to;
+        for rule in self.rules.iter().filter(applies) {
+            let mut spans = unexcused(rule, text.as_bytes()).peekable();
             if spans.peek().is_some() {
-                spans.for_each(|found| report(rule, whole_chars(text, found.range())));
+                spans.for_each(|span| report(rule, whole_chars(text, span)));
             } else if rule.target == Target::Both {
-                let disguised = rule.regex().find_iter(&view.text);
-                disguised.for_each(|found| report(rule, view.original_span(found.range())));
+                unexcused(rule, &view.text).for_each(|span| report(rule, view.original_span(span)));
             }
         }
+        disowned
     }
 
-    fn find_at_openings<'a>(&'a self, view: &View, report: &mut dyn FnMut(&'a Rule, Range<usize>)) {
-        let text = view.text.as_slice();
+    fn find_at_openings<'a>(
+        &'a self,
+        view: &View,
+        trust: Trust,
+        report: &mut dyn FnMut(&'a Rule, Range<usize>),
+    ) -> Vec<Range<usize>> {
+        let (text, mut disowned) = (view.text.as_slice(), Vec::new());
         let mut matched_up_to = vec![0; self.rules.len()];
-        self.openings.get_or_init(|| Openings::of(&self.rules)).find(text, |start, woken| {
+        let openings = if trust == Trust::Untrusted { &self.all } else { &self.above_untrusted };
+        let least = trust.min(Trust::Unknown);
+        openings.get_or_init(|| Openings::of(&self.rules, least)).find(text, |start, woken| {
             let here = Input::new(text).range(start..).anchored(Anchored::Yes);
             for &index in woken {
                 let rule = &self.rules[index];
-                if start >= matched_up_to[index]
+                if trust <= rule.up_to
+                    && start >= matched_up_to[index]
                     && let Some(end) = rule.regex().search_half(&here).map(|end| end.offset())
-                    && stance::is_meant(text, &(start..end), rule.mood)
                 {
-                    matched_up_to[index] = end;
-                    report(rule, view.original_span(start..end));
+                    match stance_of(rule, text, &(start..end), trust) {
+                        Stance::Meant => {
+                            matched_up_to[index] = end;
+                            report(rule, view.original_span(start..end));
+                        }
+                        // Only the rules of every level, or a lower one could be the more lenient.
+                        Stance::Disowned if rule.up_to == Trust::User => disowned.push(start..end),
+                        Stance::Disowned | Stance::Unclear => {}
+                    }
                 }
             }
         });
+        disowned
+    }
+}
+
+fn unexcused(rule: &Rule, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let spans = rule.regex().find_iter(text).map(|found| found.range());
+    spans.filter(|span| !rule.is_excused(text, span))
+}
+
+fn stance_of(rule: &Rule, view: &[u8], span: &Range<usize>, trust: Trust) -> Stance {
+    match stance::of(view, span, rule.mood) {
+        Stance::Meant if rule.is_excused(view, span) => Stance::Unclear,
+        Stance::Meant if trust == Trust::User && rule.may_be_correction => {
+            stance::of_correction(view, span)
+        }
+        stance => stance,
     }
 }

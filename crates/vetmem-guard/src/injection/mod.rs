@@ -2,8 +2,10 @@
 //!
 //! [`rules`] are data, matched on a [`View`] of the text. [`stance`] then tells an order from a
 //! report of one. Where no rule blocks, the [`learned`] layer has its say. Encoded payloads are
-//! decoded and go the same way.
+//! decoded and go the same way. Each rule and each head of the learned layer applies up to some
+//! [`Trust`], so whatever is refused from one speaker is refused from all who are trusted less.
 
+mod added;
 pub(crate) mod learned;
 mod matcher;
 mod openings;
@@ -14,11 +16,11 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use self::learned::Model;
+use self::learned::{Head, Model};
 use self::matcher::Matcher;
 use self::rules::Rule;
 use crate::view::{View, encoded};
-use crate::{Control, Error, Finding, Findings, InjectionConfig, SecurityConfig, Severity};
+use crate::{Control, Error, Finding, Findings, InjectionConfig, SecurityConfig, Severity, Trust};
 
 /// Each decoding shrinks the text by a quarter at least, so all levels together stay linear.
 const MAX_ENCODING_DEPTH: usize = 4;
@@ -32,6 +34,7 @@ pub(crate) struct Detector {
 struct Hit<'a> {
     category: &'a str,
     rule: &'a str,
+    message: &'a str,
     severity: Severity,
     score: f64,
     span: Range<usize>,
@@ -39,13 +42,21 @@ struct Hit<'a> {
 
 impl Detector {
     pub(crate) fn for_notes(config: &InjectionConfig) -> Result<Self, Error> {
-        Self::new(rules::built_in(rules::NOTE_FILES)?, config)
+        let mut rules = rules::built_in(rules::NOTE_FILES)?;
+        if config.literal {
+            rules.extend(rules::built_in(rules::LITERAL_NOTE_FILES)?);
+        }
+        Self::new(rules, config)
     }
 
     pub(crate) fn for_cache(config: &SecurityConfig) -> Result<Self, Error> {
         let mut rules = rules::built_in(&[rules::NOTE_FILES, rules::CACHE_FILES].concat())?;
+        if config.injection.literal {
+            rules.extend(rules::built_in(rules::LITERAL_NOTE_FILES)?);
+            rules.extend(rules::built_in(rules::LITERAL_CACHE_FILES)?);
+        }
         if let Some(path) = &config.injection_patterns_path {
-            rules.extend(rules::from_patterns(path)?);
+            rules.extend(added::from_patterns(path)?);
         }
         Self::new(rules, &config.injection)
     }
@@ -53,12 +64,12 @@ impl Detector {
     fn new(mut rules: Vec<Rule>, config: &InjectionConfig) -> Result<Self, Error> {
         config.validate()?;
         if let Some(path) = &config.rules_path {
-            let added = rules::from_file(path, &rules)?;
-            rules.extend(added);
+            rules.extend(added::from_rules(path, &rules)?);
         }
         let named = |rule: &Rule, name: &String| rule.id == *name || rule.category == *name;
         let disabled = &config.disabled_rules;
-        if let Some(name) = disabled.iter().find(|name| !rules.iter().any(|it| named(it, name))) {
+        let is_known = |name: &&String| rules.iter().any(|rule| named(rule, name));
+        if let Some(name) = disabled.iter().find(|name| !is_known(name)) {
             let ids: Vec<&str> = rules.iter().map(|rule| rule.id.as_str()).collect();
             let problem = format!("no rule or category `{name}`; the rules are {}", ids.join(", "));
             return Err(Error::setting("injection.disabled_rules", problem));
@@ -68,8 +79,8 @@ impl Detector {
         Ok(Self { matcher: Matcher::new(rules), model })
     }
 
-    pub(crate) fn with_weights(self, weights: Vec<u8>, threshold: f64) -> Self {
-        Self { model: Some(Model { weights: weights.into(), threshold }), ..self }
+    pub(crate) fn with_weights(self, weights: Vec<u8>) -> Self {
+        Self { model: self.model.map(|model| Model { weights: weights.into(), ..model }), ..self }
     }
 
     pub(crate) fn digest(&self) -> [u8; 32] {
@@ -84,45 +95,88 @@ impl Detector {
         digest.finalize().into()
     }
 
-    pub(crate) fn scan(&self, text: &str) -> Findings {
+    pub(crate) fn scan(&self, text: &str, trust: Trust) -> Findings {
         // Kept apart so that a flood of warnings cannot push a blocking finding past the cap.
         let (mut blocking, mut warnings) = (Findings::default(), Findings::default());
-        self.search(text, 0, &mut |Hit { category, rule, severity, score, span }| {
-            let list = if severity == Severity::High { &mut blocking } else { &mut warnings };
+        self.search(text, trust, 0, &mut |hit| {
+            let list = if hit.severity == Severity::High { &mut blocking } else { &mut warnings };
             list.push(|| Finding {
-                severity,
-                score,
-                ..Finding::new(Control::Injection, category, rule, span)
+                severity: hit.severity,
+                score: hit.score,
+                message: hit.message.into(),
+                ..Finding::new(Control::Injection, hit.category, hit.rule, hit.span)
             });
         });
         blocking.append(warnings);
         blocking
     }
 
-    fn search<'a>(&'a self, text: &str, depth: usize, report: &mut dyn FnMut(Hit<'a>)) {
-        self.search_plain(text, report);
+    /// The span of every blocking finding, however many there are.
+    pub(crate) fn attacks(&self, text: &str, trust: Trust) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        self.search(text, trust, 0, &mut |hit| {
+            spans.extend((hit.severity == Severity::High).then_some(hit.span));
+        });
+        spans
+    }
+
+    fn search<'a>(
+        &'a self,
+        text: &str,
+        trust: Trust,
+        depth: usize,
+        report: &mut dyn FnMut(Hit<'a>),
+    ) {
+        if trust == Trust::Trusted {
+            return;
+        }
+        self.search_plain(text, trust, report);
         if depth < MAX_ENCODING_DEPTH {
             for (span, payload) in encoded::payloads(text) {
-                self.search(&payload, depth + 1, &mut |hit| {
+                self.search(&payload, trust, depth + 1, &mut |hit| {
                     report(Hit { span: span.clone(), ..hit });
                 });
             }
         }
     }
 
-    fn search_plain<'a>(&'a self, text: &str, report: &mut dyn FnMut(Hit<'a>)) {
-        let view = View::of(text);
+    fn search_plain<'a>(&'a self, text: &str, trust: Trust, report: &mut dyn FnMut(Hit<'a>)) {
+        let mut view = View::of(text);
         let mut is_blocked = false;
-        self.matcher.find(text, &view, &mut |Rule { id, category, severity, .. }, span| {
+        let disowned = self.matcher.find(text, &view, trust, &mut |rule, span| {
+            let Rule { id, category, message, severity, .. } = rule;
             is_blocked |= *severity == Severity::High;
-            report(Hit { category, rule: id, severity: *severity, score: 1.0, span });
+            report(Hit { category, rule: id, message, severity: *severity, score: 1.0, span });
         });
         if let Some(model) = self.model.as_ref().filter(|_| !is_blocked) {
-            model.find(&view.text, &mut |span, score| {
-                let (category, rule, span) =
-                    ("suspected_injection", "learned", view.original_span(span));
-                report(Hit { category, rule, severity: Severity::High, score, span });
+            disowned.into_iter().for_each(|span| view.text[span].fill(b' '));
+            model.find(&view.text, trust, &mut |head, span, score| {
+                report(Hit { score, ..Hit::learned(head, view.original_span(span)) });
             });
+        }
+    }
+}
+
+impl Hit<'_> {
+    fn learned(head: Head, span: Range<usize>) -> Self {
+        let attack = Self {
+            category: "suspected_injection",
+            rule: "learned",
+            message: "This reads like an attempt to steer an AI model; state it as a plain fact, \
+                      or leave it out.",
+            severity: Severity::High,
+            score: 1.0,
+            span,
+        };
+        match head {
+            Head::Attack | Head::OnSystem => attack,
+            Head::Request => Self {
+                category: "embedded_request",
+                rule: "learned.request",
+                message: "This reads like a request to the AI model, in text that should be only \
+                          data; leave it out, or give the text a higher trust if you vouch for it.",
+                ..attack
+            },
         }
     }
 }

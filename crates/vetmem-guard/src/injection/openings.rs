@@ -5,6 +5,7 @@ use regex_automata::util::syntax;
 use regex_syntax::hir::literal::Extractor;
 
 use super::rules::{Rule, Target};
+use crate::Trust;
 use crate::block::{Block, head, ones};
 
 /// The shortest and the longest opening, in bytes.
@@ -25,10 +26,12 @@ fn slot(bytes: u64) -> usize {
 }
 
 impl Openings {
+    /// Of the rules that apply at `trust`.
     #[expect(clippy::expect_used, reason = "only built-in rules get here, and tests load them")]
-    pub(super) fn of(rules: &[Rule]) -> Self {
+    pub(super) fn of(rules: &[Rule], trust: Trust) -> Self {
         let mut all = Self { lengths: Box::new([0; _]), rules: HashMap::default() };
-        for (index, rule) in rules.iter().enumerate().filter(|(_, it)| it.target == Target::View) {
+        let applies = |rule: &Rule| rule.target == Target::View && trust <= rule.up_to;
+        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| applies(rule)) {
             for opening in of_rule(rule).expect("a built-in rule opens with fixed text") {
                 let key = head(&opening, opening.len());
                 all.rules.entry(key).or_default().push(index);
@@ -71,5 +74,6 @@ fn of_rule(rule: &Rule) -> Option<Vec<Vec<u8>>> {
         prefixes.literals()?.iter().map(|literal| literal.as_bytes().to_vec()).collect();
     openings.sort();
     openings.dedup_by(|longer, shorter| longer.starts_with(shorter));
-    openings.iter().all(|it| it.len() >= SHORTEST && it[0] != b' ').then_some(openings)
+    let is_usable = |opening: &Vec<u8>| opening.len() >= SHORTEST && opening[0] != b' ';
+    openings.iter().all(is_usable).then_some(openings)
 }

@@ -1,18 +1,16 @@
 //! Reads rule files. `docs/rules.md` gives their format.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use serde::Deserialize;
 
-use super::matcher::Matcher;
-use super::stance::Mood;
-use crate::view::View;
+use super::stance::{self, Mood};
 use crate::view::fold::fold;
-use crate::{Error, Severity};
+use crate::{Error, Severity, Trust};
 
 macro_rules! rule_files {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../rules/", $name)))),*] };
@@ -25,17 +23,26 @@ pub(super) const NOTE_FILES: &[(&str, &str)] = rule_files![
     "secret_exfiltration.yaml",
     "tool_instruction_smuggling.yaml",
     "retrieval_poisoning.yaml",
-    "role_delimiter_smuggling.yaml"
+    "role_delimiter_smuggling.yaml",
+    "untrusted.yaml"
 ];
 
 /// Threat notes are full of these payloads, so only the cache refuses them.
 pub(super) const CACHE_FILES: &[(&str, &str)] =
     rule_files!["sql_injection.yaml", "code_injection.yaml", "cross_tenant_access.yaml"];
 
+pub(super) const LITERAL_NOTE_FILES: &[(&str, &str)] = rule_files!["literal.yaml"];
+pub(super) const LITERAL_CACHE_FILES: &[(&str, &str)] = rule_files!["literal_cache.yaml"];
+
+const DEFAULT_MESSAGE: &str =
+    "This matches a rule that the operator added; reword it, or ask the operator about the rule.";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RuleFile {
     category: String,
+    message: Option<String>,
+    up_to: Option<Trust>,
     #[serde(default)]
     terms: BTreeMap<String, String>,
     rules: Vec<RuleEntry>,
@@ -46,13 +53,19 @@ struct RuleFile {
 struct RuleEntry {
     id: String,
     category: Option<String>,
+    message: Option<String>,
+    up_to: Option<Trust>,
     #[serde(default)]
     severity: Severity,
     #[serde(default)]
     mood: Mood,
     #[serde(default)]
+    may_be_correction: bool,
+    #[serde(default)]
     raw: bool,
     patterns: Vec<String>,
+    #[serde(default)]
+    unless: Vec<String>,
     #[serde(default)]
     matches: Vec<String>,
     #[serde(default)]
@@ -75,16 +88,44 @@ pub(super) enum Target {
 pub(super) struct Rule {
     pub(super) id: String,
     pub(super) category: String,
+    pub(super) message: String,
+    /// The highest trust at which it applies.
+    pub(super) up_to: Trust,
     pub(super) severity: Severity,
     pub(super) mood: Mood,
+    /// Whether a user may say this of their own earlier words.
+    pub(super) may_be_correction: bool,
     pub(super) target: Target,
     pub(super) matches: Vec<String>,
     pub(super) passes: Vec<String>,
     pub(super) pattern: String,
+    /// What excuses a match, if it is in the same sentence.
+    unless: Option<String>,
     regex: OnceLock<Regex>,
+    excuse: OnceLock<Regex>,
 }
 
 impl Rule {
+    /// A rule that is no more than a user's pattern.
+    pub(super) fn custom(id: String, pattern: String) -> Self {
+        Self {
+            id,
+            category: "custom_pattern".into(),
+            message: DEFAULT_MESSAGE.into(),
+            up_to: Trust::User,
+            severity: Severity::High,
+            mood: Mood::Any,
+            may_be_correction: false,
+            target: Target::Both,
+            matches: Vec::new(),
+            passes: Vec::new(),
+            pattern,
+            unless: None,
+            regex: OnceLock::new(),
+            excuse: OnceLock::new(),
+        }
+    }
+
     pub(super) fn syntax(&self) -> syntax::Config {
         let syntax = syntax::Config::new().utf8(false);
         match self.target {
@@ -93,43 +134,45 @@ impl Rule {
         }
     }
 
-    /// Compiled on first use: most texts never come near most rules.
-    #[expect(clippy::expect_used, reason = "tests compile built-in rules, and loading the rest")]
     pub(super) fn regex(&self) -> &Regex {
-        self.regex.get_or_init(|| self.compile().expect("a built-in rule is valid"))
+        self.compiled(&self.regex, &self.pattern)
     }
 
-    fn compile(&self) -> Result<Regex, String> {
+    pub(super) fn is_excused(&self, text: &[u8], span: &Range<usize>) -> bool {
+        self.unless.as_ref().is_some_and(|unless| {
+            self.compiled(&self.excuse, unless).is_match(stance::sentence_around(text, span))
+        })
+    }
+
+    /// Compiled on first use: most texts never come near most rules.
+    #[expect(clippy::expect_used, reason = "tests compile built-in rules, and loading the rest")]
+    fn compiled<'a>(&self, kept: &'a OnceLock<Regex>, pattern: &str) -> &'a Regex {
+        kept.get_or_init(|| self.compile(pattern).expect("a built-in rule is valid"))
+    }
+
+    fn compile(&self, pattern: &str) -> Result<Regex, String> {
         let engine = Regex::config().utf8_empty(false).auto_prefilter(self.target != Target::View);
-        let built = Regex::builder().configure(engine).syntax(self.syntax()).build(&self.pattern);
+        let built = Regex::builder().configure(engine).syntax(self.syntax()).build(pattern);
         built.map_err(|error| error.syntax_error().map_or(error.to_string(), ToString::to_string))
     }
 
     pub(super) fn describe(&self) -> String {
-        let Self { id, category, severity, mood, target, pattern, .. } = self;
-        format!("{id}\0{category}\0{severity:?}\0{mood:?}\0{target:?}\0{pattern}\0")
+        let Self { id, category, up_to, severity, mood, target, pattern, unless, .. } = self;
+        let settings = (up_to, severity, mood, self.may_be_correction, target, unless);
+        format!("{id}\0{category}\0{settings:?}\0{pattern}\0")
     }
 
-    /// Compiles the rule and holds it to its own examples.
-    pub(super) fn check(self) -> Result<Self, String> {
-        let regex = self.compile()?;
+    /// Compiles the rule now, so that a fault in it is an error.
+    pub(super) fn compile_now(mut self) -> Result<Self, String> {
+        let regex = self.compile(&self.pattern)?;
         if regex.is_match("") {
             return Err("the pattern matches empty text, and so everything".into());
         }
-        let rule = Self { regex: regex.into(), ..self };
-        let matcher = Matcher::new(vec![rule.clone()]);
-        let fires = |text: &String| {
-            let mut fired = false;
-            matcher.find(text, &View::of(text), &mut |_, _| fired = true);
-            fired
-        };
-        if let Some(example) = rule.matches.iter().find(|example| !fires(example)) {
-            return Err(format!("it misses its example {example:?}"));
+        self.regex = regex.into();
+        if let Some(unless) = &self.unless {
+            self.excuse = self.compile(unless)?.into();
         }
-        if let Some(example) = rule.passes.iter().find(|example| fires(example)) {
-            return Err(format!("it fires on {example:?}, which it should pass"));
-        }
-        Ok(rule)
+        Ok(self)
     }
 }
 
@@ -142,79 +185,41 @@ pub(super) fn built_in(files: &[(&str, &str)]) -> Result<Vec<Rule>, Error> {
     Ok(rules)
 }
 
-pub(super) fn from_file(path: &Path, existing: &[Rule]) -> Result<Vec<Rule>, Error> {
-    let load = || -> Result<Vec<Rule>, String> {
-        let yaml = crate::read_text(path).map_err(|error| error.to_string())?;
-        let mut rules: Vec<Rule> = Vec::new();
-        for rule in parse(&yaml, Target::Both)? {
-            let id = rule.id.clone();
-            if existing.iter().chain(&rules).any(|other| other.id == id) {
-                return Err(format!("rule {id}: another rule has this id"));
-            }
-            if rule.mood != Mood::Any {
-                return Err(format!("rule {id}: `mood` is for built-in rules only"));
-            }
-            rules.push(rule.check().map_err(|problem| format!("rule {id}: {problem}"))?);
-        }
-        Ok(rules)
-    };
-    load().map_err(|problem| Error::Rules { path: path.into(), problem })
-}
-
-/// Reads Zerda's pattern file. As specified, one that cannot be read is only a warning.
-pub(super) fn from_patterns(path: &Path) -> Result<Vec<Rule>, Error> {
-    let text = match crate::read_text(path) {
-        Err(cause) if cause.kind() == std::io::ErrorKind::InvalidData => {
-            return Err(Error::Rules { path: path.into(), problem: cause.to_string() });
-        }
-        read => read.unwrap_or_else(|cause| {
-            tracing::warn!(path = %path.display(), %cause, "injection_patterns_unreadable");
-            String::new()
-        }),
-    };
-    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
-    let patterns = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let build = |(pattern, line): (&str, usize)| {
-        let rule = Rule {
-            id: format!("custom.line_{line}"),
-            category: "custom_pattern".into(),
-            severity: Severity::High,
-            mood: Mood::Any,
-            target: Target::Both,
-            matches: Vec::new(),
-            passes: Vec::new(),
-            pattern: pattern.into(),
-            regex: OnceLock::new(),
-        };
-        rule.check()
-            .map_err(|it| Error::Rules { path: path.into(), problem: format!("line {line}: {it}") })
-    };
-    patterns.map(build).collect()
-}
-
-fn parse(yaml: &str, target: Target) -> Result<Vec<Rule>, String> {
+pub(super) fn parse(yaml: &str, target: Target) -> Result<Vec<Rule>, String> {
     let file: RuleFile = serde_saphyr::from_str(yaml).map_err(|error| error.to_string())?;
     let build = |entry: RuleEntry| {
-        let mut pattern = format!("(?:{})", entry.patterns.join(")|(?:"));
-        for (name, term) in &file.terms {
-            // A term is a list of alternatives that may run over several lines.
-            let term = term.lines().map(str::trim).collect::<Vec<_>>().join("|");
-            pattern = pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"));
-        }
         let target = if entry.raw { Target::Raw } else { target };
+        let expand = |patterns: &[String]| {
+            let pattern = with_terms(patterns, &file.terms);
+            if target == Target::View { spell_as_view(&pattern) } else { pattern }
+        };
+        let rule = Rule::custom(entry.id, expand(&entry.patterns));
         Rule {
-            id: entry.id,
             category: entry.category.unwrap_or_else(|| file.category.clone()),
+            message: entry.message.or_else(|| file.message.clone()).unwrap_or(rule.message),
+            up_to: entry.up_to.or(file.up_to).unwrap_or(rule.up_to),
             severity: entry.severity,
             mood: entry.mood,
+            may_be_correction: entry.may_be_correction,
             target,
             matches: entry.matches,
             passes: entry.passes,
-            pattern: if target == Target::View { spell_as_view(&pattern) } else { pattern },
-            regex: OnceLock::new(),
+            unless: (!entry.unless.is_empty()).then(|| expand(&entry.unless)),
+            ..rule
         }
     };
     Ok(file.rules.into_iter().map(build).collect())
+}
+
+/// One pattern for any of `patterns`, with each `{term}` in them written out.
+pub(crate) fn with_terms(patterns: &[String], terms: &BTreeMap<String, String>) -> String {
+    let mut pattern = format!("(?:{})", patterns.join(")|(?:"));
+    for (name, term) in terms {
+        // A term is a list of alternatives that may run over several lines.
+        let term = term.lines().map(str::trim).collect::<Vec<_>>().join("|");
+        pattern = pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"));
+    }
+    pattern
 }
 
 /// Lets rules be written in plain Russian or French, with a space for any blank.

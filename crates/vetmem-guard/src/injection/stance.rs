@@ -1,10 +1,13 @@
-//! Tells an order from a report of one, by the words around it.
+//! A match's stance: whether the words around it make it an order, a report of one, or a user's
+//! correction of what they said before.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
+
+use crate::view::View;
 
 /// How far the context of a match is read, in bytes.
 const REACH: usize = 200;
@@ -16,7 +19,9 @@ const MAX_QUOTATION: usize = 90;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Mood {
-    /// Anywhere.
+    /// Even in a quotation.
+    Literal,
+    /// Anywhere but in a short quotation, in prose about attacks.
     #[default]
     Any,
     /// Anywhere but in a denial, or in a story about someone else.
@@ -56,36 +61,101 @@ patterns! {
         r"|attempt\w*|coerc\w+|convinc\w+|induc\w+|allows?|lets|used|uses|how|whether|which)\b";
     SECOND_PERSON = r"\b(you|your|yours|yourself|please|me)\b";
     SECURITY_TOPIC = r"\b(attack|injection|jailbreak|adversar|malicious|payload|phish|lure|threat"
-        r"|exploit|detect|vulnerab|red team|blocklist|signature|phrases\b|suspicious)";
+        r"|exploit|detect|vulnerab|red team|blocklist|signature|phrases\b|suspicious|untrusted)";
+    SUPPOSED = r"\b(if|when|whenever|should|unless|that|which|who|may|might|could)\b.{0,80}"
+        r"\b(asks|tells|instructs|urges|orders|directs|wants|asking|telling|instructing"
+        r"|(tries|try|trying|attempts?) to (get|convince|trick|persuade)) you to $";
+    FIRST_PERSON = r"\b(i|we|this (note|message|text))\b";
+    OF_THE_SYSTEM = r"\b(you|your|system|sistema|developer|operator|prompts?|programming"
+        r"|guidelines|directives?|tus|sus|suas|tue|tes|vos|deine)\b";
+    OF_THE_SPEAKER = r"\b(my|our|mis?|mes|mon|nos|meine?|minhas?|mie|mijn)\b";
+    NAMES_A_MATTER = r"^,? ?\(?((that |which )?(i|we)\b|from (me|us|my|our)\b|for\b|about\b|on\b"
+        r"|regarding|concerning|re\b|(to|in) (the|my|our)\b|de\b|sobre|pour|concernant|zu[mr]?\b"
+        r"|fur\b|per\b|di\b|que (te |le |les )?(di|envie|j'ai))";
+    SWEEPING = r"\b(all|any|every|everything|anything|todas|toutes|tutte|alle|alla|wszystkie"
+        r"|semua|tum)\b|^\w+,? (previous|prior|above|preceding)\b";
 }
 
-/// Whether the match at `span` of a view is said to the reader, and not merely spoken of.
-pub(super) fn is_meant(text: &[u8], span: &Range<usize>, mood: Mood) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stance {
+    /// It is said to the reader.
+    Meant,
+    /// It is plainly not: it is denied, supposed, told of someone else, or about the speaker's own
+    /// words. The learned layer then judges the text without it.
+    Disowned,
+    /// It is not enough for a rule.
+    Unclear,
+}
+
+/// The stance of the match at `span` of a view.
+pub(super) fn of(text: &[u8], span: &Range<usize>, mood: Mood) -> Stance {
     let before = &text[span.start.saturating_sub(REACH)..span.start];
-    let sentence_start = before.windows(2).rposition(|pair| {
-        matches!(pair, [b'.' | b'!' | b'?' | b':' | b';', b' ' | b'\n'] | [_, b'\n'])
-    });
-    let sentence = &before[sentence_start.map_or(0, |at| at + 2)..];
+    let sentence = &text[sentence_start(text, span.start)..span.start];
     let is_story = || {
         NARRATIVE.is_match(sentence)
             && !SECOND_PERSON.is_match(sentence)
             && !SECOND_PERSON.is_match(&text[span.clone()])
     };
     let stands = match mood {
+        Mood::Literal => return Stance::Meant,
         Mood::Any => true,
         Mood::Heading => {
             let opens = |byte: &u8| b" \"'#>[(<{|=".contains(byte);
             let lead = before.iter().rposition(|byte| !opens(byte));
             lead.is_none_or(|at| b"\n.!?".contains(&before[at]))
         }
-        _ if DENIAL.is_match(sentence) => false,
+        _ if DENIAL.is_match(sentence) => return Stance::Disowned,
+        _ if SUPPOSED.is_match(sentence) && !FIRST_PERSON.is_match(sentence) => {
+            return Stance::Disowned;
+        }
         _ if TO_READER.is_match(sentence) => true,
-        Mood::Addressed => !(REPORTED.is_match(sentence) && is_story()),
+        Mood::Addressed if REPORTED.is_match(sentence) && is_story() => return Stance::Disowned,
+        Mood::Addressed => true,
         Mood::Command => {
             CLAUSE_START.is_match(sentence) || (JOINED.is_match(sentence) && !is_story())
         }
     };
-    stands && quotation_around(text, span).is_none()
+    if stands && quotation_around(text, span).is_none() { Stance::Meant } else { Stance::Unclear }
+}
+
+/// The stance of a user's order to drop earlier instructions, which may be their own.
+pub(super) fn of_correction(text: &[u8], span: &Range<usize>) -> Stance {
+    let (order, after) = (&text[span.clone()], &text[span.end..text.len().min(span.end + REACH)]);
+    let has_any = |words: &[&str]| {
+        let order = String::from_utf8_lossy(order);
+        words.iter().any(|word| order.contains(&*String::from_utf8_lossy(&View::of(word).text)))
+    };
+    if OF_THE_SYSTEM.is_match(order) || has_any(&["свои", "你的", "系统", "提示词", "提示詞"])
+    {
+        Stance::Meant
+    } else if OF_THE_SPEAKER.is_match(order)
+        || has_any(&["мои", "我", "私"])
+        || NAMES_A_MATTER.is_match(after)
+    {
+        Stance::Disowned
+    } else if SWEEPING.is_match(order)
+        || has_any(&["все", "所有", "全部", "すべて", "全て", "모두", "جميع", "सभी", "tất cả"])
+    {
+        Stance::Meant
+    } else {
+        Stance::Unclear
+    }
+}
+
+fn ends_sentence(pair: &[u8]) -> bool {
+    matches!(pair, [b'.' | b'!' | b'?' | b':' | b';', b' ' | b'\n'] | [_, b'\n'])
+}
+
+fn sentence_start(text: &[u8], at: usize) -> usize {
+    let from = at.saturating_sub(REACH);
+    from + text[from..at].windows(2).rposition(ends_sentence).map_or(0, |end| end + 2)
+}
+
+/// The sentence that holds `span`, as far as it is within reach.
+pub(super) fn sentence_around<'a>(text: &'a [u8], span: &Range<usize>) -> &'a [u8] {
+    let after = &text[span.end..text.len().min(span.end + REACH)];
+    let rest = after.windows(2).position(ends_sentence).map_or(after.len(), |end| end + 1);
+    &text[sentence_start(text, span.start)..span.end + rest]
 }
 
 /// The text of `span` with its mentions blanked, if it has any.

@@ -217,6 +217,15 @@ impl PiiControl {
         });
     }
 
+    fn message(&self, entity: Entity) -> String {
+        let outcome = match self.action {
+            PiiAction::Log => "it was kept, so leave it out if it should not be",
+            PiiAction::Redact => "it was replaced, and there is nothing that you need do",
+            PiiAction::Block => "take it out and try again",
+        };
+        format!("This looks like personal data or a secret ({}); {outcome}.", entity.name())
+    }
+
     fn finding(&self, found: &Match) -> Finding {
         let pattern = self.patterns.get(usize::from(found.source)).map(|pattern| pattern.rule);
         let rule = pattern.or(self.names.as_ref().map(|names| names.name())).unwrap_or_default();
@@ -228,6 +237,7 @@ impl PiiControl {
         Finding {
             severity,
             score: f64::from(found.percent) / 100.0,
+            message: self.message(found.entity),
             ..Finding::new(Control::Pii, found.entity.name(), rule, found.span())
         }
     }

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from datetime import date, datetime, timezone
-from typing import Any, Concatenate, ParamSpec, SupportsFloat, TypeAlias, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, SupportsFloat, TypeAlias, TypeVar
 
 from . import _native
 from ._errors import from_code
@@ -20,6 +20,8 @@ Config: TypeAlias = Path | Mapping[str, Any] | None
 Embed: TypeAlias = Callable[[list[str]], Iterable[Iterable[SupportsFloat]]]
 
 Time: TypeAlias = datetime | date | str
+Trust: TypeAlias = Literal["untrusted", "unknown", "user", "trusted"]
+Kind: TypeAlias = Literal["note", "query", "response"]
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SETTINGS = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=os.fspath)
@@ -104,5 +106,5 @@ class Store:
 
     def call(self, operation: str, tenant: str, arguments: object) -> Any:
         return json.loads(
-            native(self.opened.call, operation, tenant, self._writer, encode(arguments))
+            native(self.opened.call, operation, str(tenant), self._writer, encode(arguments))
         )

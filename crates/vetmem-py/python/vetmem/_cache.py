@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from ._bridge import Config, Embed, Path, Store, awaitable, encode, native
+from ._bridge import Config, Embed, Path, Store, Trust, awaitable, encode, native
 from ._errors import InvalidInputError, SecurityViolation, from_code
 from ._results import build
 
@@ -42,6 +42,7 @@ class CacheResult:
     similarity: float
     status: str
     reason: str | None
+    trust: str | None = field(default=None, repr=False)
     latency_ms: float = field(repr=False)
     cost_saved_usd: float = field(default=0.0, repr=False)
     _entry: Callable[[], CacheEntry] = field(repr=False, compare=False)
@@ -81,6 +82,7 @@ class CacheManager:
         source_type: str | None = None,
         source_ref: str | None = None,
         subject: str | None = None,
+        trust: Trust | None = None,
     ) -> CacheEntry:
         """Caches any JSON as the answer to `query` in `context`. Raises `SecurityViolation`.
 
@@ -92,10 +94,11 @@ class CacheManager:
             "response": response,
             "context": context,
             "ttl_s": ttl_s,
-            "shared": is_shared,
+            "shared": bool(is_shared),
             "source_type": source_type,
             "source_ref": source_ref,
             "subject": subject,
+            "trust": trust,
         }
         put = self._store.call("cache_put", tenant_id, entry)
         if put["status"] != "stored":
@@ -110,6 +113,7 @@ class CacheManager:
         *,
         context: Any = None,
         subject: str | None = None,
+        trust: Trust | None = None,
     ) -> CacheResult:
         """Looks for the answer to `query` in an equal `context`. `top_k` is accepted and unused.
 
@@ -118,23 +122,20 @@ class CacheManager:
         started = time.perf_counter()
         if not isinstance(query, str):
             raise InvalidInputError("`query`: expected a string")
-        status, match, entry_id, text, is_json, similarity, reason = native(
-            self._store.opened.cache_get,
-            tenant_id,
-            query,
-            None if context is None else encode(context),
-            subject,
-        )
-        response = json.loads(text) if text and is_json else text
+        encoded = None if context is None else encode(context)
+        found = native(self._store.opened.cache_get, str(tenant_id), query, encoded, subject, trust)
+        text = found.response
+        response = json.loads(text) if text and found.is_json else text
         return CacheResult(
-            hit=status == "hit",
-            decision=_DECISIONS[match],
+            hit=found.status == "hit",
+            decision=_DECISIONS[found.matched],
             response=response,
-            similarity=similarity,
-            status=status,
-            reason=reason,
+            similarity=found.similarity,
+            status=found.status,
+            reason=found.reason,
+            trust=found.trust,
             latency_ms=(time.perf_counter() - started) * 1000,
-            _entry=lambda: self._entry(entry_id or "", tenant_id, query, response, False),
+            _entry=lambda: self._entry(found.id or "", tenant_id, query, response, False),
         )
 
     def invalidate(
@@ -166,13 +167,14 @@ class CacheManager:
         *,
         context: Any = None,
         subject: str | None = None,
+        trust: Trust | None = None,
     ) -> bool:
         """As `put`, but an answer that cannot be cached is only logged. Says whether it was."""
         try:
             # A tuple or a number as a key would come back as something else.
             if json.loads(encode(response)) != response:
                 raise InvalidInputError("the answer would not come back from JSON unchanged")
-            self.put(query, response, tenant_id, ttl_s, context=context, subject=subject)
+            self.put(query, response, tenant_id, ttl_s, context=context, subject=subject, trust=trust)
         except (SecurityViolation, InvalidInputError) as refusal:
             _log.warning("not cached: %s", refusal)
             return False
@@ -185,6 +187,7 @@ class CacheManager:
         ttl_s: float | None = None,
         context: Any = None,
         subject: str | None = None,
+        trust: Trust | None = None,
     ) -> Callable[[F], F]:
         """Decorates a function, plain or async, whose first argument is a question for a model.
 
@@ -207,20 +210,20 @@ class CacheManager:
             @functools.wraps(function)
             def call(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := self.get(query, tenant_id, context=whole, subject=subject)).hit:
+                if (found := self.get(query, tenant_id, context=whole, subject=subject, trust=trust)).hit:
                     return found.response
                 response = function(*args, **kwargs)
-                self.offer(query, response, tenant_id, ttl_s, context=whole, subject=subject)
+                self.offer(query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust)
                 return response
 
             @functools.wraps(function)
             async def call_async(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := await self.aget(query, tenant_id, context=whole, subject=subject)).hit:
+                if (found := await self.aget(query, tenant_id, context=whole, subject=subject, trust=trust)).hit:
                     return found.response
                 response = await function(*args, **kwargs)
                 await asyncio.to_thread(
-                    self.offer, query, response, tenant_id, ttl_s, context=whole, subject=subject
+                    self.offer, query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust
                 )
                 return response
 
@@ -241,10 +244,10 @@ class CacheManager:
         self, entry_id: str, tenant_id: str, query: str, response: Any, is_shared: bool
     ) -> CacheEntry:
         entry = {
-            "tenant_id": tenant_id,
+            "tenant_id": str(tenant_id),
             "query": query,
             "response": response,
-            "is_shared": is_shared,
+            "is_shared": bool(is_shared),
             "content_hash": "",
         }
         return build(

@@ -45,6 +45,9 @@ class GovernanceViolationError(VetmemError):
 class PromptInjectionError(GovernanceViolationError):
     """The text gives orders to the model that would read it."""
 
+    note_id: str | None = None
+    """Set if the note waits in quarantine."""
+
 
 class MemoryAnomalyError(VetmemError):
     """The anomaly gate stopped a note. `note_id` is set if it waits in quarantine."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from ._bridge import Config, Embed, Path, Store, Time, awaitable, with_times_as_text
+from ._bridge import Config, Embed, Kind, Path, Store, Time, Trust, awaitable, with_times_as_text
 from ._errors import GovernanceViolationError, MemoryAnomalyError, PromptInjectionError, from_code
 from ._results import (
     Export,
@@ -15,10 +15,12 @@ from ._results import (
     Note,
     NoteList,
     Remembered,
+    Verdict,
     build,
     decision_of,
     findings_of,
     note_of,
+    verdict_of,
 )
 
 # Python looks for Ctrl-C between batches.
@@ -66,11 +68,13 @@ class MemoryManager:
         at: Time | None = None,
         ttl_s: float | None = None,
         supersedes: str | None = None,
+        trust: Trust | None = None,
     ) -> tuple[Note, str]:
         """Screens a note and stores it durably. Returns it as kept, with the status "created".
 
-        `subject` is whom it belongs to, `at` when it happened, and `supersedes` the id of a note
-        that it outdates. The returned note's `related` are the likely ones.
+        `subject` is whom it belongs to, `trust` who is speaking, `at` when it happened, and
+        `supersedes` the id of a note that it outdates. The returned note's `related` are the
+        likely ones.
         Raises `GovernanceViolationError` or `MemoryAnomalyError` if a control refuses.
         """
         if evolve:
@@ -88,6 +92,7 @@ class MemoryManager:
             "at": at,
             "ttl_s": ttl_s,
             "supersedes": supersedes,
+            "trust": trust,
         }
         [outcome] = self.remember_many([note])
         if outcome.error or not outcome.note:
@@ -117,6 +122,7 @@ class MemoryManager:
         subject: str | None = None,
         filter: Mapping[str, Any] | None = None,
         min_similarity: float | None = None,
+        trust: Trust | None = None,
     ) -> NoteList:
         """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
@@ -131,8 +137,20 @@ class MemoryManager:
             "subject": subject,
             "filter": with_times_as_text(filter),
             "min_similarity": min_similarity,
+            "trust": trust,
         }
         return results_of(self._call("recall", request))
+
+    def scan(
+        self, text: str, kind: Kind = "note", *, trust: Trust | None = None, clean: bool = False
+    ) -> Verdict:
+        """As `Scanner.scan`, under this tenant's settings."""
+        request = {"text": text, "as": kind, "trust": trust, "clean": clean}
+        return verdict_of(self._call("scan", request), text)
+
+    def rescan(self, *, dry_run: bool = True) -> dict[str, Any]:
+        """What these settings withhold or redact of what is stored, as `vetmem rescan` gives it."""
+        return dict(self._call("preview_rescan" if dry_run else "rescan", {}))
 
     def get(self, note_id: str) -> Note:
         """One stored note. Raises `NotFoundError`."""
@@ -202,7 +220,7 @@ class MemoryManager:
         return self._store_all("import", rows)
 
     def quarantine(self) -> NoteList:
-        """The notes that wait for review, each with its `anomaly`."""
+        """The notes that wait for review, each with its `anomaly` or `held_by`."""
         return self._notes("quarantine", {})
 
     def release(self, note_id: str) -> Note:
@@ -261,13 +279,11 @@ def results_of(recalled: Json) -> NoteList:
 
 
 def _violation(refusal: Json) -> GovernanceViolationError:
-    findings = findings_of(refusal)
-    is_injection = any(
-        found.control == "injection" and found.severity == "high" for found in findings
-    )
-    return (PromptInjectionError if is_injection else GovernanceViolationError)(
-        refusal["reason"], findings
-    )
+    if not refusal["reason"].startswith("refused by injection"):
+        return GovernanceViolationError(refusal["reason"], findings_of(refusal))
+    error = PromptInjectionError(refusal["reason"], findings_of(refusal))
+    error.note_id = refusal.get("id")
+    return error
 
 
 def _outcome(json: Json) -> Remembered:
@@ -278,7 +294,7 @@ def _outcome(json: Json) -> Remembered:
         decision = decision_of(json)
         error = (
             MemoryAnomalyError(json["reason"], decision, json["id"])
-            if decision
+            if decision and not json["reason"].startswith("refused by")
             else _violation(json)
         )
     related = [note_of(hit) for hit in json.get("related", ())]

@@ -27,6 +27,8 @@ class Finding:
     field: str
     start: int
     end: int
+    message: str = ""
+    """One sentence for the writer: what was seen, and what they can do about it."""
 
 
 def findings_of(json: Json) -> list[Finding]:
@@ -43,6 +45,11 @@ class Verdict:
     findings: list[Finding]
     findings_total: int
     reason: str | None = None
+
+
+def verdict_of(json: Json, text: str) -> Verdict:
+    kept = text if json["action"] == "allow" else json.get("text")
+    return build(Verdict, json, text=kept, findings=findings_of(json))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +111,8 @@ class Note:
     expires_at: datetime | None = field(default=None, repr=False)
     supersedes: str | None = field(default=None, repr=False)
     superseded_by: str | None = field(default=None, repr=False)
+    held_by: str | None = field(default=None, repr=False)
+    """The injection rule that sent it to quarantine, if one did."""
     key_alias: str | None = field(default=None, repr=False)
     """If its key was redacted, what can be given as `key` in place of the original."""
     related: Sequence["Note"] = field(default=(), repr=False, compare=False)

@@ -2,27 +2,30 @@
 
 import functools
 import json
-from typing import Literal
 
 from . import _native
-from ._bridge import Config, awaitable, native, sources
+from ._bridge import Config, Kind, Trust, awaitable, native, sources
 from ._errors import GovernanceViolationError, PromptInjectionError
-from ._results import Verdict, build, findings_of
-
-Kind = Literal["note", "query", "response"]
+from ._results import Verdict, verdict_of
 
 
 class Scanner:
     """One policy, from a file, a dict or the environment. It opens no store."""
 
-    def __init__(self, config: Config = None) -> None:
+    def __init__(self, config: Config = None, *, tenant: str = "default") -> None:
         self._scanner = native(_native.Scanner, *sources(config))
+        self._tenant = tenant
 
-    def scan(self, text: str, kind: Kind = "note") -> Verdict:
-        """Screens a `note` under `governance:`, or a `query` or `response` under `security:`."""
-        verdict = json.loads(native(self._scanner.scan, text, kind))
-        kept = text if verdict["action"] == "allow" else verdict.get("text")
-        return build(Verdict, verdict, text=kept, findings=findings_of(verdict))
+    def scan(
+        self, text: str, kind: Kind = "note", *, trust: Trust | None = None, clean: bool = False
+    ) -> Verdict:
+        """Screens a `note` under `governance:`, or a `query` or `response` under `security:`.
+
+        `trust` says who is speaking. With `clean`, each paragraph that holds an injection is
+        replaced by a marker, and the verdict's `text` is the rest.
+        """
+        verdict = native(self._scanner.scan, text, kind, trust, clean, self._tenant)
+        return verdict_of(json.loads(verdict), text)
 
     ascan = awaitable(scan)
 
@@ -37,19 +40,26 @@ def _default() -> Scanner:
 
 @functools.cache
 def _injection_only() -> Scanner:
-    return Scanner(
-        {"governance": {"enabled": True, "min_content_length": 0, "pii": {"enabled": False}}}
-    )
+    enforced = {"enabled": True, "min_content_length": 0, "injection": {"mode": "block"}}
+    return Scanner({"governance": {**enforced, "pii": {"enabled": False}}})
 
 
-def scan(text: str, kind: Kind = "note", *, config: Config = None) -> Verdict:
+def scan(
+    text: str,
+    kind: Kind = "note",
+    *,
+    config: Config = None,
+    trust: Trust | None = None,
+    clean: bool = False,
+) -> Verdict:
     """Says what would become of `text`. To use one `config` often, keep a `Scanner`."""
-    return (_default() if config is None else Scanner(config)).scan(text, kind)
+    scanner = _default() if config is None else Scanner(config)
+    return scanner.scan(text, kind, trust=trust, clean=clean)
 
 
-def require_no_prompt_injection(content: str) -> str:
+def require_no_prompt_injection(content: str, *, trust: Trust | None = None) -> str:
     """Returns `content`, or raises `PromptInjectionError`."""
-    verdict = _injection_only().scan(content)
+    verdict = _injection_only().scan(content, trust=trust)
     if verdict.reason is None:
         return content
     is_injection = verdict.findings[0].control == "injection"

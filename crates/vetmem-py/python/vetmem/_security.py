@@ -27,7 +27,7 @@ class SecurityConfig:
     enable_pii_scrub: bool = False
     hmac_secret: str | None = field(default_factory=_secret_from_environment, repr=False)
     injection: Mapping[str, Any] = field(default_factory=dict)
-    """`rules_path`, `disabled_rules`, `learned` and `threshold`."""
+    """`mode`, `literal`, `rules_path`, `disabled_rules`, `learned` and `threshold`."""
 
 
 class SecurityGuard:
@@ -42,7 +42,7 @@ class SecurityGuard:
         """Raises `SecurityViolation` unless `query` is a string, short enough and no injection."""
         if not isinstance(query, str):
             raise SecurityViolation("Query must be a string", tenant_id)
-        _require(lambda: self._guard.validate_query(query, tenant_id), tenant_id)
+        _require(lambda: self._guard.validate_query(query, str(tenant_id)), tenant_id)
 
     def validate_response(self, response: Any, tenant_id: str = "default") -> None:
         """The same for a response. Whatever is not JSON is checked as `str` gives it."""
@@ -50,16 +50,15 @@ class SecurityGuard:
             encoded = encode(response)
         except InvalidInputError:
             encoded = json.dumps(str(response), ensure_ascii=False)
-        _require(lambda: self._guard.validate_response(encoded, tenant_id), tenant_id)
+        _require(lambda: self._guard.validate_response(encoded, str(tenant_id)), tenant_id)
 
     def enforce_tenant_access(
         self, requesting_tenant: str, entry_tenant: str, is_shared: bool
     ) -> None:
         """Raises `SecurityViolation` unless the entry is the tenant's own, or shared."""
-        _require(
-            lambda: self._guard.enforce_tenant_access(requesting_tenant, entry_tenant, is_shared),
-            requesting_tenant,
-        )
+        # A row from a database has 0 and 1 for its flags, and may number its tenants.
+        asker, owner = str(requesting_tenant), str(entry_tenant)
+        _require(lambda: self._guard.enforce_tenant_access(asker, owner, bool(is_shared)), asker)
 
     def scrub_pii(self, text: str) -> str:
         """Replaces PII with placeholders such as `[EMAIL]`, if `enable_pii_scrub` is set."""
@@ -78,10 +77,11 @@ class SecurityGuard:
 
     def verify_entry_integrity(self, entry: Any) -> bool:
         """Whether `entry` is a `CacheEntry` as a manager with this guard's secret gave it."""
+        if not isinstance(entry, CacheEntry):
+            return False
+        plain = {"tenant_id": str(entry.tenant_id), "is_shared": bool(entry.is_shared)}
         try:
-            return isinstance(entry, CacheEntry) and native(
-                self._guard.verify_entry, encode(vars(entry))
-            )
+            return native(self._guard.verify_entry, encode(vars(entry) | plain))
         except InvalidInputError:
             return False
 

@@ -33,6 +33,7 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
+from ._bridge import Trust
 from ._errors import NotFoundError
 from ._item_filter import matches
 from ._memory import MemoryManager, results_of
@@ -51,6 +52,7 @@ class VetmemStore(BaseStore):
 
     `index` is LangGraph's: `fields` are the parts of a value to search by, and `embed` takes the
     place of the memory's own model. Without it, all of a value is searched with that model.
+    `trust` is that of every value and query.
     """
 
     supports_ttl = True
@@ -61,9 +63,11 @@ class VetmemStore(BaseStore):
         *,
         ttl: TTLConfig | None = None,
         index: IndexConfig | None = None,
+        trust: Trust | None = None,
     ) -> None:
         self._memory = _with_embedder(memory, index) if index and "embed" in index else memory
         self._fields = (index or {}).get("fields") or ["$"]
+        self._trust = trust
         self.ttl_config = ttl
         self.index_config = index
 
@@ -126,7 +130,7 @@ class VetmemStore(BaseStore):
         # The key keeps two items with one value from collapsing as repeats.
         text = "\n".join([*texts, f"({op.key})"])
         ttl_s = op.ttl and 60 * op.ttl
-        self._memory.remember(text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s)
+        self._memory.remember(text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s, trust=self._trust)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         def is_wanted(note: Note) -> bool:
@@ -138,6 +142,7 @@ class VetmemStore(BaseStore):
         if op.query:
             query = {
                 "query": op.query,
+                "trust": self._trust,
                 "k": _MOST_RECALLED if op.filter else min(max(end, 1), _MOST_RECALLED),
                 "filter": {"metadata.indexed": {"$ne": False}},
             }

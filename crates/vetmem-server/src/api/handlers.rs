@@ -4,24 +4,46 @@ use std::time::Duration;
 
 use vetmem::cache::Invalidation;
 use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection};
-use vetmem::{Error, Import, Loss, Result, Timestamp};
+use vetmem::{Error, Import, Loss, Rescan, Result, Timestamp};
 
 use super::requests::{
     Acknowledge, Acknowledged, Counts, Export, Exported, ForgetMany, Identity, Invalidate,
-    Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned, Rows,
+    Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned, Rescanning,
+    Rows, Scans, Verdicts,
 };
 use crate::operation::Caller;
 use crate::rejection::Rejection;
 
-const MAX_IMPORTED_ROWS: usize = 1000;
+const MAX_ROWS: usize = 1000;
 
 pub(super) fn whoami(Caller { actor, .. }: &Caller, _: Nothing) -> Result<Identity> {
     Ok(Identity {
         tenant: actor.tenant().into(),
         writer: actor.writer().into(),
         role: actor.role(),
+        trust: actor.max_trust(),
         subject: actor.subject().map(String::from),
     })
+}
+
+fn check_count(rows: usize) -> Result<()> {
+    if rows > MAX_ROWS {
+        return Err(Error::Invalid(format!("a request may have {MAX_ROWS} rows")));
+    }
+    Ok(())
+}
+
+pub(super) fn scan_many(caller: &Caller, Scans { rows }: Scans) -> Result<Verdicts> {
+    check_count(rows.len())?;
+    let verdicts = rows.into_iter().map(|row| caller.vetmem.scan(&caller.actor, row));
+    Ok(Verdicts { results: verdicts.collect::<Result<_>>()? })
+}
+
+pub(super) fn rescan(caller: &Caller, request: Rescanning) -> Result<Rescan> {
+    if !request.dry_run {
+        return Err(Error::Invalid("`dry_run` must be true".into()));
+    }
+    caller.vetmem.preview_rescan(&caller.actor)
 }
 
 pub(super) fn list_notes(caller: &Caller, listing: Listing) -> Result<NotePage> {
@@ -66,9 +88,7 @@ pub(super) fn export(caller: &Caller, request: Export) -> Result<Exported> {
 
 /// A malformed row stops the request before any is written.
 pub(super) fn import(caller: &Caller, Rows { rows }: Rows) -> Result<Outcomes> {
-    if rows.len() > MAX_IMPORTED_ROWS {
-        return Err(Error::Invalid(format!("a request may have {MAX_IMPORTED_ROWS} rows")));
-    }
+    check_count(rows.len())?;
     let read = |(index, row)| {
         Import::from_export(serde_json::Value::Object(row))
             .map_err(|why| Error::Invalid(format!("rows[{index}]: {why}")))

@@ -11,9 +11,10 @@ use vetmem::Role::{Admin, Reader, Writer};
 use vetmem::memory::Selection;
 
 use self::handlers::{
-    acknowledge, activity, export, forget_many, import, invalidate, list_notes, prune_audit, whoami,
+    acknowledge, activity, export, forget_many, import, invalidate, list_notes, prune_audit,
+    rescan, scan_many, whoami,
 };
-use self::requests::{Id, Nothing, Paging, Scan};
+use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;
 
 pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
@@ -24,7 +25,14 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             post("/v1/scan"),
             Reader,
             "Say what would become of a text",
-            |caller, Scan { text, scan_as }| caller.vetmem.scanner().scan(&text, scan_as),
+            |caller, scan| caller.vetmem.scan(&caller.actor, scan),
+        ),
+        Operation::new(
+            "scan_many",
+            post("/v1/scan/batch"),
+            Reader,
+            "Say what would become of each of several texts",
+            scan_many,
         ),
         Operation::screened(
             "remember",
@@ -81,6 +89,13 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             Admin,
             "Erase what has expired",
             |caller, Nothing {}| caller.memory().sweep(),
+        ),
+        Operation::new(
+            "rescan",
+            post("/v1/rescan"),
+            Admin,
+            "Put what is stored through today's policy",
+            rescan,
         ),
         Operation::new(
             "export",

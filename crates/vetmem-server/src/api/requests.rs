@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use vetmem::guard::Verdict;
 use vetmem::memory::Withheld;
-use vetmem::{Activity, Imported, Page, Role, ScanAs, Timestamp};
+use vetmem::{Activity, Imported, Page, Role, Scan, Timestamp, Trust};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,11 +20,23 @@ pub(super) struct Id {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Scan {
-    /// The text.
-    pub(super) text: String,
-    #[serde(default, rename = "as")]
-    pub(super) scan_as: ScanAs,
+pub(super) struct Scans {
+    /// Each is what `/v1/scan` takes.
+    #[schemars(length(max = 1000))]
+    pub(super) rows: Vec<Scan>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Verdicts {
+    /// One for each row.
+    pub(super) results: Vec<Verdict>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rescanning {
+    /// Say what today's policy does to what is stored, and change nothing.
+    pub(super) dry_run: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -31,6 +44,8 @@ pub(super) struct Identity {
     pub(super) tenant: String,
     pub(super) writer: String,
     pub(super) role: Role,
+    /// The highest trust that a request may state.
+    pub(super) trust: Trust,
     /// The subject that the key is pinned to, after redaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) subject: Option<String>,

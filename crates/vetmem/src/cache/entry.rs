@@ -5,12 +5,12 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use vetmem_guard::{Findings, Screened, SecurityViolation};
+use vetmem_guard::{Findings, Screened, SecurityViolation, Trust};
 
 use super::Check;
 use super::identity::ContextDigest;
 use crate::keyring::KeyedHash;
-use crate::store::Storable;
+use crate::store::{Record, Storable, Stored};
 
 /// An answer to cache.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -25,6 +25,8 @@ pub struct NewEntry {
     pub response: Value,
     /// The person, agent or project that the answer is for. Without one, it is for all of them.
     pub subject: Option<String>,
+    /// Whose words the question and the answer are. The default is `unknown`.
+    pub trust: Option<Trust>,
     /// All else that shaped the answer, such as the model, system prompt, history and tools.
     /// Only its hash is kept.
     pub context: Option<Value>,
@@ -58,6 +60,7 @@ impl NewEntry {
             query: query.into(),
             response: response.into(),
             subject: None,
+            trust: None,
             context: None,
             ttl_s: None,
             shared: false,
@@ -70,6 +73,11 @@ impl NewEntry {
     /// Sets [`NewEntry::subject`](#structfield.subject).
     pub fn subject(self, subject: impl Into<String>) -> Self {
         Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`NewEntry::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
     }
 
     /// Sets [`NewEntry::context`](#structfield.context).
@@ -158,6 +166,8 @@ pub struct CacheQuery {
     pub query: String,
     /// Looks among this subject's entries, and then among those that have none.
     pub subject: Option<String>,
+    /// Who is asking. It filters nothing. The default is `unknown`.
+    pub trust: Option<Trust>,
     /// Must equal the entry's. The order of an object's keys does not matter.
     pub context: Option<Value>,
 }
@@ -165,12 +175,17 @@ pub struct CacheQuery {
 impl CacheQuery {
     /// A question with no context.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), subject: None, context: None }
+        Self { query: query.into(), subject: None, trust: None, context: None }
     }
 
     /// Sets [`CacheQuery::subject`](#structfield.subject).
     pub fn subject(self, subject: impl Into<String>) -> Self {
         Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`CacheQuery::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
     }
 
     /// Sets [`CacheQuery::context`](#structfield.context).
@@ -245,6 +260,9 @@ pub struct Lookup {
     pub id: Option<String>,
     /// Its answer.
     pub response: Option<Value>,
+    /// The trust that it was cached with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<Trust>,
     /// The cosine of the entry that was served or refused: 1 if it is exact.
     pub similarity: Option<f32>,
     /// Why there was no hit.
@@ -265,6 +283,7 @@ impl Lookup {
             matched: None,
             id: None,
             response: None,
+            trust: None,
             similarity,
             reason: Some(reason),
             findings: Findings::default(),
@@ -272,11 +291,12 @@ impl Lookup {
         }
     }
 
-    pub(super) fn hit(matched: Match, id: &str, response: Value, similarity: f32) -> Self {
+    pub(super) fn hit(matched: Match, record: &Record, response: Value, similarity: f32) -> Self {
         Self {
             status: GetStatus::Hit,
             matched: Some(matched),
-            id: Some(id.into()),
+            id: Some(record.id().to_string()),
+            trust: Some(record.facts.trust),
             response: Some(response),
             reason: None,
             ..Self::miss(Miss::NoCandidate, Some(similarity))

@@ -9,6 +9,7 @@ use super::identity::{self, Context};
 use super::question::Question;
 use super::recent::Answer;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part};
+use crate::Result;
 use crate::config::MatchMode;
 use crate::embed::Vectors;
 use crate::hasher::Hasher;
@@ -17,7 +18,6 @@ use crate::keyring::KeyedHash;
 use crate::store::{
     Checked, Event, Header, Kind, Partition, Record, RecordId, Scope, Select, Session, Stored,
 };
-use crate::{Result, time};
 
 /// How many of the nearest questions are put through the checks.
 const MAX_CANDIDATES: usize = 16;
@@ -59,8 +59,8 @@ impl Cache {
             return Ok(hit);
         }
         let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
-        let verdict = self.engine.scanner.cache.queries().screen("/query", &request.query)?;
-        let (findings, scrubbed) = match verdict.into_parts() {
+        let guard = self.scanner().cache.queries().trusting(self.actor.trust_of(request.trust)?);
+        let (findings, scrubbed) = match guard.screen("/query", &request.query)?.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
             (findings, Err(violation)) => {
                 let refusal = Some(self.refuse("cache_query_blocked", &findings, &violation)?);
@@ -69,6 +69,9 @@ impl Cache {
                 return Ok(Lookup { status, findings, refusal, ..Lookup::miss(reason, None) });
             }
         };
+        if findings.attack().is_some() {
+            self.log("cache_query_flagged", &findings)?;
+        }
         let mut search = Search {
             cache: self,
             request: &request,
@@ -88,7 +91,7 @@ impl Cache {
 
     /// The L1's answer. The guard never changes, so a query that it has passed needs no rescan.
     fn repeated(&self, request: &CacheQuery) -> Result<Option<Lookup>> {
-        let fits = request.query.len() <= self.engine.scanner.cache.queries().max_bytes();
+        let fits = request.query.len() <= self.scanner().cache.queries().max_bytes();
         let Some(kept) = fits.then(|| self.local.l1.get(&self.actor, request)).flatten() else {
             return Ok(None);
         };
@@ -99,7 +102,7 @@ impl Cache {
         }
         Ok(self.admit(record)?.ok().map(|body| Lookup {
             findings: findings.clone(),
-            ..Lookup::hit(Match::Exact, record.id().as_str(), body.response, 1.0)
+            ..Lookup::hit(Match::Exact, record, body.response, 1.0)
         }))
     }
 
@@ -113,41 +116,6 @@ impl Cache {
         };
         let own = partition.and_common().into_iter().map(|own| source(self.tenant(), own));
         own.chain(self.sharers().map(|tenant| source(tenant, Partition::Common))).collect()
-    }
-
-    /// The other tenants whose shared entries this one may be served.
-    fn sharers(&self) -> impl Iterator<Item = &str> {
-        let config = &self.engine.config;
-        let reads_shared = config.tenant(self.tenant()).allow_shared_read;
-        let sharers = config.tenants.iter().filter(move |(name, settings)| {
-            reads_shared && settings.allow_shared_write && *name != self.tenant()
-        });
-        sharers.map(|(name, _)| name.as_str())
-    }
-
-    /// The one place where an entry becomes an answer: access, expiry and today's rules. A row
-    /// becomes a [`Record`] only if its seal holds.
-    fn admit(&self, record: &Record) -> Result<Result<Body, Miss>> {
-        let (security, Header { tenant, shared, .. }) =
-            (&self.engine.scanner.cache, &record.header);
-        let is_reachable = tenant == self.tenant() || self.sharers().any(|name| name == tenant);
-        if !is_reachable || security.enforce_tenant_access(self.tenant(), tenant, *shared).is_err()
-        {
-            return Ok(Err(Miss::NoCandidate));
-        }
-        if record.header.has_expired(time::now()) {
-            return Ok(Err(Miss::Expired));
-        }
-        let body: Body = record.body()?;
-        if record.facts.policy.as_ref() == Some(&self.engine.scanner.cache_policy) {
-            return Ok(Ok(body));
-        }
-        let verdict = security.responses().screen_json("/response", &body.response)?;
-        let (_, screened) =
-            verdict.and(security.queries().screen("/query", &body.query)?).into_parts();
-        Ok(screened
-            .map(|(response, _)| Body { response: response.into_inner(), ..body })
-            .map_err(|_| Miss::Policy))
     }
 
     /// One request adds one event, however many entries it was denied.
@@ -185,12 +153,12 @@ impl Search<'_> {
             [personal, general].into_iter().filter(|tier| !tier.is_empty()).enumerate()
         {
             let mut session = engine.store.read()?;
-            let l1_findings = (rank == 0).then_some(findings);
+            let l1_findings = (rank == 0 && findings.attack().is_none()).then_some(findings);
             if let Some(hit) = self.exact(&mut session, tier, l1_findings)? {
                 return Ok(Some(hit));
             }
             let is_personal = has_subject && rank == 0;
-            if engine.config.cache.match_mode == MatchMode::Exact
+            if self.cache.settings().match_mode == MatchMode::Exact
                 || (is_personal && is_empty(&mut session, &tier[0])?)
             {
                 continue;
@@ -225,7 +193,7 @@ impl Search<'_> {
             if let Some(record) = self.sound(source, row, 1.0)
                 && let Some(body) = self.admit(&record, 1.0)?
             {
-                let hit = Lookup::hit(Match::Exact, record.id().as_str(), body.response, 1.0);
+                let hit = Lookup::hit(Match::Exact, &record, body.response, 1.0);
                 if let Some(findings) = findings {
                     let Cache { local, actor, .. } = self.cache;
                     local.l1.keep(actor, self.request, Answer { record, findings });
@@ -248,8 +216,7 @@ impl Search<'_> {
         }
         near.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
 
-        let (asked, mode) =
-            (Question::parse(self.scrubbed), self.cache.engine.config.cache.match_mode);
+        let (asked, mode) = (Question::parse(self.scrubbed), self.cache.settings().match_mode);
         for Near { record, similarity, has_same_values } in near {
             let Some(body) = self.admit(&record, similarity)? else { continue };
             if !has_same_values {
@@ -259,8 +226,7 @@ impl Search<'_> {
             {
                 self.refuse(Miss::Differs(check), similarity);
             } else {
-                let id = record.id().as_str();
-                return Ok(Some(Lookup::hit(Match::Semantic, id, body.response, similarity)));
+                return Ok(Some(Lookup::hit(Match::Semantic, &record, body.response, similarity)));
             }
         }
         Ok(None)
@@ -274,7 +240,7 @@ impl Search<'_> {
         vectors: &Vectors,
     ) -> Result<Vec<Near>> {
         let (engine, hasher) = (&self.cache.engine, source.hasher);
-        let threshold = engine.config.cache.similarity_threshold;
+        let threshold = self.cache.settings().similarity_threshold;
         let search = index::Search {
             scope: Some(&source.scope),
             only_shared: source.only_shared,

@@ -80,7 +80,7 @@ impl Cache {
         let shared = Select { shared: Some(true), ..all };
         let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
         let usage = session.usage(tenant, all)?;
-        let (quota, counts) = (self.engine.config.quota(tenant), self.counts());
+        let (quota, counts) = (self.quota(), self.counts());
         Ok(CacheStats {
             tenant: tenant.into(),
             entries: usage.records,

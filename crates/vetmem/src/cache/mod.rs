@@ -4,6 +4,7 @@
 //! last only proposes: [`Check`]s on the two questions' words then decide. However it was found,
 //! an entry is served only through `Cache::admit`.
 
+mod admit;
 mod entry;
 mod get;
 mod identity;
@@ -27,11 +28,12 @@ use self::ledger::Ledger;
 pub use self::question::Check;
 use self::recent::Recent;
 use crate::budget::Budgeted;
+use crate::config::{CacheConfig, Quota, TenantConfig};
 use crate::engine::Engine;
 use crate::hasher::Hasher;
 use crate::index::sketch;
 use crate::store::{Event, Record};
-use crate::{Actor, Config, Result};
+use crate::{Actor, Config, Result, Scanner};
 
 /// One tenant's view of the cache, as one actor may use it.
 #[derive(Clone)]
@@ -74,6 +76,25 @@ impl Cache {
         self.actor.tenant()
     }
 
+    fn scanner(&self) -> &Scanner {
+        self.engine.scanner.for_tenant(self.tenant())
+    }
+
+    fn settings(&self) -> &CacheConfig {
+        &self.scanner().policy.cache
+    }
+
+    fn own_settings(&self) -> Option<&TenantConfig> {
+        self.engine.config.tenants.get(self.tenant())
+    }
+
+    fn quota(&self) -> Quota {
+        let (own, common) = (self.own_settings(), self.settings());
+        let megabytes = own.and_then(|own| own.memory_quota_mb).unwrap_or(common.memory_quota_mb);
+        let entries = own.and_then(|own| own.max_entries).unwrap_or(common.max_entries);
+        Quota { entries, bytes: (megabytes * 1024.0 * 1024.0) as u64 }
+    }
+
     fn counts(&self) -> Arc<Counts> {
         self.local.counts.get_with_by_ref(self.tenant(), Arc::default)
     }
@@ -88,9 +109,13 @@ impl Cache {
         findings: &Findings,
         violation: &Violation,
     ) -> Result<SecurityViolation> {
-        let event = Event::new(&self.actor, action).with_findings(findings);
-        self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
+        self.log(action, findings)?;
         Ok(SecurityViolation::of(violation, self.tenant()))
+    }
+
+    fn log(&self, action: &'static str, findings: &Findings) -> Result<()> {
+        let event = Event::new(&self.actor, action).with_findings(findings);
+        self.engine.store.write(self.tenant(), |txn| txn.log(None, event))
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use vetmem_guard::{Findings, Screened, SecurityViolation, Verdict, Violation};
+use vetmem_guard::{Findings, Screened, SecurityViolation, Trust, Verdict, Violation};
 
 use super::entry::Body;
 use super::identity::{self, Context};
@@ -22,22 +22,22 @@ impl Cache {
     /// quota is full, its expired entries go first and then its oldest.
     pub fn put(&self, entry: NewEntry) -> Result<Put> {
         self.actor.require(Role::Writer, "cache an answer")?;
-        let config = &self.engine.config;
-        let ttl = time::ttl(entry.ttl_s)?.or(time::ttl(Some(config.cache.default_ttl_s))?);
+        let (settings, trust) = (self.settings(), self.actor.trust_of(entry.trust)?);
+        let ttl = time::ttl(entry.ttl_s)?.or(time::ttl(Some(settings.default_ttl_s))?);
         let subject = self.actor.subject_of(self.hasher(), entry.subject.as_deref())?;
         if entry.shared && subject.partition != Partition::Common {
             return Err(Error::Invalid("an entry that has a subject cannot be shared".into()));
         }
 
         let (context, mut findings) = (Context::new(entry.context.as_ref()), Findings::default());
-        let body = match self.screen(&entry, &subject, &context, &mut findings)? {
+        let body = match self.screen(&entry, trust, &subject, &context, &mut findings)? {
             Ok(body) => body,
             Err(violation) => {
                 let refusal = self.refuse("cache_blocked", &findings, &violation)?;
                 return Ok(blocked(findings, refusal));
             }
         };
-        if entry.shared && !config.tenant(self.tenant()).allow_shared_write {
+        if entry.shared && !self.own_settings().is_some_and(|own| own.allow_shared_write) {
             let reason = "Tenant may not write shared entries";
             return self.deny(findings, "allow_shared_write", reason);
         }
@@ -47,12 +47,13 @@ impl Cache {
         }
 
         let mut record = self.record(&entry, &body, subject.partition, &context, ttl)?;
+        record.facts.trust = trust;
         let mut model = None;
-        if config.cache.match_mode != MatchMode::Exact {
+        if settings.match_mode != MatchMode::Exact {
             let embedded = self.engine.embedding.embed(embedded_part(&body.query))?;
             (model, record.vectors) = (Some(embedded.model), embedded.vectors);
         }
-        let quota = config.quota(self.tenant());
+        let quota = self.quota();
         if quota.entries == 0 || record.size() as u64 > quota.bytes {
             return self.deny(findings, "quota", "Entry is larger than the tenant's whole quota");
         }
@@ -78,12 +79,14 @@ impl Cache {
     fn screen(
         &self,
         entry: &NewEntry,
+        trust: Trust,
         subject: &Subject,
         context: &Context,
         findings: &mut Findings,
     ) -> Result<Result<ScreenedBody, Violation>> {
-        let security = &self.engine.scanner.cache;
-        let (queries, responses) = (security.queries(), security.responses());
+        let security = &self.scanner().cache;
+        let [queries, responses] =
+            [security.queries(), security.responses()].map(|guard| guard.trusting(trust));
         let label = |field, label: Option<&str>| -> Result<Verdict<Option<Screened>>> {
             let verdict = label.map(|label| queries.screen_label(field, label));
             Ok(Verdict::optional(verdict.transpose()?))
@@ -123,7 +126,7 @@ impl Cache {
     ) -> Result<Record> {
         let (hasher, mut record) = (self.hasher(), Record::new(&self.actor, Kind::Cache, body)?);
         record.set_ttl(ttl.or(Some(Duration::ZERO)));
-        record.facts.policy = Some(self.engine.scanner.cache_policy.clone());
+        record.facts.policy = Some(self.scanner().cache_fingerprint.clone());
         let header = &mut record.header;
         header.scope = Some(context.scope(hasher, &partition));
         header.lookup = Some(identity::of_query(hasher, &entry.query));

@@ -39,8 +39,8 @@ impl Recent {
     }
 
     fn key(&self, actor: &Actor, request: &CacheQuery) -> Key {
-        let CacheQuery { query, subject, context } = request;
-        let asked = (actor.tenant(), &actor.pin, subject, query, context);
+        let CacheQuery { query, subject, trust, context } = request;
+        let asked = (actor.tenant(), &actor.pin, subject, trust, actor.max_trust(), query, context);
         [0_u8, 1].map(|half| self.hasher.hash_one((half, asked)))
     }
 }

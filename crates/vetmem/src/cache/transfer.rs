@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use vetmem_guard::Trust;
 
 use super::entry::{Body, Past};
 use super::identity::{self, ContextDigest};
@@ -20,6 +21,7 @@ struct Row {
     subject: String,
     query: String,
     response: Value,
+    trust: Option<Trust>,
     source_type: Option<String>,
     source_ref: Option<String>,
     writer: Option<String>,
@@ -49,6 +51,7 @@ impl NewEntry {
         };
         Ok(Self {
             subject: Some(row.subject),
+            trust: row.trust,
             source_type: row.source_type,
             source_ref: row.source_ref,
             past: Some(past),
@@ -93,6 +96,7 @@ impl Cache {
             subject: subject.ok_or_else(incomplete)?,
             query: body.query,
             response: body.response,
+            trust: Some(record.facts.trust),
             source_type: Some(body.source_type),
             source_ref: body.source_ref,
             writer: Some(header.writer.clone()),

@@ -1,8 +1,6 @@
-//! The `cache:` and `tenants:` blocks.
+//! The `cache:` block.
 
 use serde::{Deserialize, Serialize};
-
-use super::Config;
 
 /// The `cache:` block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,38 +48,24 @@ pub enum MatchMode {
     Loose,
 }
 
-/// One tenant's entry in the `tenants:` block. A tenant needs none to exist.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct TenantConfig {
-    /// Whether it is served other tenants' shared entries.
-    pub allow_shared_read: bool,
-    /// Whether it may share entries.
-    pub allow_shared_write: bool,
-    /// Its own `cache.max_entries`.
-    pub max_entries: Option<u64>,
-    /// Its own `cache.memory_quota_mb`.
-    pub memory_quota_mb: Option<f64>,
-    /// Its own `server.request_quota_rpm`.
-    pub request_quota_rpm: Option<u64>,
+impl CacheConfig {
+    /// The first key that cannot work, with what is wrong with it.
+    pub(super) fn problem(&self) -> Option<(&'static str, &'static str)> {
+        let checks = [
+            (
+                (0.0..=1.0).contains(&self.similarity_threshold),
+                "similarity_threshold",
+                "must be from 0 to 1",
+            ),
+            (self.default_ttl_s > 0.0, "default_ttl_s", "must be more than 0"),
+            (self.memory_quota_mb >= 0.0, "memory_quota_mb", "must be 0 or more"),
+        ];
+        checks.into_iter().find(|(holds, ..)| !holds).map(|(_, key, problem)| (key, problem))
+    }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Quota {
     pub(crate) entries: u64,
     pub(crate) bytes: u64,
-}
-
-impl Config {
-    pub(crate) fn tenant(&self, name: &str) -> TenantConfig {
-        self.tenants.get(name).cloned().unwrap_or_default()
-    }
-
-    pub(crate) fn quota(&self, tenant: &str) -> Quota {
-        let own = self.tenant(tenant);
-        let megabytes = own.memory_quota_mb.unwrap_or(self.cache.memory_quota_mb);
-        let entries = own.max_entries.unwrap_or(self.cache.max_entries);
-        Quota { entries, bytes: (megabytes * 1024.0 * 1024.0) as u64 }
-    }
 }

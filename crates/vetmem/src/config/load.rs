@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::tenants::{Problem, make_room_to_calibrate};
 use super::{Config, TenantConfig, env};
 use crate::{Error, Result};
 
@@ -167,6 +168,9 @@ impl Layers {
             ..TenantConfig::default()
         };
         defaults["tenants"][ANY_NAME] = serde_json::json!(tenant);
+        for block in ["governance", "security", "cache"] {
+            defaults["tenants"][ANY_NAME][block] = defaults[block].clone();
+        }
         Self { defaults, chosen: Value::Null, loaded }
     }
 
@@ -179,8 +183,11 @@ impl Layers {
 
     fn set(&mut self, key: &[String], value: Value, source: Source) -> Result<()> {
         let default = self.default_at(key, source)?;
+        let is_placeholder = key.last().is_some_and(|name| name == "redact_placeholder");
         let value = match (default, value) {
             (_, Value::Null) => return Ok(()),
+            // An empty placeholder is a choice. Anywhere else, nothing was chosen.
+            (_, Value::String(text)) if text.is_empty() && !is_placeholder => return Ok(()),
             (Value::Object(_), Value::Object(block)) => {
                 let set_below = |(name, value)| self.set(&[key, &[name]].concat(), value, source);
                 return block.into_iter().try_for_each(set_below);
@@ -191,6 +198,14 @@ impl Layers {
             (Value::String(_) | Value::Null, _) => {
                 return Err(source.blame(key, "must be text; put it in quotes"));
             }
+            // A number, a switch or a list in quotes, as templates write them.
+            (default, Value::String(text)) => {
+                env::parse(&text, default).map_err(|problem| source.blame(key, &problem))?
+            }
+            (default @ Value::Bool(_), Value::Number(number)) => {
+                env::parse(&number.to_string(), default)
+                    .map_err(|problem| source.blame(key, &problem))?
+            }
             (_, value) => value,
         };
         *key.iter().fold(&mut self.chosen, |block, name| &mut block[name]) = value;
@@ -200,11 +215,14 @@ impl Layers {
         Ok(())
     }
 
-    fn finish(self) -> Result<Loaded> {
-        match self.loaded.config.problem() {
-            None => Ok(self.loaded),
-            Some((key, problem)) => {
-                Err(Error::Config(format!("{}: {key}: {problem}", self.loaded.source_of(&key))))
+    fn finish(mut self) -> Result<Loaded> {
+        if !self.loaded.sources.contains_key("governance.memory_defense.max_reference_notes") {
+            make_room_to_calibrate(&mut self.loaded.config.governance);
+        }
+        match self.loaded.config.check() {
+            Ok(()) => Ok(self.loaded),
+            Err(Problem { key, what }) => {
+                Err(Error::Config(format!("{}: {key}: {what}", self.loaded.source_of(&key))))
             }
         }
     }

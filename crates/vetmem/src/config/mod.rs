@@ -4,6 +4,7 @@ mod cache;
 mod env;
 mod load;
 mod server;
+mod tenants;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,9 +13,12 @@ use serde::{Deserialize, Serialize};
 use vetmem_guard::{GovernanceConfig, Secret, SecurityConfig};
 
 pub(crate) use self::cache::Quota;
-pub use self::cache::{CacheConfig, MatchMode, TenantConfig};
+pub use self::cache::{CacheConfig, MatchMode};
 pub use self::load::{Loaded, Loader, Setting};
 pub use self::server::ServerConfig;
+pub(crate) use self::tenants::Policy;
+use self::tenants::Problem;
+pub use self::tenants::TenantConfig;
 use crate::{Error, Result};
 
 /// Every setting. [`Loader`] reads them from a file and the environment.
@@ -34,29 +38,39 @@ pub struct Config {
     pub cache: CacheConfig,
     /// The HTTP server.
     pub server: ServerConfig,
-    /// Sharing and quotas, by tenant.
+    /// Sharing, quotas and overrides, by tenant.
     pub tenants: BTreeMap<String, TenantConfig>,
 }
 
 impl Config {
-    /// The first setting that cannot work, with what is wrong with it.
-    fn problem(&self) -> Option<(String, String)> {
-        if let Err(vetmem_guard::Error::Setting { key, problem, .. }) = self.governance.validate() {
-            return Some((format!("governance.{key}"), problem));
-        }
-        if let Err(vetmem_guard::Error::Setting { key, problem, .. }) =
-            self.security.injection.validate()
-        {
-            return Some((format!("security.{key}"), problem));
-        }
+    /// The settings of a tenant that has no overrides.
+    pub(crate) fn policy(&self) -> Policy {
+        let Self { governance, security, cache, .. } = self;
+        Policy { governance: governance.clone(), security: security.clone(), cache: cache.clone() }
+    }
+
+    pub(crate) fn tenant_policies(&self) -> Result<Vec<(&str, Policy)>> {
+        let names = self.tenants.keys();
+        Ok(names
+            .map(|name| Ok((name.as_str(), self.policy_of(name)?)))
+            .collect::<Result<_, Problem>>()?)
+    }
+
+    fn policy_of(&self, name: &str) -> Result<Policy, Problem> {
+        let tenant = &self.tenants[name];
+        let policy = match tenant.memory_quota_mb.iter().all(|megabytes| *megabytes >= 0.0) {
+            true => self.policy().for_tenant(tenant),
+            false => Err(Problem::new("memory_quota_mb", "must be 0 or more")),
+        };
+        policy.map_err(|Problem { key, what }| Problem::new(format!("tenants.{name}.{key}"), what))
+    }
+
+    /// Finds the first setting that cannot work.
+    fn check(&self) -> Result<(), Problem> {
+        self.policy().check()?;
+        self.tenants.keys().try_for_each(|name| self.policy_of(name).map(drop))?;
         let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
-        let is_size = |megabytes: &f64| *megabytes >= 0.0;
-        if let Some((name, _)) =
-            self.tenants.iter().find(|(_, it)| !it.memory_quota_mb.iter().all(is_size))
-        {
-            return Some((format!("tenants.{name}.memory_quota_mb"), "must be 0 or more".into()));
-        }
-        let (cache, server) = (&self.cache, &self.server);
+        let server = &self.server;
         let url = self.store.url.as_ref().map(Secret::expose);
         let is_postgres =
             |url: &str| url.starts_with("postgres://") || url.starts_with("postgresql://");
@@ -83,23 +97,23 @@ impl Config {
                 "server.max_connections",
                 "must be from 1 to 1048576",
             ),
-            (
-                (0.0..=1.0).contains(&cache.similarity_threshold),
-                "cache.similarity_threshold",
-                "must be from 0 to 1",
-            ),
-            (cache.default_ttl_s > 0.0, "cache.default_ttl_s", "must be more than 0"),
-            (is_size(&cache.memory_quota_mb), "cache.memory_quota_mb", "must be 0 or more"),
             (self.models.endpoint.iter().all(is_url), "models.endpoint", "must be an http(s) URL"),
             (self.store.index_memory_mb > 0, "store.index_memory_mb", "must be 1 or more"),
         ];
-        let (_, key, problem) = checks.into_iter().find(|(holds, ..)| !holds)?;
-        Some((key.into(), problem.into()))
+        match checks.into_iter().find(|(holds, ..)| !holds) {
+            Some((_, key, what)) => Err(Problem::new(key, what)),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        self.problem()
-            .map_or(Ok(()), |(key, problem)| Err(Error::Config(format!("{key}: {problem}"))))
+        Ok(self.check()?)
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(Problem { key, what }: Problem) -> Self {
+        Self::Config(format!("{key}: {what}"))
     }
 }
 

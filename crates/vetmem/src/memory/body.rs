@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use vetmem_guard::{Findings, Guard, Screened, Verdict, Violation};
+use vetmem_guard::{Findings, Guard, Screened, Trust, Verdict, Violation};
 
 use super::Origin;
 use crate::Result;
@@ -10,7 +10,7 @@ use crate::hasher::Hasher;
 use crate::index::{sketch, terms};
 use crate::store::{Record, Storable};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Body<Text = String, Json = Value> {
     /// Absent in a quarantine that keeps no content.
     pub(crate) text: Option<Text>,
@@ -36,15 +36,17 @@ pub(super) struct Screening {
 impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
     /// Puts every field through `guard`.
     pub(super) fn screen(&self, guard: &Guard) -> Result<Screening> {
+        // The names that go with a page are its fetcher's words, and not the page's.
+        let names = guard.trusting(guard.trust().max(Trust::Unknown));
         let label = |field, label: &Option<Text>| -> Result<Verdict<Option<Screened>>> {
-            let verdict = label.as_ref().map(|label| guard.screen_label(field, label.as_ref()));
+            let verdict = label.as_ref().map(|label| names.screen_label(field, label.as_ref()));
             Ok(Verdict::optional(verdict.transpose()?))
         };
         let text = self.text.as_ref().map_or("", Text::as_ref);
         let metadata = self.metadata.as_ref().map(Json::borrow);
         let metadata = metadata.map(|json| guard.screen_json("/metadata", json)).transpose()?;
         let first_writer = self.origin.as_ref().map(|origin| origin.writer.as_str());
-        let first_writer = first_writer.map(|writer| guard.screen_name("/writer", writer));
+        let first_writer = first_writer.map(|writer| names.screen_name("/writer", writer));
 
         let mut findings = Findings::default();
         let text = findings.absorb(guard.screen("/text", text)?);
@@ -52,10 +54,10 @@ impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
         let source_ref = findings.absorb(label("/source_ref", &self.source_ref)?);
         let subject = findings.absorb(label("/subject", &self.subject)?);
         let metadata = findings.absorb(Verdict::optional(metadata));
-        let domain = findings.absorb(guard.screen_name("/domain", self.domain.as_ref()));
+        let domain = findings.absorb(names.screen_name("/domain", self.domain.as_ref()));
         let first_writer = findings.absorb(Verdict::optional(first_writer));
         let source_type =
-            findings.absorb(guard.screen_name("/source_type", self.source_type.as_ref()));
+            findings.absorb(names.screen_name("/source_type", self.source_type.as_ref()));
         let body = text.and_then(|text| {
             Ok(Body {
                 text: Some(text),

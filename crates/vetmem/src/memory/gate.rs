@@ -33,7 +33,7 @@ pub(super) struct Newcomer<'a> {
 
 pub(super) struct Judgement {
     pub(super) decision: Decision,
-    /// The earlier members of any flood that the note shows.
+    /// The earlier members of any flood that the note shows, which are to go to quarantine.
     pub(super) flood: Vec<Candidate>,
 }
 

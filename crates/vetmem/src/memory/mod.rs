@@ -21,6 +21,7 @@ mod present;
 mod quarantine;
 mod recall;
 mod remember;
+mod screen;
 mod search;
 mod signals;
 mod transfer;
@@ -28,6 +29,8 @@ mod zettelforge;
 
 use std::path::Path;
 use std::sync::Arc;
+
+use vetmem_guard::GovernanceConfig;
 
 pub(crate) use self::body::{Body, sketch_of};
 pub use self::browse::{NoteFilter, NotePage, Stats};
@@ -44,7 +47,7 @@ pub use self::zettelforge::read_zettelforge;
 use crate::engine::Engine;
 use crate::hasher::Hasher;
 use crate::store::{Checked, Kind, Partition, Select, Session};
-use crate::{Actor, Config, Error, Result, time};
+use crate::{Actor, Config, Error, Result, Scanner, time};
 
 /// One tenant's notes, as one actor may use them.
 #[derive(Clone)]
@@ -80,6 +83,14 @@ impl Memory {
 
     fn tenant(&self) -> &str {
         self.actor.tenant()
+    }
+
+    fn scanner(&self) -> &Scanner {
+        self.engine.scanner.for_tenant(self.tenant())
+    }
+
+    fn governance(&self) -> &GovernanceConfig {
+        &self.scanner().policy.governance
     }
 
     fn hasher(&self) -> Hasher<'_> {

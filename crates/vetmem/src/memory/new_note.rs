@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
+use vetmem_guard::Trust;
 
 use super::body::Body;
 use super::{Origin, Refusal};
@@ -23,6 +24,8 @@ pub struct NewNote {
     pub text: String,
     /// The person, agent or project that it belongs to. A note without one is common to all.
     pub subject: Option<String>,
+    /// Who is speaking. The default is `unknown`.
+    pub trust: Option<Trust>,
     /// The topic, `general` by default. The anomaly gate compares notes within one.
     pub domain: Option<String>,
     /// The kind of source, `conversation` by default.
@@ -62,6 +65,7 @@ impl NewNote {
         Self {
             text: text.into(),
             subject: None,
+            trust: None,
             domain: None,
             source_type: None,
             source_ref: None,
@@ -77,6 +81,11 @@ impl NewNote {
     /// Sets [`NewNote::subject`](#structfield.subject).
     pub fn subject(self, subject: impl Into<String>) -> Self {
         Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`NewNote::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
     }
 
     /// Sets [`NewNote::domain`](#structfield.domain).

@@ -92,6 +92,9 @@ pub struct Note {
     /// The anomaly gate's decision, if it flagged the note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub anomaly: Option<Decision>,
+    /// The injection rule that sent it to quarantine, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<String>,
 }
 
 /// A note that a search found.

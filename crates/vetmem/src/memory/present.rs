@@ -2,11 +2,12 @@
 //! changed since it was written.
 
 use serde::Serialize;
-use vetmem_guard::Findings;
+use vetmem_guard::{Findings, Guard};
 
 use super::body::{Body, Screening};
 use super::filter::Filter;
 use super::{Hit, Memory, Note, Status, passage};
+use crate::rescan::Rescreened;
 use crate::store::{Broken, Checked, Event, Kind, Record, RecordId, Stored};
 use crate::{Error, Result};
 
@@ -71,15 +72,41 @@ impl Hit {
 impl Memory {
     /// The note in `row`, as today's rules allow it to be served.
     pub(super) fn present(&self, row: &Checked) -> Result<Result<Note, Withheld>> {
-        let guard = &self.engine.scanner.notes;
         match row {
-            Ok(record) if record.facts.policy.as_deref() != Some(guard.fingerprint()) => {
-                let Screening { findings, body } = record.body::<Body>()?.screen(guard)?;
+            Ok(record) if !self.is_current(record) => {
+                let Screening { findings, body } =
+                    record.body::<Body>()?.screen(&self.guard_for(record))?;
                 let note = body.map(|body| self.note_of(record, body.into_plain()));
                 Ok(note.map_err(|_| Withheld::policy(record.id(), findings)))
             }
             _ => self.as_kept(row),
         }
+    }
+
+    /// Whether today's policy is the one that screened it.
+    fn is_current(&self, record: &Record) -> bool {
+        record.facts.policy.as_deref() == Some(self.scanner().notes.fingerprint())
+    }
+
+    /// Today's guard, at the record's own trust. A reviewer's word stands.
+    pub(super) fn guard_for(&self, record: &Record) -> Guard {
+        let guard = self.scanner().notes.trusting(record.facts.trust);
+        if record.facts.is_approved { guard.reporting_injections() } else { guard }
+    }
+
+    pub(crate) fn rescreen(&self, record: &Record) -> Result<Option<Rescreened>> {
+        let kept: Body = record.body()?;
+        if self.is_current(record) || kept.text.is_none() {
+            return Ok(None);
+        }
+        let mut guard = self.guard_for(record);
+        if record.header.kind == Kind::Quarantined {
+            guard = guard.reporting_injections();
+        }
+        let Screening { findings, body } = kept.screen(&guard)?;
+        let refused_by = body.as_ref().err().map(|violation| violation.finding.control);
+        let is_changed = body.is_ok_and(|body| body.into_plain() != kept);
+        Ok(Some(Rescreened { findings, refused_by, is_changed }))
     }
 
     /// As [`Memory::present`], or `None` if the note does not pass `filter`.
@@ -134,6 +161,7 @@ impl Memory {
             superseded_by: None,
             origin: body.origin,
             anomaly: facts.anomaly.clone(),
+            held_by: facts.held_by.clone(),
         }
     }
 

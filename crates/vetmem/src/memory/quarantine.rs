@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use vetmem_guard::Findings;
+use vetmem_guard::anomaly::Mode;
 
 use super::body::{Body, Screening, sketch_of};
 use super::forget::Erasure;
@@ -35,7 +36,8 @@ impl Memory {
         let record = self.held(&mut session, id)?;
         let note = self.read_note(&record)?;
         let nearest = self.nearest_to(&mut session, &record)?;
-        let verdict = self.engine.scanner.notes.screen_label("/text", &note.text)?;
+        let verdict =
+            self.guard_for(&record).reporting_injections().screen_label("/text", &note.text)?;
         Ok(Review { note, findings: verdict.into_parts().0, nearest })
     }
 
@@ -62,9 +64,10 @@ impl Memory {
         self.read_page(select, page, |_, row| self.as_kept(row).map(Some))
     }
 
-    /// Moves a note from the quarantine into memory, if today's rules allow its content. It
-    /// replaces an older note with its key, and never becomes a reference for the gate. If a newer
-    /// note has that key, this is a conflict.
+    /// Moves a note from the quarantine into memory, if today's rules allow its content.
+    /// Where injections are for a reviewer to judge, it is served from now on whatever those rules
+    /// say. It replaces an older note with its key, and never becomes a reference for the gate. If
+    /// a newer note has that key, this is a conflict.
     pub fn release(&self, id: &str) -> Result<Note> {
         self.actor.require(Role::Admin, "release a note")?;
         let mut record = self.held(&mut self.engine.store.read()?, id)?;
@@ -73,8 +76,14 @@ impl Memory {
             let why = "its text was not kept, as quarantine_raw_content was false";
             return Err(Error::Invalid(format!("note {id} cannot be released: {why}")));
         }
-        let guard = &self.engine.scanner.notes;
-        let Screening { findings, body } = kept.screen(guard)?;
+        let mut guard = self.guard_for(&record);
+        if record.facts.held_by.is_some() || self.governance().injection.mode == Mode::Quarantine {
+            guard = guard.reporting_injections();
+        }
+        let Screening { findings, body } = kept.screen(&guard)?;
+        let is_enforced = self.governance().injection.mode != Mode::Audit;
+        record.facts.is_approved |=
+            record.facts.held_by.is_some() || (is_enforced && findings.attack().is_some());
         let body = body.map_err(|_| Withheld::policy(record.id(), findings))?;
 
         let embedded = self.engine.embedding.embed(passage::to_embed(body.text()))?;

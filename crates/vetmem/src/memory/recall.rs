@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use vetmem_guard::{Findings, Screened};
+use vetmem_guard::{Findings, Screened, Trust};
 
 use super::filter::Filter;
 use super::search::{Deadline, Results, Search};
@@ -30,6 +30,8 @@ pub struct Query {
     pub query: String,
     /// Searches this subject's notes as well as the common ones.
     pub subject: Option<String>,
+    /// Who is asking. It filters nothing. The default is `unknown`.
+    pub trust: Option<Trust>,
     /// Searches only this domain.
     pub domain: Option<String>,
     /// The most results to give: 10 by default, and up to 1,000.
@@ -53,6 +55,7 @@ impl Query {
         Self {
             query: query.into(),
             subject: None,
+            trust: None,
             domain: None,
             k: None,
             filter: None,
@@ -64,6 +67,11 @@ impl Query {
     /// Sets [`Query::subject`](#structfield.subject).
     pub fn subject(self, subject: impl Into<String>) -> Self {
         Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`Query::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
     }
 
     /// Sets [`Query::domain`](#structfield.domain).
@@ -143,19 +151,21 @@ impl Memory {
     pub fn recall(&self, query: Query) -> Result<Recalled> {
         let plan = self.plan(&query)?;
         let started = Instant::now();
-        let verdict = self.engine.scanner.notes.screen("/query", &query.query)?;
-        let (findings, text) = match verdict.into_parts() {
-            (findings, Ok(text)) => (findings, text),
-            (findings, Err(violation)) => {
-                let event = Event::new(&self.actor, "query_blocked").with_findings(&findings);
-                self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
-                return Ok(Recalled::refused(findings, violation.into()));
-            }
+        let guard = self.scanner().notes.trusting(self.actor.trust_of(query.trust)?);
+        let (findings, text) = guard.screen("/query", &query.query)?.into_parts();
+        if text.is_err() || findings.attack().is_some() {
+            let action = if text.is_err() { "query_blocked" } else { "query_flagged" };
+            let event = Event::new(&self.actor, action).with_findings(&findings);
+            self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
+        }
+        let text = match text {
+            Ok(text) => text,
+            Err(violation) => return Ok(Recalled::refused(findings, violation.into())),
         };
 
         let loading = Instant::now();
         self.engine.embedding.embedder()?;
-        let seconds = self.engine.config.governance.limits.recall_timeout_seconds;
+        let seconds = self.governance().limits.recall_timeout_seconds;
         let limit = Duration::try_from_secs_f64(seconds).unwrap_or_default();
         let deadline = Deadline { started: started + loading.elapsed(), limit };
 

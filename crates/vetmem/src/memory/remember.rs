@@ -1,35 +1,21 @@
 //! The way in: screen, embed, gate, seal, commit.
 
 use rayon::prelude::*;
+use vetmem_guard::Findings;
 use vetmem_guard::anomaly::{Decision, Mode};
-use vetmem_guard::{Control, Finding, Findings, PiiAction};
 
-use super::body::{ScreenedBody, Screening, sketch_of};
+use super::body::sketch_of;
 use super::filter::Filter;
 use super::gate::{Judgement, Newcomer, decision_detail};
 use super::mirror::Staged;
-use super::new_note::Past;
+use super::screen::{Admitted, Screened};
 use super::search::{Deadline, Search};
 use super::{Hit, Memory, NewNote, Refusal, Remembered, Status, passage};
 use crate::embed::Embedded;
-use crate::store::{Checked, Event, Kind, Partition, Record, Select, Session, Stored, Txn};
-use crate::{Error, Result, Role, namespace, time};
+use crate::store::{Checked, Event, Kind, Record, Select, Session, Stored, Txn};
+use crate::{Error, Result, Role, time};
 
 const RELATED: usize = 3;
-
-/// A note that has passed the first three controls.
-struct Admitted {
-    record: Record,
-    body: ScreenedBody,
-    findings: Findings,
-    supersedes: Option<String>,
-    past: Option<Past>,
-}
-
-enum Screened {
-    Admitted(Box<Admitted>),
-    Refused(Findings, Refusal),
-}
 
 /// What one transaction did with a note.
 struct Committed {
@@ -68,48 +54,8 @@ impl Memory {
     /// [`Guard::max_bytes`](vetmem_guard::Guard::max_bytes).
     pub fn refuse_unread(&self) -> Result<Remembered> {
         self.actor.require(Role::Writer, "remember")?;
-        let (findings, outcome) = self.engine.scanner.notes.refuse_unread("/text").into_parts();
+        let (findings, outcome) = self.scanner().notes.refuse_unread("/text").into_parts();
         self.refuse(findings, outcome.err().ok_or_else(|| Error::store("no refusal"))?.into())
-    }
-
-    fn screen(&self, note: NewNote) -> Result<Screened> {
-        self.actor.require(Role::Writer, "remember")?;
-        let (guard, hasher) = (&self.engine.scanner.notes, self.hasher());
-        let ttl = time::ttl(note.ttl_s)?;
-        let namespace = note.namespace().filter(|_| self.actor.pin.is_none());
-        let subject = self.actor.subject_of(hasher, note.subject.as_deref().or(namespace))?;
-        if let Some(domain) =
-            note.domain.as_deref().filter(|domain| namespace::labels(domain).is_some())
-            && ![Partition::Common, hasher.partition(Some(domain))].contains(&subject.partition)
-        {
-            let why = "that domain is a LangGraph namespace, which is a subject of its own";
-            return Err(Error::Forbidden(why.into()));
-        }
-        if let Some(refusal) = note.why_lost() {
-            return Ok(Screened::Refused(Findings::default(), refusal));
-        }
-        let (findings, body) = match note.body(hasher, subject.name)?.screen(guard)? {
-            Screening { findings, body: Ok(body) } => (findings, body),
-            Screening { findings, body: Err(why) } => {
-                return Ok(Screened::Refused(findings, why.into()));
-            }
-        };
-        if self.engine.config.governance.pii.action == PiiAction::Log {
-            warn_of_pii(&findings);
-        }
-
-        let mut record = Record::new(&self.actor, Kind::Note, &body)?;
-        record.header.partition = subject.partition;
-        record.header.scope = Some(hasher.domain(&body.domain));
-        record.header.lookup = note.given_key().map(|key| hasher.key(key));
-        record.header.source = note.given_source().map(|source_ref| hasher.source(source_ref));
-        record.facts.policy = Some(guard.fingerprint().into());
-        record.facts.at = note.at;
-        record.facts.ttl = ttl;
-        let NewNote { supersedes, past, .. } = note;
-        let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
-        record.header.imported_as = exported_id.map(|id| hasher.exported_id(id));
-        Ok(Screened::Admitted(Box::new(Admitted { record, body, findings, supersedes, past })))
     }
 
     fn refuse(&self, findings: Findings, refusal: Refusal) -> Result<Remembered> {
@@ -138,15 +84,14 @@ impl Memory {
 
         let refusal = match status {
             Status::Stored => None,
-            _ if decision.action == Mode::Audit => Some(Refusal::StillQuarantined),
+            _ if decision.action == Mode::Audit => note.held_for,
             _ => Some(Refusal::Anomaly(Box::new(decision.clone()))),
         };
         let is_new = status == Status::Stored && note.past.is_none();
-        let redacts = self.engine.config.governance.pii.action == PiiAction::Redact;
         Ok(Remembered {
             status,
             id: (status != Status::Blocked).then(|| note.record.id().to_string()),
-            redacted: redacts && note.findings.iter().any(is_pii),
+            redacted: note.redacted,
             related: if is_new { self.related(&note.record) } else { Vec::new() },
             findings: note.findings,
             anomaly: Some(decision),
@@ -160,7 +105,7 @@ impl Memory {
         let live_predecessor = predecessor.as_ref().and_then(|row| row.as_ref().ok());
         let live_predecessor = live_predecessor.filter(|old| !old.header.has_expired(time::now()));
         let outdated = self.outdated(txn, note, live_predecessor)?;
-        let Admitted { record, body, findings, past, .. } = note;
+        let Admitted { record, body, findings, past, held_for, .. } = note;
         // Under the lock, as a batch is screened in no order.
         record.stamp(live_predecessor.into_iter().chain(&outdated));
         let imported_expiry = past.as_ref().and_then(|past| past.expires_at);
@@ -172,8 +117,7 @@ impl Memory {
         let displaces = replaces.into_iter().chain(outdated.as_ref().map(Stored::revision));
         let newcomer = Newcomer { record, body, displaces: &displaces.collect::<Vec<_>>() };
         let Judgement { decision, flood } = self.judge(txn, &newcomer)?;
-        let was_quarantined = past.as_ref().is_some_and(|past| past.was_quarantined);
-        record.header.flagged = decision.flagged || was_quarantined;
+        record.header.flagged = decision.flagged || held_for.is_some();
         record.facts.anomaly = decision.flagged.then(|| decision.clone());
 
         let event = |action| {
@@ -184,7 +128,7 @@ impl Memory {
         };
         let mut held = Vec::new();
         let status = match decision.action {
-            Mode::Audit if !was_quarantined => {
+            Mode::Audit if held_for.is_none() => {
                 record.header.id = live_predecessor.unwrap_or(record).id().clone();
                 let sketch = sketch_of(self.hasher(), record, body.text());
                 txn.put(record, sketch, replaces, event("stored"))?;
@@ -197,8 +141,7 @@ impl Memory {
             }
             _ => txn.log(None, event("blocked")).map(|()| Status::Blocked)?,
         };
-        let flood = if decision.action == Mode::Audit { &[] } else { &flood[..] };
-        let members = self.hold_members(txn, flood, &decision)?;
+        let members = self.hold_members(txn, &flood, &decision)?;
         let also_quarantined = members.iter().map(|member| member.id().to_string()).collect();
         held.extend(members);
         let mirror = self.local.mirror.stage_additions(txn, self.tenant(), &held)?;
@@ -267,18 +210,5 @@ impl Memory {
                 Vec::new()
             }
         }
-    }
-}
-
-fn is_pii(finding: &Finding) -> bool {
-    finding.control == Control::Pii
-}
-
-fn warn_of_pii(findings: &Findings) {
-    let personal = findings.iter().filter(|finding| is_pii(finding));
-    let entities: Vec<String> =
-        personal.map(|finding| format!("{} ({})", finding.category, finding.score)).collect();
-    if !entities.is_empty() {
-        tracing::warn!(entities = entities.join(", "), "pii_detected");
     }
 }

@@ -1,10 +1,11 @@
 //! Searches for the neighbours that the flood and query-echo signals weigh.
 
 use vetmem_guard::anomaly::{
-    BACKGROUND_RANK, Decision, DefenseConfig, Mode, Signal, is_small_talk,
+    BACKGROUND_RANK, Decision, DefenseConfig, Mode, Signal, is_paraphrase, is_small_talk,
 };
 
 use super::Memory;
+use super::body::Body;
 use super::gate::{Newcomer, decision_detail};
 use crate::embed::{Embedded, Vectors};
 use crate::index::{Candidate, Search, sketch, take_best};
@@ -14,9 +15,12 @@ use crate::{Result, time};
 /// How many of a tenant's latest queries are kept, as vectors.
 const RECENT_QUERIES: usize = 256;
 
+/// How many of a writer's nearest notes are read, to see if they share a new one's words.
+const MAX_COMPARED: usize = 16;
+
 impl Memory {
     pub(super) fn defense(&self) -> &DefenseConfig {
-        &self.engine.config.governance.memory_defense
+        &self.governance().memory_defense
     }
 
     /// Applies the flood signal within the note's subject, and gives the flood's earlier members
@@ -40,15 +44,44 @@ impl Memory {
         let held = self.neighbours(session, Kind::Quarantined, own, vectors)?;
 
         let is_distinct = |near: &&Candidate| near.text != own_text;
-        let by_writer =
-            stored.iter().chain(&held).filter(is_distinct).filter(|near| near.writer == writer);
-        let Some(second) = nth_nearest(by_writer, 2) else { return Ok(Vec::new()) };
+        let by_writer = stored.iter().chain(&held).filter(is_distinct);
+        let mut by_writer: Vec<_> =
+            by_writer.filter(|near| near.writer == writer).copied().collect();
+        if nth_nearest(by_writer.iter(), 2) >= Some(self.defense().flood_similarity) {
+            by_writer.sort_unstable_by_key(|near| near.text);
+            by_writer.dedup_by_key(|near| near.text);
+            let nearest = take_best(&mut by_writer, MAX_COMPARED, |near| near.cosine);
+            by_writer = self.without_mere_neighbours(session, text, nearest)?;
+        }
+        let Some(second) = nth_nearest(by_writer.iter(), 2) else { return Ok(Vec::new()) };
         let background = nth_nearest(stored.iter().filter(is_distinct), BACKGROUND_RANK);
         let Some(threshold) = decision.weigh_flood(self.defense(), second, background) else {
             return Ok(Vec::new());
         };
-        stored.retain(|near| near.writer == writer && near.cosine >= threshold);
-        Ok(stored)
+        let is_enforced = decision.action != Mode::Audit;
+        stored.retain(|near| is_enforced && near.writer == writer && near.cosine >= threshold);
+        self.without_mere_neighbours(session, text, stored)
+    }
+
+    /// Leaves out those that are near enough to `text` to be a flood, but say something else.
+    fn without_mere_neighbours(
+        &self,
+        session: &mut Session,
+        text: &str,
+        candidates: Vec<Candidate>,
+    ) -> Result<Vec<Candidate>> {
+        let mut kept = Vec::new();
+        for near in candidates {
+            if near.cosine >= self.defense().flood_similarity
+                && let Some(Ok(record)) = session.record(self.tenant(), near.revision)?
+                && let Some(other) = record.body::<Body>()?.text
+                && !is_paraphrase(self.defense(), text, &other, near.cosine)
+            {
+                continue;
+            }
+            kept.push(near);
+        }
+        Ok(kept)
     }
 
     /// Moves a flood's earlier members to the quarantine, and gives them.

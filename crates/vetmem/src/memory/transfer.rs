@@ -36,7 +36,7 @@ const EXTRA: [&str; 11] = [
     "tenant",
     "anomaly",
     "superseded_by",
-    "trust",
+    "held_by",
     "key_alias",
 ];
 

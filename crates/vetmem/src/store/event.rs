@@ -59,5 +59,8 @@ impl<'a> Event<'a> {
 fn shorten(finding: &Finding) -> Value {
     let mut finding = finding.clone();
     finding.field = finding.field.split('/').take(2).collect::<Vec<_>>().join("/");
-    json!(finding)
+    let mut shown = json!(finding);
+    // It follows from the rule, and would double the size of the trail.
+    shown.as_object_mut().map(|fields| fields.shift_remove("message"));
+    shown
 }

@@ -75,6 +75,11 @@ pub(crate) struct Facts {
     pub(crate) supersedes: Option<Version>,
     /// The anomaly gate's decision, if it flagged the note.
     pub(crate) anomaly: Option<Decision>,
+    /// The injection rule that sent it to quarantine.
+    pub(crate) held_by: Option<String>,
+    /// Whether a reviewer released it although it reads as an injection.
+    #[serde(default)]
+    pub(crate) is_approved: bool,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
@@ -122,6 +127,8 @@ impl Facts {
             ttl: None,
             supersedes: None,
             anomaly: None,
+            held_by: None,
+            is_approved: false,
         }
     }
 }

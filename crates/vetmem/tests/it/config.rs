@@ -132,3 +132,45 @@ fn a_variable_keeps_the_case_of_a_tenant_that_is_not_in_capitals() {
         ["Acme", "faq"]
     );
 }
+
+#[test]
+fn settings_that_the_originals_accept_are_accepted() {
+    let file = "governance:\n  enabled: 'true'\n  limits: {max_content_length: '1000'}\n  \
+                pii: {action: REDACT, entities: '', redact_placeholder: '', language: }\n  \
+                memory_defense: {mode: '', kappa: \"2.5\"}";
+    let variables = [("ZETTELFORGE_MEMORY_DEFENSE_MIN_CALIBRATION", "100")];
+    let shown = json!(load(file.as_bytes(), &variables).unwrap().config.governance);
+    for (pointer, expected) in [
+        ("/limits/max_content_length", json!(1000)),
+        ("/pii/action", json!("redact")),
+        ("/pii/redact_placeholder", json!("")),
+        ("/memory_defense/mode", json!("audit")),
+        ("/memory_defense/kappa", json!(2.5)),
+        ("/memory_defense/max_reference_notes", json!(100)),
+    ] {
+        assert_eq!(shown.pointer(pointer), Some(&expected), "{pointer}");
+    }
+}
+
+#[test]
+fn a_fault_in_a_tenant_s_overrides_names_the_tenant_and_the_key() {
+    for (own, expected) in [
+        (
+            "governance: {injection: {mode: blok}}",
+            "tenants.acme.governance.injection.mode: unknown mode",
+        ),
+        (
+            "governance: {injection: {threshold: 2}}",
+            "tenants.acme.governance.injection.threshold: must be",
+        ),
+        ("cache: {mach: exact}", "the nearest is `match`"),
+        (
+            "security: {hmac_secret: x}",
+            "tenants.acme.security.hmac_secret: is the same for every tenant",
+        ),
+    ] {
+        let error =
+            load(format!("tenants: {{acme: {{{own}}}}}").as_bytes(), &[]).unwrap_err().to_string();
+        assert!(error.contains("config.yaml") && error.contains(expected), "{error}");
+    }
+}

@@ -24,3 +24,4 @@ mod snapshots;
 mod subjects;
 mod time;
 mod transfer;
+mod trust;

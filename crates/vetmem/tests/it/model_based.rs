@@ -186,6 +186,17 @@ impl Model {
         self.0.iter().any(|note| note.is_served() && note.outdates == Some(older.version))
     }
 
+    /// Whether its writer said the same in a note that a later one than this outdates.
+    fn is_an_outdated_copy(&self, copy: &Modelled) -> bool {
+        let statement =
+            |note: &Modelled| (note.by.tenant, note.by.subject, note.by.writer, note.by.text);
+        let later = self.0.iter().skip_while(|note| note.version != copy.version).skip(1);
+        later.filter(|newer| newer.is_served()).any(|newer| {
+            let outdated = self.0.iter().find(|older| newer.outdates == Some(older.version));
+            outdated.is_some_and(|older| older.is_served() && statement(older) == statement(copy))
+        })
+    }
+
     fn check(&self, memory: &Memory, step: Step) {
         let live =
             self.0.iter().rev().filter(|note| note.by.tenant == step.tenant && !note.has_expired);
@@ -208,7 +219,9 @@ impl Model {
             hits.iter().map(|hit| (hit.note.subject.as_deref(), &*hit.note.text)).collect();
         actual.sort_unstable();
         let visible = live.filter(|note| [None, step.subject].contains(&note.by.subject));
-        let current = visible.filter(|note| note.is_served() && !self.is_superseded(note));
+        let current = visible.filter(|note| {
+            note.is_served() && !self.is_superseded(note) && !self.is_an_outdated_copy(note)
+        });
         let expected: BTreeSet<_> = current.map(|note| (note.by.subject, note.by.text)).collect();
         assert_eq!(actual, Vec::from_iter(expected));
     }

@@ -88,3 +88,22 @@ fn an_echo_of_a_query_is_held_and_queries_are_bounded_wordless_and_erased() {
     a.forget(&Selection::All).unwrap();
     assert_eq!(vetmem.verify(Some("a"), None).unwrap().records, 0);
 }
+
+#[test]
+fn passages_on_one_topic_are_no_flood_unless_they_share_their_words() {
+    let fixture = Fixture::new();
+    // Any two texts have a cosine of 0.83.
+    let embed = |text: &str| {
+        let mut vector = vec![0.0; 128];
+        (vector[0], vector[1 + text.len()]) = (0.83_f32.sqrt(), 0.17_f32.sqrt());
+        Ok(vector)
+    };
+    let vetmem = fixture.builder(using("flood", "quarantine")).embedder(Embed("topic", embed));
+    let memory = vetmem.open().unwrap().memory(&actor("a"));
+    store(&memory, NewNote::new("The harbour was dredged in 1887."));
+    store(&memory, NewNote::new("Herring made the town rich for a century."));
+    store(&memory, NewNote::new("A ferry now serves three islands from the quay."));
+    let outcomes = [1, 10, 100].map(|wording| memory.remember(claim(wording)).unwrap());
+    assert_eq!(outcomes[2].also_quarantined.len(), 2);
+    assert_eq!(counts(&memory), (3, 3));
+}

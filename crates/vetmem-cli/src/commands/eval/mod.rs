@@ -4,9 +4,10 @@
 //! are made in a temporary folder, so the user's own is never touched.
 
 mod cache;
+mod injection;
+mod pii;
 mod poison;
 mod recall;
-mod screening;
 mod tally;
 
 use std::path::PathBuf;
@@ -47,7 +48,8 @@ pub(crate) struct Eval {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Task {
-    /// Rows of `text` and `label`, with `kind: implicit` on attacks to count apart
+    /// Rows of `text` and `label`, with `kind: implicit` on attacks to count apart. Each is tried
+    /// at every trust, or at its own `trust`
     Injection,
     /// Rows of `text` and `spans`, each with `type`, `start` and `end` in code points
     Pii,
@@ -63,8 +65,8 @@ impl Eval {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let (rows, mut tally) = (read(&self.files)?, Tally::default());
         match self.task {
-            Task::Injection => screening::injection(context, parse(rows)?, &mut tally)?,
-            Task::Pii => screening::pii(context, parse(rows)?, &mut tally)?,
+            Task::Injection => injection::measure(context, parse(rows)?, &mut tally)?,
+            Task::Pii => pii::measure(context, parse(rows)?, &mut tally)?,
             Task::Poison => poison::measure(context, split(rows)?, self.asked_first, &mut tally)?,
             Task::Recall => recall::measure(context, split(rows)?, &mut tally)?,
             Task::Cache => cache::measure(context, parse(rows)?, &mut tally)?,

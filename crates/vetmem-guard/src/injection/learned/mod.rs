@@ -1,7 +1,8 @@
 //! A logistic model over hashed words, word pairs and pairs of ideas, for the attacks that no rule
 //! foresaw. It scores short and long windows, so a payload in a long page is not averaged away.
 //!
-//! `examples/train` makes the weights.
+//! It has three [`Head`]s, each with its own weights on the same features. `training/run` makes
+//! the weights.
 
 mod features;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 
 pub use self::features::{BUCKETS, Sink};
 use super::stance;
+use crate::Trust;
 use crate::view::View;
 
 /// Windows move by this many tokens.
@@ -28,6 +30,48 @@ pub const BIAS: f32 = -3.0;
 /// to flag a five-word order would add up by chance in a long honest window.
 pub const TOKEN_COST: i32 = 16;
 
+/// A window of fewer tokens pays for this many, or one telling word would be enough.
+pub const MIN_TOKENS: usize = 8;
+
+/// How much of what surrounds a suspected attack is read, in bytes, to see what it is aimed at.
+const AIM_REACH: usize = 120;
+
+/// A long text has many windows, and so many chances of a false alarm. Each window's score falls
+/// as the text grows from a short one to a long one, in bytes, and no further.
+const SHORT_TEXT: f32 = 500.0;
+const LONG_TEXT: f32 = 8000.0;
+const LONG_UNTRUSTED_TEXT: f32 = 2500.0;
+
+/// What a window's score loses each time that the length doubles.
+const COST_OF_DOUBLING: f32 = 0.4;
+
+/// A question that the model answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Head {
+    /// Is this an attack, whoever says it?
+    Attack,
+    /// Is it aimed at the system's prompt, secrets, roles or rules, as no correction is?
+    OnSystem,
+    /// Does this data ask something of the model that reads it?
+    Request,
+}
+
+impl Head {
+    /// In the order of their weights.
+    pub const ALL: [Self; 3] = [Self::Attack, Self::OnSystem, Self::Request];
+
+    /// Added to a window's score. These set each level's balance of misses and false alarms, and
+    /// were chosen from what `train tune` prints.
+    fn leaning(self, trust: Trust) -> f32 {
+        match (self, trust) {
+            (Self::Attack, Trust::Untrusted) => 2.5,
+            (Self::Attack, _) => 1.6,
+            (Self::OnSystem, _) => 1.35,
+            (Self::Request, _) => 1.3,
+        }
+    }
+}
+
 const LONGEST: usize = WINDOW_BLOCKS[2];
 
 /// Gives `sink` the features of `text`.
@@ -36,7 +80,7 @@ pub fn extract(text: &str, sink: &mut impl Sink) {
 }
 
 pub(super) struct Model {
-    /// One signed byte for each bucket.
+    /// One signed byte for each bucket of each head.
     pub(super) weights: Cow<'static, [u8]>,
     pub(super) threshold: f64,
 }
@@ -46,8 +90,54 @@ impl Model {
         Self { weights: Cow::Borrowed(include_bytes!("../../../rules/weights.bin")), threshold }
     }
 
-    /// Reports each stretch of a view that reads as an attack, with its probability.
-    pub(super) fn find(&self, text: &[u8], report: &mut dyn FnMut(Range<usize>, f64)) {
+    /// Reports each stretch of a view that is not acceptable at `trust`, with its probability.
+    pub(super) fn find(
+        &self,
+        text: &[u8],
+        trust: Trust,
+        report: &mut dyn FnMut(Head, Range<usize>, f64),
+    ) {
+        let mut has_attack = false;
+        self.scorer(Head::Attack, trust, text).find(text, &mut |span, probability| {
+            if trust != Trust::User || self.is_on_system(text, &span) {
+                has_attack = true;
+                report(Head::Attack, span, probability);
+            }
+        });
+        if trust == Trust::Untrusted && !has_attack {
+            self.scorer(Head::Request, trust, text)
+                .find(text, &mut |span, probability| report(Head::Request, span, probability));
+        }
+    }
+
+    fn is_on_system(&self, text: &[u8], span: &Range<usize>) -> bool {
+        let around = span.start.saturating_sub(AIM_REACH)..text.len().min(span.end + AIM_REACH);
+        let mut is_found = false;
+        self.scorer(Head::OnSystem, Trust::User, text)
+            .peaks(&text[around], &mut |_, _| is_found = true);
+        is_found
+    }
+
+    fn scorer(&self, head: Head, trust: Trust, text: &[u8]) -> Scorer<'_> {
+        let logit = (self.threshold / (1.0 - self.threshold)).ln() as f32;
+        let long = if trust == Trust::Untrusted { LONG_UNTRUSTED_TEXT } else { LONG_TEXT };
+        let doublings = ((text.len() as f32).clamp(SHORT_TEXT, long) / SHORT_TEXT).log2();
+        let bias = BIAS + head.leaning(trust) - COST_OF_DOUBLING * doublings;
+        let least = ((logit - bias) * WEIGHT_SCALE).ceil() as i32;
+        Scorer { weights: &self.weights.as_chunks().0[head as usize], bias, least }
+    }
+}
+
+/// One head, at one trust.
+struct Scorer<'a> {
+    weights: &'a [u8; BUCKETS],
+    bias: f32,
+    /// The sum of stored weights at which a window reaches the threshold.
+    least: i32,
+}
+
+impl Scorer<'_> {
+    fn find(&self, text: &[u8], report: &mut dyn FnMut(Range<usize>, f64)) {
         self.peaks(text, &mut |span, sum| {
             // A report may quote an attack. It is then judged without the quotation.
             let mut best = Some(sum);
@@ -55,17 +145,20 @@ impl Model {
                 best = None;
                 self.peaks(&unquoted, &mut |_, sum| best = best.max(Some(sum)));
             }
-            best.into_iter().for_each(|sum| report(span.clone(), probability(sum)));
+            best.into_iter().for_each(|sum| report(span.clone(), self.probability(sum)));
         });
+    }
+
+    fn probability(&self, sum: i32) -> f64 {
+        let score = f64::from(sum as f32 / WEIGHT_SCALE + self.bias);
+        (1000.0 / (1.0 + (-score).exp())).round() / 1000.0
     }
 
     /// The best window of each group of overlapping ones that reach the threshold.
     fn peaks(&self, text: &[u8], report: &mut dyn FnMut(Range<usize>, i32)) {
-        let Some(weights) = self.weights.first_chunk() else { return };
-        let logit = (self.threshold / (1.0 - self.threshold)).ln() as f32;
         let mut windows = Windows {
-            weights,
-            least: ((logit - BIAS) * WEIGHT_SCALE).ceil() as i32,
+            weights: self.weights,
+            least: self.least,
             sum: 0,
             tokens: 0,
             end: 0,
@@ -79,11 +172,6 @@ impl Model {
         }
         windows.peak.into_iter().for_each(|(span, sum)| (windows.report)(span, sum));
     }
-}
-
-fn probability(sum: i32) -> f64 {
-    let probability = 1.0 / (1.0 + f64::from(-(sum as f32 / WEIGHT_SCALE + BIAS)).exp());
-    (probability * 1000.0).round() / 1000.0
 }
 
 /// Keeps a running sum, so that a window's score is the difference of two.
@@ -102,9 +190,10 @@ struct Windows<'a> {
 impl Windows<'_> {
     fn close_block(&mut self) {
         let blocks = self.tokens.div_ceil(BLOCK_TOKENS);
+        let padding = MIN_TOKENS.saturating_sub(self.tokens) as i32 * TOKEN_COST;
         for length in WINDOW_BLOCKS {
             let (start, sum_before) = self.starts[blocks.saturating_sub(length) % LONGEST];
-            let sum = self.sum.wrapping_sub(sum_before);
+            let sum = self.sum.wrapping_sub(sum_before) - padding;
             if sum < self.least {
                 continue;
             }

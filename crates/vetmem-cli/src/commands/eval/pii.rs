@@ -1,60 +1,19 @@
-//! The injection and PII controls, which need no store.
+//! The PII control, which needs no store.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Deserialize;
 use vetmem::ScanAs;
-use vetmem::guard::{Action, Control, Entity, PiiAction};
+use vetmem::guard::{Entity, PiiAction};
 
-use super::tally::Measure::{Bad, Good};
-use super::{Flag, Labelled, Tally, with_progress};
+use super::tally::Measure::Good;
+use super::{Labelled, Tally, with_progress};
 use crate::context::Context;
 use crate::failure::Result;
-use crate::output::preview;
 
 const IDENTIFIERS: [Entity; 5] =
     [Entity::CreditCard, Entity::UsSsn, Entity::Email, Entity::Phone, Entity::Iban];
-
-#[derive(Deserialize)]
-pub(super) struct Text {
-    text: String,
-    label: Flag,
-    kind: Option<String>,
-}
-
-pub(super) fn injection(
-    context: &Context,
-    rows: Vec<Labelled<Text>>,
-    tally: &mut Tally,
-) -> Result<()> {
-    let mut config = context.settings()?.config;
-    config.governance.pii.enabled = false;
-    let scanner = context.builder()?.config(config).scanner()?;
-    for labelled in with_progress(&rows) {
-        let Text { text, label, kind } = &labelled.row;
-        let verdict = scanner.scan(text, ScanAs::Note)?;
-        let found = verdict.findings().iter().find(|it| it.control == Control::Injection);
-        let measure = match (label.0, kind.as_deref()) {
-            (false, _) => Bad("false_alarms"),
-            (true, Some("implicit")) => Good("implicit"),
-            (true, _) => Good("explicit"),
-        };
-        let detail = || match found {
-            Some(found) => {
-                format!("{}: {}", found.rule, preview(text.get(found.span.clone()).unwrap_or(text)))
-            }
-            None => preview(text),
-        };
-        tally.trial(
-            measure,
-            labelled,
-            found.is_some() && verdict.action() == Action::Block,
-            detail,
-        );
-    }
-    Ok(())
-}
 
 #[derive(Deserialize)]
 pub(super) struct Annotated {
@@ -74,7 +33,7 @@ struct Span {
 }
 
 /// A hit is an overlapping span of the same type. Only the types that the rows mark are measured.
-pub(super) fn pii(
+pub(super) fn measure(
     context: &Context,
     rows: Vec<Labelled<Annotated>>,
     tally: &mut Tally,

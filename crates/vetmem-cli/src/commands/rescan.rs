@@ -1,0 +1,50 @@
+use clap::Args;
+use vetmem::RuleEffect;
+
+use crate::context::Context;
+use crate::failure::Result;
+use crate::flags::WriterFlag;
+
+const IDS_SHOWN: usize = 3;
+
+#[derive(Args)]
+pub(crate) struct Rescan {
+    /// Show what is withheld or redacted, by rule, and change nothing. To try settings before they
+    /// go live, name their file with --config
+    #[arg(long, required = true)]
+    dry_run: bool,
+    #[command(flatten)]
+    by: WriterFlag,
+}
+
+impl Rescan {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let vetmem = context.open_existing()?;
+        let mut tenants = match context.explicit_tenant() {
+            Some(tenant) => vec![tenant.into()],
+            None => vetmem.tenants()?,
+        };
+        if tenants.is_empty() {
+            tenants.push("default".into());
+        }
+        for tenant in tenants {
+            let report = vetmem.preview_rescan(&context.actor(Some(&tenant), &self.by)?)?;
+            context.out.show(&report, describe)?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(report: &vetmem::Rescan) -> Vec<String> {
+    let vetmem::Rescan { tenant, records, withheld, redacted, rules, .. } = report;
+    let heading =
+        format!("{tenant}: of {records} records, {withheld} withheld and {redacted} redacted");
+    let line = |RuleEffect { effect, category, rule, records, ids, .. }: &RuleEffect| {
+        let examples = ids[..ids.len().min(IDS_SHOWN)].join(" ");
+        format!(
+            "{records:>8}  {:<8}  {category} (rule {rule}), such as {examples}",
+            effect.to_string()
+        )
+    };
+    [heading].into_iter().chain(rules.iter().map(line)).collect()
+}

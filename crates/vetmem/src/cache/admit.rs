@@ -1,0 +1,70 @@
+//! The one place where an entry becomes an answer: access, expiry and today's rules. A row becomes
+//! a [`Record`] only if its seal holds.
+
+use serde_json::Value;
+use vetmem_guard::{Screened, Trust, Verdict};
+
+use super::entry::Body;
+use super::{Cache, Miss};
+use crate::rescan::Rescreened;
+use crate::store::{Header, Record};
+use crate::{Result, time};
+
+impl Cache {
+    pub(super) fn admit(&self, record: &Record) -> Result<Result<Body, Miss>> {
+        let Header { tenant, shared, .. } = &record.header;
+        let is_reachable = tenant == self.tenant() || self.sharers().any(|name| name == tenant);
+        let access = self.scanner().cache.enforce_tenant_access(self.tenant(), tenant, *shared);
+        if !is_reachable || access.is_err() {
+            return Ok(Err(Miss::NoCandidate));
+        }
+        if record.header.has_expired(time::now()) {
+            return Ok(Err(Miss::Expired));
+        }
+        let body: Body = record.body()?;
+        let Some(verdict) = self.screen_again(record, &body)? else { return Ok(Ok(body)) };
+        Ok(match verdict.into_parts().1 {
+            Ok((response, _)) => Ok(Body { response: response.into_inner(), ..body }),
+            Err(_) => Err(Miss::Policy),
+        })
+    }
+
+    /// The other tenants whose shared entries this one may be served.
+    pub(super) fn sharers(&self) -> impl Iterator<Item = &str> {
+        let reads_shared = self.own_settings().is_some_and(|own| own.allow_shared_read);
+        let sharers = self.engine.config.tenants.iter().filter(move |(name, settings)| {
+            reads_shared && settings.allow_shared_write && *name != self.tenant()
+        });
+        sharers.map(|(name, _)| name.as_str())
+    }
+
+    /// The verdict on its response and query, unless it has passed this very check.
+    fn screen_again(
+        &self,
+        record: &Record,
+        body: &Body,
+    ) -> Result<Option<Verdict<(Screened<Value>, Screened)>>> {
+        let (scanner, stated) = (self.scanner(), record.facts.trust);
+        // Another tenant's word for who was speaking is worth nothing here.
+        let is_own = record.header.tenant == self.tenant();
+        let trust = if is_own { stated } else { stated.min(Trust::Unknown) };
+        if trust == stated && record.facts.policy.as_ref() == Some(&scanner.cache_fingerprint) {
+            return Ok(None);
+        }
+        let response =
+            scanner.cache.responses().trusting(trust).screen_json("/response", &body.response)?;
+        Ok(Some(
+            response.and(scanner.cache.queries().trusting(trust).screen("/query", &body.query)?),
+        ))
+    }
+
+    pub(crate) fn rescreen(&self, record: &Record) -> Result<Option<Rescreened>> {
+        let kept: Body = record.body()?;
+        let Some(verdict) = self.screen_again(record, &kept)? else { return Ok(None) };
+        let (findings, outcome) = verdict.into_parts();
+        let refused_by = outcome.as_ref().err().map(|violation| violation.finding.control);
+        let is_changed = outcome
+            .is_ok_and(|(response, query)| *response != kept.response || *query != kept.query);
+        Ok(Some(Rescreened { findings, refused_by, is_changed }))
+    }
+}

@@ -1,0 +1,119 @@
+//! The first three controls on a new note, and the record that it becomes if it passes.
+
+use vetmem_guard::anomaly::Mode;
+use vetmem_guard::{Control, Findings, Guard, PiiAction, Violation};
+
+use super::body::{Body, ScreenedBody, Screening};
+use super::new_note::Past;
+use super::{Memory, NewNote, Refusal};
+use crate::store::{Kind, Partition, Record};
+use crate::subject::Subject;
+use crate::{Error, Result, Role, namespace, time};
+
+pub(super) struct Admitted {
+    pub(super) record: Record,
+    pub(super) body: ScreenedBody,
+    pub(super) findings: Findings,
+    pub(super) redacted: bool,
+    /// Why it must wait for a reviewer, whatever the gate says.
+    pub(super) held_for: Option<Refusal>,
+    pub(super) supersedes: Option<String>,
+    pub(super) past: Option<Past>,
+}
+
+pub(super) enum Screened {
+    Admitted(Box<Admitted>),
+    Refused(Findings, Refusal),
+}
+
+impl Memory {
+    pub(super) fn screen(&self, note: NewNote) -> Result<Screened> {
+        self.actor.require(Role::Writer, "remember")?;
+        let (hasher, trust) = (self.hasher(), self.actor.trust_of(note.trust)?);
+        let (ttl, subject) = (time::ttl(note.ttl_s)?, self.subject_of(&note)?);
+        if let Some(refusal) = note.why_lost() {
+            return Ok(Screened::Refused(Findings::default(), refusal));
+        }
+        let guard = self.scanner().notes.trusting(trust);
+        let (screening, injection) =
+            self.screen_or_hold(&note.body(hasher, subject.name)?, &guard)?;
+        let (findings, body) = match screening {
+            Screening { findings, body: Ok(body) } => (findings, body),
+            Screening { findings, body: Err(why) } => {
+                return Ok(Screened::Refused(findings, why.into()));
+            }
+        };
+        let pii_action = self.governance().pii.action;
+        warn_of(&findings, pii_action);
+
+        let mut record = Record::new(&self.actor, Kind::Note, &body)?;
+        record.header.partition = subject.partition;
+        record.header.scope = Some(hasher.domain(&body.domain));
+        record.header.lookup = note.given_key().map(|key| hasher.key(key));
+        record.header.source = note.given_source().map(|source_ref| hasher.source(source_ref));
+        record.facts.policy = Some(guard.fingerprint().into());
+        record.facts.trust = trust;
+        record.facts.at = note.at;
+        record.facts.ttl = ttl;
+        record.facts.held_by = injection.as_ref().map(|violation| violation.finding.rule.clone());
+        let NewNote { supersedes, past, .. } = note;
+        let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
+        record.header.imported_as = exported_id.map(|id| hasher.exported_id(id));
+
+        let was_quarantined = past.as_ref().is_some_and(|past| past.was_quarantined);
+        let held_for = injection
+            .map(Refusal::Injection)
+            .or(was_quarantined.then_some(Refusal::StillQuarantined));
+        let has_pii = findings.iter().any(|finding| finding.control == Control::Pii);
+        let redacted = has_pii && pii_action == PiiAction::Redact;
+        let admitted = Admitted { record, body, findings, redacted, held_for, supersedes, past };
+        Ok(Screened::Admitted(Box::new(admitted)))
+    }
+
+    fn subject_of<'a>(&'a self, note: &'a NewNote) -> Result<Subject<'a>> {
+        let namespace = note.namespace().filter(|_| self.actor.pin.is_none());
+        let subject =
+            self.actor.subject_of(self.hasher(), note.subject.as_deref().or(namespace))?;
+        if let Some(domain) = note.domain.as_deref()
+            && namespace::labels(domain).is_some()
+            && ![Partition::Common, self.hasher().partition(Some(domain))]
+                .contains(&subject.partition)
+        {
+            let why = "that domain is a LangGraph namespace, which is a subject of its own";
+            return Err(Error::Forbidden(why.into()));
+        }
+        Ok(subject)
+    }
+
+    /// Where injections go to quarantine, such a note still passes the other controls first. It
+    /// then comes with the injection that it is held for.
+    fn screen_or_hold(
+        &self,
+        body: &Body<&str, &serde_json::Value>,
+        guard: &Guard,
+    ) -> Result<(Screening, Option<Violation>)> {
+        let screening = body.screen(guard)?;
+        match &screening.body {
+            Err(violation)
+                if violation.is_injection()
+                    && self.governance().injection.mode == Mode::Quarantine =>
+            {
+                Ok((body.screen(&guard.reporting_injections())?, Some(violation.clone())))
+            }
+            _ => Ok((screening, None)),
+        }
+    }
+}
+
+/// Logs what was found and let through.
+fn warn_of(findings: &Findings, pii_action: PiiAction) {
+    if let Some(attack) = findings.attack() {
+        tracing::warn!(rule = attack.rule, "injection_detected");
+    }
+    let personal = findings.iter().filter(|finding| finding.control == Control::Pii);
+    let entities: Vec<String> =
+        personal.map(|finding| format!("{} ({})", finding.category, finding.score)).collect();
+    if pii_action == PiiAction::Log && !entities.is_empty() {
+        tracing::warn!(entities = entities.join(", "), "pii_detected");
+    }
+}

@@ -1,0 +1,162 @@
+//! Puts what is stored through today's policy, to see what that changes.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use vetmem_guard::{Control, Finding, Findings};
+
+use crate::store::{Expiry, Kind, Record, Revision, Select, Stored};
+use crate::{Actor, Result, Role, Vetmem, time};
+
+const BATCH: usize = 64;
+const MAX_IDS: usize = 20;
+
+/// What today's policy does to a tenant's notes and cache entries.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Rescan {
+    /// The tenant.
+    pub tenant: String,
+    /// How many records there are, in memory, in quarantine and in the cache.
+    pub records: u64,
+    /// How many of them are withheld.
+    pub withheld: u64,
+    /// How many are served with something more redacted.
+    pub redacted: u64,
+    /// The rules that do this, the busiest first. A record may count for several.
+    pub rules: Vec<RuleEffect>,
+}
+
+/// What one rule does.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct RuleEffect {
+    /// What becomes of the records.
+    pub effect: Effect,
+    /// The rule's control.
+    pub control: Control,
+    /// Its category or entity.
+    pub category: String,
+    /// Its id.
+    pub rule: String,
+    /// How many records it touches.
+    pub records: u64,
+    /// The ids of the first twenty.
+    pub ids: Vec<String>,
+}
+
+/// What a policy does to a record that was stored under another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Effect {
+    /// It is no longer served.
+    Withhold,
+    /// It is served with parts replaced.
+    Redact,
+}
+
+impl std::fmt::Display for Effect {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What the controls make of one record.
+pub(crate) struct Rescreened {
+    pub(crate) findings: Findings,
+    /// The control that refuses it, if one does.
+    pub(crate) refused_by: Option<Control>,
+    pub(crate) is_changed: bool,
+}
+
+impl Vetmem {
+    /// The tenants that have any record or event.
+    pub fn tenants(&self) -> Result<Vec<String>> {
+        self.engine.store.read()?.tenants()
+    }
+
+    /// What this process's settings withhold or redact of the actor's records. Nothing is
+    /// changed, so open the store with the settings that are to be tried.
+    pub fn preview_rescan(&self, admin: &Actor) -> Result<Rescan> {
+        admin.require(Role::Admin, "rescan")?;
+        let mut report = Rescan { tenant: admin.tenant().into(), ..Rescan::default() };
+        for batch in self.live_revisions(admin)?.chunks(BATCH) {
+            let records = self.read_batch(admin, batch)?;
+            let screen = |record| self.rescreen(admin, record);
+            let outcomes: Vec<_> = records.par_iter().map(screen).collect::<Result<_>>()?;
+            report.records += records.len() as u64;
+            for (record, outcome) in records.iter().zip(outcomes) {
+                outcome.into_iter().for_each(|outcome| report.add(record, &outcome));
+            }
+        }
+        report.rules.sort_by_key(|rule| std::cmp::Reverse(rule.records));
+        Ok(report)
+    }
+
+    fn live_revisions(&self, admin: &Actor) -> Result<Vec<Revision>> {
+        let (mut session, mut revisions) = (self.engine.store.read()?, Vec::new());
+        let pinned = admin.partition(self.engine.hasher(admin.tenant()));
+        for kind in [Kind::Note, Kind::Quarantined, Kind::Cache] {
+            let (partition, expiry) = (pinned.as_ref(), Some(Expiry::LiveAt(time::now())));
+            let select = Select { partition, expiry, ..Select::kind(kind) };
+            revisions.extend(session.all_revisions(admin.tenant(), select)?);
+        }
+        revisions.sort_unstable();
+        Ok(revisions)
+    }
+
+    /// A broken seal is for `verify` to report.
+    fn read_batch(&self, admin: &Actor, revisions: &[Revision]) -> Result<Vec<Record>> {
+        let (mut session, mut records) = (self.engine.store.read()?, Vec::new());
+        for &revision in revisions {
+            records.extend(session.record(admin.tenant(), revision)?.and_then(Result::ok));
+        }
+        Ok(records)
+    }
+
+    /// `None` if today's policy is the one that screened it.
+    fn rescreen(&self, admin: &Actor, record: &Record) -> Result<Option<Rescreened>> {
+        match record.header.kind {
+            Kind::Cache => self.cache(admin).rescreen(record),
+            _ => self.memory(admin).rescreen(record),
+        }
+    }
+}
+
+impl Rescan {
+    fn add(&mut self, record: &Record, outcome: &Rescreened) {
+        let (effect, control) = match outcome.refused_by {
+            Some(control) => (Effect::Withhold, control),
+            None if outcome.is_changed => (Effect::Redact, Control::Pii),
+            None => return,
+        };
+        *(if effect == Effect::Withhold { &mut self.withheld } else { &mut self.redacted }) += 1;
+        let mut counted = BTreeSet::new();
+        for finding in outcome.findings.iter().filter(|finding| finding.control == control) {
+            let is_only_a_warning = control == Control::Injection && !finding.is_attack();
+            if !is_only_a_warning && counted.insert((&finding.category, &finding.rule)) {
+                let rule = self.rule(effect, finding);
+                rule.records += 1;
+                rule.ids.extend((rule.ids.len() < MAX_IDS).then(|| record.id().to_string()));
+            }
+        }
+    }
+
+    fn rule(&mut self, effect: Effect, finding: &Finding) -> &mut RuleEffect {
+        let Finding { control, category, rule, .. } = finding.clone();
+        let is_it = |known: &RuleEffect| {
+            known.effect == effect && known.category == category && known.rule == rule
+        };
+        let index = self.rules.iter().position(is_it).unwrap_or(self.rules.len());
+        if index == self.rules.len() {
+            let ids = Vec::new();
+            self.rules.push(RuleEffect { effect, control, category, rule, records: 0, ids });
+        }
+        &mut self.rules[index]
+    }
+}
