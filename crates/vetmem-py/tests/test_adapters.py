@@ -60,17 +60,18 @@ def test_the_store_agrees_with_langgraph_s_own(fake, seed):
             assert ours.list_namespaces(**how) == fresh.list_namespaces(**how)
 
 
-def test_items_expire_unless_they_are_read(fake, monkeypatch):
-    store = VetmemStore(MemoryManager(**fake))
-    store.put(("a",), "brief", {}, ttl=1)
-    store.put(("a",), "lasting", {})
+def test_items_expire_unless_they_are_read(fake):
     memory = MemoryManager(**fake)
-    written = memory.notes()[1].created_at
-    store.get(("a",), "brief")
-    assert memory.notes()[0].metadata["key"] == "brief" and memory.notes()[0].created_at > written
-    later = time.time() + 61
-    monkeypatch.setattr(time, "time", lambda: later)
-    assert [item.key for item in store.search(("a",))] == ["lasting"]
+    store = VetmemStore(memory)
+    store.put(("a",), "read", {}, ttl=1)
+    store.put(("a",), "lasting", {})
+    [written] = memory.notes(key="read")
+    store.get(("a",), "read")
+    [renewed] = memory.notes(key="read")
+    assert renewed.expires_at > written.expires_at and renewed.created_at == written.created_at
+    store.put(("a",), "brief", {}, ttl=0.001)
+    time.sleep(0.1)
+    assert {item.key for item in store.search(("a",))} == {"read", "lasting"}
     assert store.sweep_ttl() == 1
 
 

@@ -170,7 +170,9 @@ impl Scorer<'_> {
         if !windows.tokens.is_multiple_of(BLOCK_TOKENS) {
             windows.close_block();
         }
-        windows.peak.into_iter().for_each(|(span, sum)| (windows.report)(span, sum));
+        // A lone word, such as a key or a tag, orders nothing.
+        let last = windows.peak.filter(|_| windows.tokens > 1);
+        last.into_iter().for_each(|(span, sum)| (windows.report)(span, sum));
     }
 }
 
