@@ -75,7 +75,8 @@ impl<'a> Excision<'a> {
         let redacted = rest.removed().iter().map(|span| self.original_span(span.clone()));
         let mut removed: Vec<_> = redacted.chain(self.cuts.iter().cloned()).collect();
         removed.sort_by_key(|span| span.start);
-        Screened::new(rest.into_inner(), removed)
+        let pseudonyms = rest.pseudonyms().clone();
+        Screened::new(rest.into_inner(), removed).with(pseudonyms)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `governance:` block.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -50,10 +51,6 @@ impl GovernanceConfig {
         }
         if Duration::try_from_secs_f64(self.limits.recall_timeout_seconds).is_err() {
             return Err(Error::setting("limits.recall_timeout_seconds", "must be 0 or more"));
-        }
-        if self.pii.language != "en" {
-            let problem = format!("`{}` is not supported; allowed: en", self.pii.language);
-            return Err(Error::setting("pii.language", problem));
         }
         self.injection.validate()?;
         self.memory_defense.validate()
@@ -128,7 +125,11 @@ pub struct PiiConfig {
     pub enabled: bool,
     /// What to do with it.
     pub action: PiiAction,
-    /// What takes the place of redacted text.
+    /// The types that are treated otherwise, by name. Naming one here also asks for it to be found.
+    pub actions: BTreeMap<String, PiiAction>,
+    /// A YAML file of further recognisers.
+    pub rules_path: Option<PathBuf>,
+    /// What takes the place of redacted text. `{entity}` in it stands for the type's name.
     pub redact_placeholder: String,
     /// The types to find. Empty means all but threat indicators: IP addresses, URLs and domains.
     pub entities: Vec<Entity>,
@@ -136,7 +137,7 @@ pub struct PiiConfig {
     pub exclude_entities: Vec<Entity>,
     /// Values that are never PII, compared whole and without case.
     pub allowed_terms: Vec<String>,
-    /// The language of the text.
+    /// The language of the text, which only the model for names depends on.
     pub language: String,
     /// The model that finds names: a hub name, a folder or `none`.
     pub nlp_model: String,
@@ -147,6 +148,8 @@ impl Default for PiiConfig {
         Self {
             enabled: false,
             action: PiiAction::Log,
+            actions: BTreeMap::new(),
+            rules_path: None,
             redact_placeholder: "[REDACTED]".into(),
             entities: Vec::new(),
             exclude_entities: Vec::new(),
@@ -165,7 +168,19 @@ impl PiiConfig {
         } else {
             self.entities.contains(&entity)
         };
-        self.enabled && listed && !self.exclude_entities.contains(&entity)
+        let is_named = listed || self.own_action(entity.name()).is_some();
+        self.enabled && is_named && !self.exclude_entities.contains(&entity)
+    }
+
+    /// What these settings do with the type that has this name.
+    pub fn action_for(&self, entity: &str) -> PiiAction {
+        self.own_action(entity).unwrap_or(self.action)
+    }
+
+    /// An environment variable gives a name in lower case, which sorts last, and so wins.
+    fn own_action(&self, entity: &str) -> Option<PiiAction> {
+        let own = self.actions.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(entity));
+        own.map(|(_, action)| *action)
     }
 }
 
@@ -180,6 +195,8 @@ pub enum PiiAction {
     Redact,
     /// Refuse the text.
     Block,
+    /// Replace it with a token that is the same wherever that value stands. A secret is redacted.
+    Pseudonymize,
 }
 
 impl TryFrom<String> for PiiAction {
@@ -190,7 +207,8 @@ impl TryFrom<String> for PiiAction {
             "log" => Ok(Self::Log),
             "redact" => Ok(Self::Redact),
             "block" => Ok(Self::Block),
-            _ => Err(format!("unknown action `{name}`; allowed: log, redact, block")),
+            "pseudonymize" | "pseudonymise" => Ok(Self::Pseudonymize),
+            _ => Err(format!("unknown action `{name}`; allowed: log, redact, block, pseudonymize")),
         }
     }
 }

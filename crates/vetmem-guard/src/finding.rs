@@ -81,6 +81,12 @@ impl Finding {
         }
     }
 
+    /// As [`Findings::place`], for this one alone.
+    pub(crate) fn placed(self, field: &str, text: &str) -> Self {
+        let count = |end| text.get(..end).map_or(0, |start: &str| start.chars().count());
+        Self { field: field.into(), chars: count(self.span.start)..count(self.span.end), ..self }
+    }
+
     /// Whether it is an injection that is grave enough to refuse a text for.
     pub fn is_attack(&self) -> bool {
         self.control == Control::Injection && self.severity == Severity::High

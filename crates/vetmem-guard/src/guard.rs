@@ -8,10 +8,10 @@ use sha2::{Digest, Sha256};
 use crate::anomaly::Mode;
 use crate::clean::Excision;
 use crate::injection::Detector;
-use crate::pii::PiiControl;
+use crate::pii::{Input, Outcome, PiiControl, PseudonymKey};
 use crate::size::{self, CEILING_BYTES, SizeLimit};
 use crate::{
-    Error, Finding, Findings, GovernanceConfig, PiiAction, Recognizer, Screened, SecurityConfig,
+    Error, Finding, Findings, GovernanceConfig, Pseudonyms, Recognizer, Screened, SecurityConfig,
     Trust, Verdict, Violation, json,
 };
 
@@ -21,6 +21,7 @@ pub struct Guard {
     policy: Arc<Policy>,
     trust: Trust,
     mode: Mode,
+    pseudonym_key: Arc<PseudonymKey>,
 }
 
 struct Policy {
@@ -43,7 +44,7 @@ impl Guard {
         let injection =
             config.enabled.then(|| Detector::for_notes(&config.injection).map(Arc::new));
         let pii = config.pii.enabled.then(|| PiiControl::for_notes(&config.pii, names));
-        Ok(Self::new(size, injection.transpose()?, config.injection.mode, pii))
+        Self::new(size, injection.transpose()?, config.injection.mode, pii.transpose()?)
     }
 
     /// The guards for cache queries and responses.
@@ -52,10 +53,13 @@ impl Guard {
             config.enable_injection_check.then(|| Detector::for_cache(config).map(Arc::new));
         let injection = injection.transpose()?;
         let guard = |subject, max| {
-            let pii = config.enable_pii_scrub.then(PiiControl::for_cache);
+            let pii = config.enable_pii_scrub.then(PiiControl::for_cache).transpose()?;
             Self::new(SizeLimit::chars(subject, max), injection.clone(), config.injection.mode, pii)
         };
-        Ok((guard("Query", config.max_query_length), guard("Response", config.max_response_length)))
+        Ok((
+            guard("Query", config.max_query_length)?,
+            guard("Response", config.max_response_length)?,
+        ))
     }
 
     fn new(
@@ -63,14 +67,15 @@ impl Guard {
         injection: Option<Arc<Detector>>,
         mode: Mode,
         pii: Option<PiiControl>,
-    ) -> Self {
+    ) -> Result<Self, Error> {
         let settings = format!("{} {size:?} {}", env!("CARGO_PKG_VERSION"), mode == Mode::Audit);
         let mut digest = Sha256::new_with_prefix(settings);
         digest.update(injection.as_deref().map_or([0; 32], Detector::digest));
         digest.update(pii.as_ref().map(PiiControl::describe).unwrap_or_default());
         let fingerprint = hex::encode(&digest.finalize()[..12]);
         let policy = Arc::new(Policy { size, injection, pii, fingerprint });
-        Self { policy, trust: Trust::default(), mode }
+        let pseudonym_key = Arc::new(PseudonymKey::random()?);
+        Ok(Self { policy, trust: Trust::default(), mode, pseudonym_key })
     }
 
     /// The same policy, for text from this speaker.
@@ -83,6 +88,13 @@ impl Guard {
     #[must_use]
     pub fn reporting_injections(&self) -> Self {
         Self { mode: Mode::Audit, ..self.clone() }
+    }
+
+    /// The same policy, with pseudonyms that follow from `secret`. Without this, each guard that is
+    /// built has a random key.
+    #[must_use]
+    pub fn with_pseudonym_key(&self, secret: &[u8]) -> Self {
+        Self { pseudonym_key: Arc::new(PseudonymKey::new(secret)), ..self.clone() }
     }
 
     /// Whose text it is for.
@@ -102,13 +114,16 @@ impl Guard {
 
     /// Screens the main text of a request. `field` is its JSON Pointer, for the findings.
     pub fn screen(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.policy.size.check(field, text).map_or_else(|| self.inspect(field, text), Ok)
+        self.policy
+            .size
+            .check(field, text)
+            .map_or_else(|| self.inspect(Input::new(field, text)), Ok)
     }
 
     /// Screens a string that goes with the main text, and so has no minimum length.
     pub fn screen_label(&self, field: &str, text: &str) -> Result<Verdict, Error> {
         let refused = self.policy.size.without_minimum().check(field, text);
-        refused.map_or_else(|| self.inspect(field, text), Ok)
+        refused.map_or_else(|| self.inspect(Input::new(field, text)), Ok)
     }
 
     /// As [`Guard::screen`], but a paragraph that holds an injection is replaced by a marker, and
@@ -119,10 +134,12 @@ impl Guard {
         }
         let mut findings = self.find_injection(field, text);
         let detector = self.policy.injection.as_ref().filter(|_| findings.attack().is_some());
-        let Some(detector) = detector else { return self.inspect_further(field, text, findings) };
+        let Some(detector) = detector else {
+            return self.inspect_further(Input::new(field, text), findings);
+        };
 
         let excision = Excision::of(text, |part| detector.attacks(part, self.trust));
-        let (mut further, outcome) = self.inspect(field, &excision.rest)?.into_parts();
+        let (mut further, outcome) = self.inspect(Input::new(field, &excision.rest))?.into_parts();
         further.move_spans(|span| excision.original_span(span));
         further.place(field, text);
         let outcome = match outcome {
@@ -146,6 +163,19 @@ impl Guard {
         Verdict { findings, outcome, redacted: false }
     }
 
+    /// As [`Guard::screen_name`], and refuses personal data that the policy would not keep.
+    pub fn screen_public_name(&self, field: &str, name: &str) -> Verdict {
+        let mut verdict = self.screen_name(field, name);
+        if let Some(pii) = &self.policy.pii {
+            let personal = pii.forbidden_in_name(Input::new(field, name));
+            if let Some(found) = personal.first().filter(|_| verdict.outcome.is_ok()) {
+                verdict.outcome = Err(Violation::of(found));
+            }
+            verdict.findings.append(personal);
+        }
+        verdict
+    }
+
     /// Screens every key, string and number in `value`. The size limit applies to the whole.
     pub fn screen_json(
         &self,
@@ -163,8 +193,7 @@ impl Guard {
         if let Some(refused) = refused {
             return Ok(refused);
         }
-        let verdict = json::screen(field, value, &|field, text| self.inspect(field, text))?;
-        Ok(verdict.map(|value| Screened::new(value, Vec::new())))
+        json::screen(field, value, &|input| self.inspect(input))
     }
 
     /// The verdict on a text that was left unread because it ran past [`Guard::max_bytes`].
@@ -176,49 +205,63 @@ impl Guard {
     /// wrong with it. It is for indexing a record that is withheld, and is not fit to be served.
     pub fn mask(&self, text: &str) -> Result<String, Error> {
         match &self.policy.pii {
-            Some(pii) if pii.action() != PiiAction::Log => pii.mask(text),
-            _ => Ok(text.into()),
+            Some(pii) => pii.mask(text, &self.pseudonym_key),
+            None => Ok(text.into()),
         }
     }
 
-    /// Applies the PII control alone, if it can run.
-    pub(crate) fn scrub(&self, text: &str) -> Option<String> {
-        let Some(pii) = &self.policy.pii else { return Some(text.into()) };
-        let (_, redacted) = (text.len() <= CEILING_BYTES).then(|| pii.apply(text))?.ok()?;
-        Some(redacted.map_or_else(|| text.into(), Screened::into_inner))
+    /// Whether `text` has what this policy puts in place of a redacted value.
+    pub fn has_placeholder(&self, text: &str) -> bool {
+        self.policy.pii.as_ref().is_some_and(|pii| pii.has_placeholder(text))
     }
 
-    fn inspect(&self, field: &str, text: &str) -> Result<Verdict, Error> {
-        self.inspect_further(field, text, self.find_injection(field, text))
+    /// Drops the originals of the types that this policy redacts or refuses.
+    pub fn retain_permitted(&self, pseudonyms: &mut Pseudonyms) {
+        if let Some(pii) = &self.policy.pii {
+            pseudonyms.retain(|entity| pii.keeps_originals(entity));
+        }
+    }
+
+    /// Applies the PII control alone, or says why it cannot.
+    pub(crate) fn scrub(&self, text: &str) -> Result<String, String> {
+        let Some(pii) = &self.policy.pii else { return Ok(text.into()) };
+        if text.len() > CEILING_BYTES {
+            return Err("Text is too long to scrub".into());
+        }
+        let applied = pii.apply(Input::new("/text", text), &self.pseudonym_key);
+        match applied.map_err(|error| error.to_string())?.1 {
+            Outcome::Unchanged => Ok(text.into()),
+            Outcome::Rewritten(clean) => Ok(clean.into_inner()),
+            Outcome::Refused(finding) => Err(finding.message),
+        }
+    }
+
+    fn inspect(&self, input: Input) -> Result<Verdict, Error> {
+        self.inspect_further(input, self.find_injection(input.field, input.text))
     }
 
     /// Goes on from the injection control's `findings`.
-    fn inspect_further(
-        &self,
-        field: &str,
-        text: &str,
-        mut findings: Findings,
-    ) -> Result<Verdict, Error> {
+    fn inspect_further(&self, input: Input, mut findings: Findings) -> Result<Verdict, Error> {
+        let Input { field, text, .. } = input;
         if let Some(attack) = self.refusable(&findings) {
             return Ok(Verdict { outcome: Err(Violation::of(attack)), findings, redacted: false });
         }
-        let applied = self.policy.pii.as_ref().map(|pii| pii.apply(text)).transpose()?;
-        let (mut personal, redaction) = applied.unwrap_or_default();
-        personal.place(field, text);
-
-        let blocks = self.policy.pii.as_ref().is_some_and(|pii| pii.action() == PiiAction::Block);
-        let redacted = redaction.is_some();
-        let outcome = match (personal.first(), redaction) {
-            (Some(found), _) if blocks => Err(Violation::of(found)),
+        let (personal, outcome) = match &self.policy.pii {
+            Some(pii) => pii.apply(input, &self.pseudonym_key)?,
+            None => (Findings::default(), Outcome::Unchanged),
+        };
+        let redacted = matches!(outcome, Outcome::Rewritten(_));
+        let outcome = match outcome {
+            Outcome::Unchanged => Ok(Screened::new(text.to_owned(), Vec::new())),
+            Outcome::Refused(found) => Err(Violation::of(&found)),
             // Taking a value out can bring the halves of an attack together.
-            (_, Some(clean)) => match self.attack_in_redacted(field, text, &clean) {
+            Outcome::Rewritten(clean) => match self.attack_in_redacted(field, text, &clean) {
                 Some(attack) => {
                     findings.push(|| attack.clone());
                     Err(Violation::of(&attack))
                 }
                 None => Ok(clean),
             },
-            (_, None) => Ok(Screened::new(text.to_owned(), Vec::new())),
         };
         findings.append(personal);
         Ok(Verdict { findings, outcome, redacted })
@@ -246,5 +289,5 @@ impl Guard {
 pub fn guard_with(weights: Vec<u8>) -> Result<Guard, Error> {
     let config = GovernanceConfig::default();
     let detector = Arc::new(Detector::for_notes(&config.injection)?.with_weights(weights));
-    Ok(Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(detector), Mode::Block, None))
+    Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(detector), Mode::Block, None)
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::{Action, Error, Screened, Verdict};
+use crate::pii::Input;
+use crate::{Action, Error, Findings, Pseudonyms, Screened, Verdict, Violation};
 
 /// Well inside what JSON parsers accept, so whatever is stored can be read back.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -10,70 +11,110 @@ pub(crate) const MAX_DEPTH: usize = 64;
 /// A key shows in the pointer of everything below it, so a long one is cut.
 const MAX_POINTER_KEY_CHARS: usize = 128;
 
-type Check<'a> = &'a dyn Fn(&str, &str) -> Result<Verdict, Error>;
+/// Keys that only say which part of their parent's value this is.
+const PART_KEYS: [&str; 10] =
+    ["value", "number", "text", "raw", "old", "new", "home", "work", "primary", "secondary"];
+
+type Check<'a> = &'a dyn Fn(Input) -> Result<Verdict, Error>;
 
 pub(crate) fn too_deep(value: &Value) -> bool {
     fn exceeds(value: &Value, room: usize) -> bool {
         match value {
-            Value::Array(items) => room == 0 || items.iter().any(|it| exceeds(it, room - 1)),
-            Value::Object(map) => room == 0 || map.values().any(|it| exceeds(it, room - 1)),
+            Value::Array(items) => room == 0 || items.iter().any(|item| exceeds(item, room - 1)),
+            Value::Object(map) => room == 0 || map.values().any(|item| exceeds(item, room - 1)),
             _ => false,
         }
     }
     exceeds(value, MAX_DEPTH)
 }
 
-pub(crate) fn screen(field: &str, value: &Value, check: Check) -> Result<Verdict<Value>, Error> {
-    Ok(match value {
-        Value::Null | Value::Bool(_) => Verdict::allow(value.clone()),
-        Value::String(text) => check(field, text)?.map(|text| text.into_inner().into()),
-        // A card number is one with or without quotes.
-        Value::Number(number) => {
-            let verdict = check(field, &number.to_string())?;
-            let redacted = verdict.action() == Action::Redact;
-            verdict.map(|text| if redacted { text.into_inner().into() } else { value.clone() })
-        }
-        Value::Array(items) => {
-            let mut all = Verdict::allow(Vec::with_capacity(items.len()));
-            for (index, item) in items.iter().enumerate() {
-                let item = screen(&format!("{field}/{index}"), item, check)?;
-                all = all.and(item).map(|(mut items, item)| {
-                    items.push(item);
-                    items
-                });
-            }
-            all.map(Value::Array)
-        }
-        Value::Object(map) => screen_object(field, map, check)?.map(Value::Object),
-    })
+pub(crate) fn screen(
+    field: &str,
+    value: &Value,
+    check: Check,
+) -> Result<Verdict<Screened<Value>>, Error> {
+    let mut walk = Walk {
+        check,
+        findings: Findings::default(),
+        violation: None,
+        redacted: false,
+        pseudonyms: Pseudonyms::default(),
+    };
+    let clean = walk.value(field, None, value)?;
+    let Walk { findings, violation, redacted, pseudonyms, .. } = walk;
+    let outcome = violation.map_or(Ok(Screened::new(clean, Vec::new()).with(pseudonyms)), Err);
+    Ok(Verdict { findings, outcome, redacted })
 }
 
-fn screen_object(
-    field: &str,
-    map: &Map<String, Value>,
-    check: Check,
-) -> Result<Verdict<Map<String, Value>>, Error> {
-    let mut all = Verdict::allow(Map::new());
-    for (position, (original, value)) in map.iter().enumerate() {
-        let key = check(field, original)?;
-        // Pointers reach logs and the audit trail, so a key with a finding goes by its position.
-        let label = if key.findings().is_empty() {
-            let short: String = original.chars().take(MAX_POINTER_KEY_CHARS).collect();
-            short.replace('~', "~0").replace('/', "~1")
-        } else {
-            format!("#{position}")
+/// What has been found so far.
+struct Walk<'a> {
+    check: Check<'a>,
+    findings: Findings,
+    violation: Option<Violation>,
+    redacted: bool,
+    pseudonyms: Pseudonyms,
+}
+
+impl Walk<'_> {
+    /// `key` is the one that `value`, or the list that it is in, stands under.
+    fn value(&mut self, field: &str, key: Option<&str>, value: &Value) -> Result<Value, Error> {
+        let text = match value {
+            Value::Null | Value::Bool(_) => return Ok(value.clone()),
+            Value::Object(map) => return self.object(field, key, map).map(Value::Object),
+            Value::Array(items) => {
+                let item = |(index, item)| self.value(&format!("{field}/{index}"), key, item);
+                return items.iter().enumerate().map(item).collect();
+            }
+            Value::String(text) => text,
+            // A card number is one with or without quotes.
+            Value::Number(number) => &number.to_string(),
         };
-        let value = screen(&format!("{field}/{label}"), value, check)?;
-        all = all.and(key.map(Screened::into_inner).and(value)).map(
-            |(mut clean, (mut key, value))| {
-                // Two redacted keys must not become one.
-                while clean.contains_key(&key) || (key != *original && map.contains_key(&key)) {
-                    key = format!("{key}#{position}");
-                }
-                clean.insert(key, value);
-                clean
-            },
-        );
+        Ok(self.rewritten(Input { field, key, text })?.map_or_else(|| value.clone(), Value::from))
     }
-    Ok(all)
+
+    fn object(
+        &mut self,
+        field: &str,
+        parent: Option<&str>,
+        map: &Map<String, Value>,
+    ) -> Result<Map<String, Value>, Error> {
+        let mut clean = Map::with_capacity(map.len());
+        for (position, (original, value)) in map.iter().enumerate() {
+            let found_before = self.findings.total();
+            let rewritten = self.rewritten(Input::new(field, original))?;
+            let short: String = original.chars().take(MAX_POINTER_KEY_CHARS).collect();
+            // Pointers reach logs and the audit trail, so a key with a finding goes by its position.
+            let step = match self.findings.total() == found_before {
+                true => short.replace('~', "~0").replace('/', "~1"),
+                false => format!("#{position}"),
+            };
+            let name = parent.filter(|_| PART_KEYS.contains(&original.as_str())).unwrap_or(&short);
+            let value = self.value(&format!("{field}/{step}"), Some(name), value)?;
+
+            let mut key = rewritten.unwrap_or_else(|| original.clone());
+            // Two redacted keys must not become one.
+            while clean.contains_key(&key) || (key != *original && map.contains_key(&key)) {
+                key = format!("{key}#{position}");
+            }
+            clean.insert(key, value);
+        }
+        Ok(clean)
+    }
+
+    /// The string as it is to be kept, if that is another.
+    fn rewritten(&mut self, input: Input) -> Result<Option<String>, Error> {
+        let verdict = (self.check)(input)?;
+        let is_rewritten = verdict.action() == Action::Redact;
+        self.redacted |= is_rewritten;
+        match self.findings.absorb(verdict) {
+            Ok(clean) => {
+                self.pseudonyms.merge(clean.pseudonyms());
+                Ok(is_rewritten.then(|| clean.into_inner()))
+            }
+            Err(violation) => {
+                self.violation.get_or_insert(violation);
+                Ok(None)
+            }
+        }
+    }
 }

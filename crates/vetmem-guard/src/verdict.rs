@@ -2,7 +2,7 @@ use std::ops::{Deref, Range};
 
 use serde::ser::{Serialize, Serializer};
 
-use crate::{Control, Finding, Findings};
+use crate::{Control, Finding, Findings, Pseudonyms};
 
 /// What a guard decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -29,11 +29,21 @@ impl std::fmt::Display for Action {
 pub struct Screened<T = String> {
     content: T,
     removed: Vec<Range<usize>>,
+    pseudonyms: Pseudonyms,
 }
 
 impl<T> Screened<T> {
     pub(crate) fn new(content: T, removed: Vec<Range<usize>>) -> Self {
-        Self { content, removed }
+        Self { content, removed, pseudonyms: Pseudonyms::default() }
+    }
+
+    pub(crate) fn with(self, pseudonyms: Pseudonyms) -> Self {
+        Self { pseudonyms, ..self }
+    }
+
+    /// The tokens that screening put in it, with their originals. They are not serialised with it.
+    pub fn pseudonyms(&self) -> &Pseudonyms {
+        &self.pseudonyms
     }
 
     /// Gives up the proof of screening.

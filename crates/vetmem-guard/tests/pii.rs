@@ -173,3 +173,157 @@ fn a_failing_recogniser_is_an_error() {
     let error = guard.unwrap().screen("/text", "Reach me at robin.hale@example.org").unwrap_err();
     assert_eq!(error.to_string(), "the PII recogniser broken failed: out of memory");
 }
+
+#[test]
+fn every_reported_case_is_redacted_rightly() {
+    let guard = guard(json!({ "action": "redact" }));
+    for line in include_str!("data/pii.jsonl").lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let clean = redacted(&guard, case["text"].as_str().unwrap());
+        let has = |part: &Value| clean.contains(part.as_str().unwrap());
+        assert!(!case["gone"].as_array().unwrap().iter().any(has), "{clean}");
+        assert!(case["kept"].as_array().unwrap().iter().all(has), "{clean}");
+    }
+}
+
+#[test]
+fn a_key_labels_its_value() {
+    let value = json!({
+        "password": "correct horse", "ssn": 536904399, "dob": { "value": "1984-03-04" },
+        "phones": ["4155550134", 2125550188_u64], "apiKey": "8f3k2j9d0s7a6h5g",
+        "headers": { "Cookie": "sid=8f3k2j9d0s7a6h5g", "Authorization": "Basic YW5uOmh1bnRlcjIy" },
+        "order_id": 4158273946_u64, "max_tokens": 4096, "message": "41582739", "password_hint": "pet",
+    });
+    let verdict = guard(json!({ "action": "redact", "redact_placeholder": "X" }))
+        .screen_json("/metadata", &value);
+    let expected = json!({
+        "password": "X", "ssn": "X", "dob": { "value": "X" }, "phones": ["X", "X"], "apiKey": "X",
+        "headers": { "Cookie": "sid=X", "Authorization": "Basic X" },
+        "order_id": 4158273946_u64, "max_tokens": 4096, "message": "41582739", "password_hint": "pet",
+    });
+    assert_eq!(verdict.unwrap().into_parts().1.unwrap().into_inner(), expected);
+}
+
+#[test]
+fn a_header_labels_its_whole_column_however_the_file_was_saved() {
+    let guard = guard(json!({ "action": "redact" }));
+    for (delimiter, line_end) in [(",", "\n"), (";", "\r\n"), ("\t", "\r")] {
+        let row = |cells: [&str; 3]| cells.join(delimiter) + line_end;
+        let table =
+            |ssn| row(["ssn", "note", "order"]) + &row([ssn, "\"a, b\"", "536904398"]).repeat(50);
+        assert_eq!(redacted(&guard, &table("536904399")), table("[REDACTED]"));
+    }
+}
+
+#[test]
+fn a_label_names_a_whole_list() {
+    let numbers: Vec<String> = (0..200).map(|index| format!("41555{index:05}")).collect();
+    let clean =
+        redacted(&guard(json!({ "action": "redact" })), &format!("Phones: {}", numbers.join(", ")));
+    assert_eq!(clean.matches("[REDACTED]").count(), 200);
+}
+
+#[test]
+fn redaction_that_does_not_settle_refuses() {
+    let guard = guard(json!({ "action": "redact", "redact_placeholder": "" }));
+    // Each number is in reach of the label only once those in front of it are gone.
+    let text = format!("phone {}", "4155550134,41555501,".repeat(100));
+    let violation = guard.screen("/text", &text).unwrap().into_parts().1.unwrap_err();
+    assert_eq!(violation.finding.rule, "unsettled");
+}
+
+#[test]
+fn each_type_can_have_its_own_action() {
+    let guard = guard(json!({
+        "action": "redact", "redact_placeholder": "[{entity}]",
+        "actions": { "CREDIT_CARD": "block", "URL": "log", "PHONE_NUMBER": "pseudonymize" },
+    }));
+    let clean = redacted(&guard, "See https://example.org/u?m=kim@example.org or 415-555-0134");
+    assert!(
+        clean.starts_with("See https://example.org/u?m=[EMAIL_ADDRESS] or <PHONE_NUMBER_"),
+        "{clean}"
+    );
+    assert_eq!(found(&guard, "https://example.org/a")[0].0, "URL");
+
+    let buried = format!("{} 4111 1111 1111 1111", "kim@example.org ".repeat(200));
+    let (findings, outcome) = guard.screen("/text", &buried).unwrap().into_parts();
+    assert_eq!(outcome.unwrap_err().finding.category, "CREDIT_CARD");
+    assert!(findings.iter().any(|finding| finding.category == "CREDIT_CARD"));
+
+    let misspelt = Guard::for_notes(&config(json!({ "actions": { "CARD": "block" } })), None);
+    assert!(misspelt.err().unwrap().to_string().contains("no entity `CARD`"));
+}
+
+#[test]
+fn all_spellings_of_a_value_share_a_pseudonym_under_one_key() {
+    let guard = guard(json!({ "action": "pseudonymize" })).with_pseudonym_key(b"one");
+    let mut tokens = std::collections::BTreeSet::new();
+    for spellings in [
+        &["ann@example.org", "Ann@Example.ORG", "ann%40example.org", "ann [at] example [dot] org"]
+            [..],
+        &["bob@example.org"],
+        &["(415) 555-0134", "+1 415 555 0134", "1-415-555-0134"],
+        &["020 7946 0958", "+44 (0)20 7946 0958"],
+        &["4111 1111 1111 1111", "４１１１１１１１１１１１１１１１"],
+    ] {
+        let token = redacted(&guard, spellings[0]);
+        assert!(spellings.iter().all(|text| redacted(&guard, text) == token), "{spellings:?}");
+        assert_ne!(redacted(&guard.with_pseudonym_key(b"two"), spellings[0]), token);
+        assert!(tokens.insert(token));
+    }
+    // Stored notes depend on it.
+    assert_eq!(redacted(&guard, "ann@example.org"), "<EMAIL_ADDRESS_1e16335878>");
+}
+
+#[test]
+fn pseudonyms_come_back_and_secrets_never_do() {
+    let guard = guard(json!({ "action": "pseudonymize", "entities": Entity::ALL }));
+    let text = "Call 415-555-0134 about https://ann:Fern20dock@example.org/a, 41582739.";
+    let clean = guard.screen("/text", text).unwrap().into_parts().1.unwrap();
+    let pseudonyms = clean.pseudonyms();
+    assert_eq!(pseudonyms.restore(&clean), text.replace("Fern20dock", "[REDACTED]"));
+    assert!(!format!("{clean:?}").contains("555"));
+    assert_eq!(redacted(&guard, &clean), *clean);
+
+    let (token, _) = pseudonyms.iter().find(|(token, _)| token.contains("PHONE")).unwrap();
+    let mangled = format!(
+        "{}, {}",
+        token.trim_matches(['<', '>']),
+        token.replace('<', "&lt;").replace('>', "&gt;")
+    );
+    assert_eq!(pseudonyms.restore(&mangled), "415-555-0134, 415-555-0134");
+    assert_eq!(pseudonyms.restore("<PHONE_NUMBER_0123456789>"), "<PHONE_NUMBER_0123456789>");
+}
+
+#[test]
+fn a_user_s_own_recognisers_are_part_of_the_policy() {
+    let folder = tempfile::tempdir().unwrap();
+    let with = |rule: &str| {
+        let path = folder.path().join("rules.yaml");
+        std::fs::write(
+            &path,
+            format!("category: EMPLOYEE_ID\nrules:\n  - {{id: hr.badge, {rule}}}"),
+        )
+        .unwrap();
+        let pii =
+            json!({ "action": "redact", "redact_placeholder": "<{entity}>", "rules_path": path });
+        Guard::for_notes(&config(pii), None).map_err(|error| error.to_string())
+    };
+    let guard =
+        with(r"patterns: ['\b\d{6}\b'], labels: [employee], matches: ['employee «123456»']")
+            .unwrap();
+    assert_eq!(
+        redacted(&guard, "123456 rows. Employee ID: 654321"),
+        "123456 rows. Employee ID: <EMPLOYEE_ID>"
+    );
+    assert_ne!(with(r"patterns: ['E\d{6}']").unwrap().fingerprint(), guard.fingerprint());
+    for (rule, problem) in [
+        (r"patterns: ['E\d{6}'], matches: [E12]", "misses its example"),
+        (r"patterns: ['E\d+'], passes: [e12]", "which it should pass"),
+        (r"patterns: ['\d*']", "matches empty text"),
+        (r"patterns: ['(']", "unclosed group"),
+        (r"patterns: [E], check: crc", "no check `crc`"),
+    ] {
+        assert!(with(rule).err().unwrap().contains(problem), "{problem}");
+    }
+}

@@ -81,7 +81,9 @@ def crates() -> Iterator[tuple[str, list[Document]]]:
         if crate["source"]:
             root = Path(crate["manifest_path"]).parent
             files = sorted(root.rglob("*.md"))
-            documents = [Document(f"/{file.relative_to(root)}", file.read_bytes()) for file in files]
+            documents = [
+                Document(f"/{file.relative_to(root)}", file.read_bytes()) for file in files
+            ]
             yield crate["name"], documents
 
 

@@ -6,6 +6,7 @@ mod fork;
 mod guard;
 mod logs;
 mod operations;
+mod pseudonyms;
 mod store;
 
 use pyo3::prelude::*;
@@ -54,7 +55,8 @@ fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> PyResult<u8> {
 mod _native {
     #[pymodule_export]
     use super::{
-        NativeError, guard::Guard, run_command, store::Found, store::Scanner, store::Store,
+        NativeError, guard::Guard, pseudonyms::Pseudonymizer, pseudonyms::restore, run_command,
+        store::Found, store::Scanner, store::Store,
     };
 
     #[pymodule_export]

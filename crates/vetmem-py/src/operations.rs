@@ -50,6 +50,7 @@ pub(crate) fn run(
         "import" => store(vetmem, actor, arguments, Import::from_export)?,
         "scan" => json!(vetmem.scan(actor, request(arguments)?)?),
         "preview_rescan" => json!(vetmem.preview_rescan(actor)?),
+        "rescan" => json!(vetmem.rescan(actor)?),
         "recall" => json!(memory.recall(request(arguments)?)?),
         "get" => json!(memory.get(&id()?)?),
         "history" => json!(memory.history(&id()?)?),

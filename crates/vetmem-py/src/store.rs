@@ -15,12 +15,12 @@ use crate::{detached, json, operations};
 /// How many records an upgrade goes through between two lines in the log.
 const UPGRADE_STEP: u64 = 5000;
 
-fn settings(data_dir: &Path, file: Option<PathBuf>, overrides: &str) -> Result<Config> {
+pub(crate) fn settings(data_dir: &Path, file: Option<PathBuf>, overrides: &str) -> Result<Config> {
     let loader = file.into_iter().fold(Loader::new(data_dir), Loader::file);
     Ok(loader.overrides(json(overrides)?).load()?.config)
 }
 
-fn builder(data_dir: PathBuf, config: Config) -> Builder {
+pub(crate) fn builder(data_dir: PathBuf, config: Config) -> Builder {
     let report_download = |file: &str, done, total| {
         if done == total {
             tracing::info!(target: "vetmem", file, "model_downloaded");

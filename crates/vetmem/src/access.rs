@@ -8,7 +8,7 @@ use vetmem_guard::{Screened, Trust};
 use crate::actor::{Pin, check_name};
 use crate::keyring::{KeyedHash, random};
 use crate::store::{Event, Kind, Partition, Record, Select, Storable, Stored};
-use crate::{Actor, Error, Result, Role, Vetmem};
+use crate::{Actor, Error, Result, Role, ScanAs, Vetmem};
 
 const PREFIX: &str = "vm_";
 const SECRET_BYTES: usize = 32;
@@ -27,6 +27,8 @@ pub struct ApiKey {
     pub role: Role,
     /// The highest trust that its requests may state.
     pub trust: Trust,
+    /// Whether it may ask for the originals of pseudonyms.
+    pub reveal: bool,
     /// The subject that it is pinned to, after redaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -45,6 +47,8 @@ pub struct NewKey {
     pub role: Role,
     /// The highest trust that its requests may state, and the trust of all that it says over MCP.
     pub trust: Trust,
+    /// Whether it may ask for the originals of pseudonyms. Over MCP it then always gets them.
+    pub reveal: bool,
     /// Pins it, as [`Actor::pinned_to`] does.
     pub subject: Option<String>,
 }
@@ -52,12 +56,17 @@ pub struct NewKey {
 impl NewKey {
     /// A key to the whole tenant.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, trust: Trust::default(), subject: None }
+        Self { name: name.into(), role, trust: Trust::default(), reveal: false, subject: None }
     }
 
     /// Sets [`NewKey::trust`](#structfield.trust).
     pub fn trust(self, trust: Trust) -> Self {
         Self { trust, ..self }
+    }
+
+    /// Sets [`NewKey::reveal`](#structfield.reveal).
+    pub fn reveal(self, reveal: bool) -> Self {
+        Self { reveal, ..self }
     }
 
     /// Sets [`NewKey::subject`](#structfield.subject).
@@ -70,6 +79,8 @@ impl NewKey {
 struct Grant<Text = String> {
     name: String,
     role: Role,
+    #[serde(default)]
+    reveal: bool,
     subject: Option<Text>,
 }
 
@@ -77,13 +88,14 @@ impl Storable for Grant<Screened> {}
 
 impl ApiKey {
     fn from_record(record: &Record) -> Result<Self> {
-        let Grant { name, role, subject } = record.body()?;
+        let Grant { name, role, reveal, subject } = record.body()?;
         Ok(Self {
             id: record.id().to_string(),
             tenant: record.header.tenant.clone(),
             name,
             role,
             trust: record.facts.trust,
+            reveal,
             subject,
             created_at: record.header.created_at,
         })
@@ -103,7 +115,9 @@ impl Vetmem {
         let tenant = admin.tenant();
         let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
         let shown = subject.name.map(|name| self.screen_subject(tenant, name)).transpose()?;
-        let grant = Grant { name: key.name.clone(), role: key.role, subject: shown };
+        key.reveal.then(|| admin.require_reveal()).transpose()?;
+        let grant =
+            Grant { name: key.name.clone(), role: key.role, reveal: key.reveal, subject: shown };
 
         let secret =
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
@@ -159,8 +173,12 @@ impl Vetmem {
                 Ok(None)
             }
             Some(Ok(record)) => {
-                let ApiKey { name, role, trust, subject, .. } = ApiKey::from_record(&record)?;
-                let mut actor = Actor::new(&tenant, &name)?.with_role(role).with_max_trust(trust);
+                let ApiKey { name, role, trust, reveal, subject, .. } =
+                    ApiKey::from_record(&record)?;
+                let mut actor = Actor::new(&tenant, &name)?
+                    .with_role(role)
+                    .with_max_trust(trust)
+                    .with_reveal(reveal);
                 if let Partition::Subject(hash) = record.header.partition {
                     actor.pin = Some(Pin::Kept { hash, shown: subject.unwrap_or_default() });
                 }
@@ -174,7 +192,7 @@ impl Vetmem {
     }
 
     fn screen_subject(&self, tenant: &str, name: &str) -> Result<Screened> {
-        let guard = &self.engine.scanner.for_tenant(tenant).notes;
+        let guard = self.engine.guard(tenant, ScanAs::Note);
         let (_, screened) = guard.screen_label("/subject", name)?.into_parts();
         screened.map_err(|violation| Error::Invalid(format!("the subject was {violation}")))
     }

@@ -33,6 +33,7 @@ pub struct Actor {
     writer: String,
     role: Role,
     max_trust: Trust,
+    may_reveal: bool,
     pub(crate) pin: Option<Pin>,
 }
 
@@ -65,6 +66,7 @@ impl Actor {
             writer: writer.into(),
             role: Role::Admin,
             max_trust: Trust::Trusted,
+            may_reveal: true,
             pin: None,
         })
     }
@@ -84,6 +86,12 @@ impl Actor {
     #[must_use]
     pub fn with_max_trust(self, max_trust: Trust) -> Self {
         Self { max_trust, ..self }
+    }
+
+    /// The same actor, who may or may not ask for the originals of pseudonyms.
+    #[must_use]
+    pub fn with_reveal(self, may_reveal: bool) -> Self {
+        Self { may_reveal, ..self }
     }
 
     /// The same actor, confined to one subject. All that it writes is that subject's, it reads
@@ -127,6 +135,11 @@ impl Actor {
         self.max_trust
     }
 
+    /// Whether it may ask for the originals of pseudonyms.
+    pub fn may_reveal(&self) -> bool {
+        self.may_reveal
+    }
+
     /// The trust of a request that states `stated`, or none.
     pub(crate) fn trust_of(&self, stated: Option<Trust>) -> Result<Trust> {
         match stated {
@@ -144,6 +157,13 @@ impl Actor {
             return Ok(());
         }
         Err(Error::Forbidden(format!("the {role} role is needed to {to}")))
+    }
+
+    pub(crate) fn require_reveal(&self) -> Result<()> {
+        if self.may_reveal {
+            return Ok(());
+        }
+        Err(Error::Forbidden("`reveal` needs a key that was made with --reveal".into()))
     }
 
     /// For what concerns every subject of the tenant.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use vetmem_guard::anomaly::{Mode, Signal};
-use vetmem_guard::{PiiConfig, Recognizer};
+use vetmem_guard::{GovernanceConfig, PiiAction, PiiConfig, Recognizer};
 use vetmem_models::{Hub, Progress};
 
 use crate::config::{self, Loader};
@@ -14,7 +13,7 @@ use crate::engine::Engine;
 use crate::index::Indexes;
 use crate::store::Store;
 use crate::upgrade::{self, Upgrader};
-use crate::{Config, Embedder, Result, Scanner, Vetmem, cache, memory, names};
+use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory, names};
 
 /// Sets up a [`Vetmem`] or a [`Scanner`].
 #[derive(Clone, Default)]
@@ -80,13 +79,7 @@ impl Builder {
         let scanner = self.scanner_for(&config, &hub)?;
         let embedding = Embedding::new(&config.models, hub, self.embedder)?;
         let store = Store::open(&data_dir, &config, &Upgrader(self.upgrade_progress))?;
-        let defense = &config.governance.memory_defense;
-        if defense.uses(Signal::Memsad) && defense.mode != Mode::Audit {
-            tracing::warn!(
-                "the memsad signal holds back many honest notes and little poison; consider \
-                 governance.memory_defense.signals: [flood]"
-            );
-        }
+        config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
         let notes = memory::Local::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);
         let cache = cache::Local::new(&config, budget_kb / 16);
@@ -100,6 +93,19 @@ impl Builder {
     pub fn scanner(self) -> Result<Scanner> {
         let (config, hub) = self.settle()?;
         self.scanner_for(&config, &hub)
+    }
+
+    /// Builds a pseudonymizer, touching no store. It finds what `governance.pii` asks for, whatever
+    /// its `enabled` and `action` say, and applies no other control.
+    pub fn pseudonymizer(self) -> Result<Pseudonymizer> {
+        let (config, hub) = self.settle()?;
+        let mut governance = GovernanceConfig::default();
+        governance.enabled = false;
+        governance.pii = config.governance.pii;
+        governance.pii.enabled = true;
+        governance.pii.action = PiiAction::Pseudonymize;
+        let scanner = self.scanner_for(&Config { governance, ..Config::default() }, &hub)?;
+        Ok(Pseudonymizer(scanner.notes))
     }
 
     /// Downloads the models that the settings need, checks their hashes, and gives their folders.

@@ -1,10 +1,13 @@
 //! What notes and the cache both work with.
 
+use vetmem_guard::Guard;
+use zeroize::Zeroizing;
+
 use crate::embed::Embedding;
 use crate::hasher::Hasher;
 use crate::index::Indexes;
 use crate::store::Store;
-use crate::{Config, Scanner};
+use crate::{Config, ScanAs, Scanner};
 
 pub(crate) struct Engine {
     pub(crate) config: Config,
@@ -15,6 +18,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
+    /// One of the tenant's guards, which gives that tenant's pseudonyms.
+    pub(crate) fn guard(&self, tenant: &str, scan_as: ScanAs) -> Guard {
+        let key = Zeroizing::new(self.hasher(tenant).signer("pseudonym").tag());
+        self.scanner.for_tenant(tenant).guard(scan_as).with_pseudonym_key(&*key)
+    }
+
     pub(crate) fn hasher<'a>(&'a self, tenant: &'a str) -> Hasher<'a> {
         Hasher { keys: &self.store.keys, tenant }
     }

@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::memory::Forgotten;
 use crate::{
     Activity, Actor, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan, Scanner,
-    Timestamp, Verification, cache, memory, time,
+    Timestamp, Verification, cache, config, memory, time,
 };
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
@@ -45,7 +45,8 @@ impl Vetmem {
     /// What would become of a text under the settings of the actor's tenant.
     pub fn scan(&self, actor: &Actor, scan: Scan) -> Result<Verdict> {
         let trust = actor.trust_of(scan.trust)?;
-        self.engine.scanner.for_tenant(actor.tenant()).run(&scan.trust(trust))
+        let guard = self.engine.guard(actor.tenant(), scan.scan_as);
+        scan.trust(trust).run(&guard)
     }
 
     /// The settings in force.
@@ -124,6 +125,7 @@ impl Vetmem {
     /// `renew_seal_key` every record is encrypted anew, and other processes must open the store
     /// again. If this is cut short, either the old secret or the new one opens everything.
     pub fn rotate_secret(self, secret: Option<&str>, renew_seal_key: bool) -> Result<()> {
+        secret.and_then(config::weakness).inspect(|why| tracing::warn!("{why}"));
         self.engine.store.rotate_secret(self.config(), secret, renew_seal_key)
     }
 }

@@ -27,6 +27,11 @@ impl Hasher<'_> {
         self.signer("label").field(value).short()
     }
 
+    /// For the values that were redacted from a text.
+    pub(crate) fn values(self) -> Signer {
+        self.signer("values")
+    }
+
     pub(crate) fn key(self, key: &str) -> KeyedHash {
         self.of_name("key", key)
     }

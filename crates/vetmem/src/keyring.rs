@@ -1,4 +1,5 @@
-//! A store's keys. One random root key gives the others, and a secret wraps it.
+//! A store's keys. One random root key gives the others, and a secret wraps it. Each is wiped
+//! from memory when it is dropped.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use hkdf::Hkdf;
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
+use zeroize::Zeroizing;
 
 use crate::{Error, Result};
 
@@ -23,6 +25,10 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|cause| Error::store(format!("no randomness: {cause}")))?;
     Ok(bytes)
+}
+
+fn random_key() -> Result<Zeroizing<[u8; KEY_BYTES]>> {
+    random().map(Zeroizing::new)
 }
 
 /// Stands for a value in an indexed column: it can be matched, and not read.
@@ -130,9 +136,9 @@ impl Keyring {
 }
 
 #[expect(clippy::expect_used, reason = "32 bytes are within HKDF's limit")]
-fn expand(material: &[u8], salt: Option<&[u8]>, label: &str) -> [u8; 32] {
-    let mut key = [0; 32];
-    Hkdf::<Sha256>::new(salt, material).expand(label.as_bytes(), &mut key).expect("a short key");
+fn expand(material: &[u8], salt: Option<&[u8]>, label: &str) -> Zeroizing<[u8; 32]> {
+    let mut key = Zeroizing::new([0; 32]);
+    Hkdf::<Sha256>::new(salt, material).expand(label.as_bytes(), &mut *key).expect("a short key");
     key
 }
 
@@ -157,26 +163,25 @@ pub(crate) struct WrappedKey {
 impl WrappedKey {
     /// The key of a new store. With no configured secret, this makes the key file too.
     pub(crate) fn generate(secrets: Secrets) -> Result<Self> {
-        Self::wrap(hex::encode(random::<16>()?), &random::<KEY_BYTES>()?, secrets)
+        Self::wrap(hex::encode(random::<16>()?), &*random_key()?, secrets)
     }
 
     /// The same store's key under other secrets.
     pub(crate) fn again(
         self,
-        mut material: Vec<u8>,
+        mut material: Zeroizing<Vec<u8>>,
         renew_seal_key: bool,
         secrets: Secrets,
     ) -> Result<Self> {
         if renew_seal_key {
-            material.truncate(KEY_BYTES);
-            material.extend(random::<KEY_BYTES>()?);
+            material = Zeroizing::new([&material[..KEY_BYTES], &*random_key()?].concat());
         }
         Self::wrap(self.store_id, &material, secrets)
     }
 
     fn wrap(store_id: String, material: &[u8], secrets: Secrets) -> Result<Self> {
         let secret = match secrets.configured {
-            Some(secret) => secret.into(),
+            Some(secret) => Zeroizing::new(secret.into()),
             None => ensure_key_file(secrets.key_file)?,
         };
         let (nonce, plain) = (random()?, Payload { msg: material, aad: store_id.as_bytes() });
@@ -189,17 +194,17 @@ impl WrappedKey {
         Ok(Keyring::derive(&self.store_id, &self.decrypt(secrets)?))
     }
 
-    pub(crate) fn decrypt(&self, secrets: Secrets) -> Result<Vec<u8>> {
+    pub(crate) fn decrypt(&self, secrets: Secrets) -> Result<Zeroizing<Vec<u8>>> {
         // A rotation may have been killed between its commit and its rename.
         let next = Secrets { key_file: &next_key_file(secrets.key_file), ..secrets };
         self.decrypt_with(secrets).or_else(|error| self.decrypt_with(next).map_err(|_| error))
     }
 
-    fn decrypt_with(&self, secrets: Secrets) -> Result<Vec<u8>> {
+    fn decrypt_with(&self, secrets: Secrets) -> Result<Zeroizing<Vec<u8>>> {
         let file = secrets.key_file.display();
         let wrong = |why: String| Error::WrongSecret(format!("cannot open the store: {why}"));
         let secret = match secrets.configured {
-            Some(secret) => secret.into(),
+            Some(secret) => Zeroizing::new(secret.into()),
             None if self.by_key_file => read_key_file(secrets.key_file)
                 .map_err(|cause| wrong(format!("its key file {file} cannot be read: {cause}")))?,
             None => {
@@ -219,12 +224,12 @@ impl WrappedKey {
                     }
                 })
             })?;
-        Ok(material)
+        Ok(Zeroizing::new(material))
     }
 }
 
 fn cipher(secret: &str, salt: &[u8]) -> XChaCha20Poly1305 {
-    XChaCha20Poly1305::new(&expand(secret.as_bytes(), Some(salt), "vetmem wrap").into())
+    XChaCha20Poly1305::new((&*expand(secret.as_bytes(), Some(salt), "vetmem wrap")).into())
 }
 
 /// Where a rotation keeps the new key file until the store has committed to it.
@@ -251,20 +256,21 @@ pub(crate) fn finish_key_file(path: &Path) -> Result<()> {
         .map_err(Error::io(path))
 }
 
-fn read_key_file(path: &Path) -> io::Result<String> {
-    Ok(vetmem_guard::read_text(path)?.trim().into())
+fn read_key_file(path: &Path) -> io::Result<Zeroizing<String>> {
+    let text = Zeroizing::new(vetmem_guard::read_text(path)?);
+    Ok(Zeroizing::new(text.trim().into()))
 }
 
 /// Callers hold the store's write lock, so two of them cannot race.
-fn ensure_key_file(path: &Path) -> Result<String> {
-    let secret = hex::encode(random::<32>()?);
-    let create = || -> io::Result<String> {
+fn ensure_key_file(path: &Path) -> Result<Zeroizing<String>> {
+    let secret = Zeroizing::new(hex::encode(random_key()?.as_slice()));
+    let create = || -> io::Result<Zeroizing<String>> {
         if path.exists() {
             return read_key_file(path);
         }
         let folder = path.parent().unwrap_or(path);
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{secret}")?;
+        writeln!(file, "{}", *secret)?;
         file.as_file().sync_all()?;
         file.persist_noclobber(path)?;
         crate::files::sync_folder(folder)?;

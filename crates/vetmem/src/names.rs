@@ -1,15 +1,18 @@
 //! The model that finds people, places and organisations, for the PII control.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use vetmem_guard::{BoxError, Entity, EntityMatch, PiiAction, PiiConfig, Recognizer};
-use vetmem_models::{Hub, NameFinder, catalog};
+use vetmem_models::{Hub, Name, NameFinder, catalog};
 
 use crate::{Error, Result};
 
-/// Some tens of seconds of work. A longer note is refused.
-const MAX_BYTES: usize = 256 * 1024;
+/// A long text is read in windows, so that memory stays level. Each starts a little before the
+/// last one ends, so that no name is only ever seen in halves.
+const WINDOW_BYTES: usize = 32 * 1024;
+const OVERLAP_BYTES: usize = 256;
 
 const FOUND_BY_MODEL: [Entity; 3] = [Entity::Person, Entity::Location, Entity::Organization];
 
@@ -22,12 +25,15 @@ struct Names {
 
 /// The recogniser that the settings ask for, if any.
 pub(crate) fn recognizer(config: &PiiConfig, hub: &Hub) -> Result<Option<Arc<dyn Recognizer>>> {
+    let is_only_logged = |entity: Entity| {
+        !config.wants(entity) || config.action_for(entity.name()) == PiiAction::Log
+    };
     match locate(config, hub, Hub::fetch) {
         Ok(folder) => Ok(folder.map(|folder| {
             let name = format!("ner:{}", folder.file_name().unwrap_or_default().display());
             Arc::new(Names { name, folder, loaded: OnceLock::new() }) as _
         })),
-        Err(Error::Model(cause)) if config.action == PiiAction::Log => {
+        Err(Error::Model(cause)) if FOUND_BY_MODEL.into_iter().all(is_only_logged) => {
             tracing::warn!(cause, "names will not be detected");
             Ok(None)
         }
@@ -58,6 +64,14 @@ pub(crate) fn locate(
             };
         }
         _ if name.starts_with("en_core_web_") || name == catalog::BERT_NER.name => {
+            let language = config.language.split(['-', '_']).next().unwrap_or_default();
+            if !language.eq_ignore_ascii_case("en") {
+                return Err(Error::Model(format!(
+                    "governance.pii.nlp_model: {name} reads English, and pii.language is `{}`; name \
+                     a model for that language, or `none` to use the patterns alone",
+                    config.language
+                )));
+            }
             fetch(hub, &catalog::BERT_NER)
         }
         _ if !Path::new(name).is_dir()
@@ -92,7 +106,7 @@ impl Names {
         let finds_names = finder
             .labels()
             .iter()
-            .any(|it| it.split_once('-').and_then(|it| entity(it.1)).is_some());
+            .any(|label| label.split_once('-').and_then(|(_, kind)| entity(kind)).is_some());
         if finds_names { Ok(finder) } else { Err("it has no label such as B-PER".into()) }
     }
 }
@@ -112,17 +126,53 @@ impl Recognizer for Names {
         let finder = self
             .loaded
             .get_or_init(|| load().unwrap_or_else(|_| Err("it could not be loaded".into())));
-        let names = finder.as_ref().map_err(String::as_str)?.find(text)?.into_iter();
-        let has_letters = |name: &vetmem_models::Name| {
-            text.get(name.span.clone()).is_some_and(|it| it.contains(char::is_alphabetic))
-        };
-        Ok(names
-            .filter(has_letters)
-            .filter_map(|it| Some(EntityMatch::new(entity(&it.label)?, it.span, it.score)))
-            .collect())
+        let (finder, mut matches) = (finder.as_ref().map_err(String::as_str)?, Vec::new());
+        for window in windows(text) {
+            let part = text.get(window.clone()).unwrap_or_default();
+            for Name { label, span, score } in finder.find(part)? {
+                let has_letters =
+                    part.get(span.clone()).unwrap_or_default().contains(char::is_alphabetic);
+                let span = window.start + span.start..window.start + span.end;
+                let entity = entity(&label).filter(|_| has_letters);
+                matches.extend(entity.map(|entity| EntityMatch::new(entity, span, score)));
+            }
+        }
+        Ok(matches)
     }
+}
 
-    fn max_bytes(&self) -> usize {
-        MAX_BYTES
+/// They start and end between words, where there are any.
+fn windows(text: &str) -> Vec<Range<usize>> {
+    let cut_before = |at: usize| {
+        let mut near = text.as_bytes()[..at].iter().rev().take(OVERLAP_BYTES);
+        near.position(u8::is_ascii_whitespace)
+            .map_or(text.floor_char_boundary(at), |back| at - back)
+    };
+    let (mut windows, mut start) = (Vec::new(), 0);
+    while start + WINDOW_BYTES < text.len() {
+        let end = cut_before(start + WINDOW_BYTES);
+        windows.push(start..end);
+        start = cut_before(end - OVERLAP_BYTES);
+    }
+    windows.push(start..text.len());
+    windows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_is_whole_in_some_window() {
+        for text in ["Zoë Okafor called. ".repeat(20_000), "東京".repeat(60_000)] {
+            let windows = windows(&text);
+            assert_eq!((windows[0].start, windows[windows.len() - 1].end), (0, text.len()));
+            assert!(
+                windows
+                    .iter()
+                    .all(|one| one.len() <= WINDOW_BYTES && text.get(one.clone()).is_some())
+            );
+            assert!(windows.windows(2).all(|pair| pair[1].start + OVERLAP_BYTES <= pair[0].end));
+        }
     }
 }

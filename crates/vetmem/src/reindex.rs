@@ -4,7 +4,7 @@ use vetmem_guard::Guard;
 
 use crate::memory::passage;
 use crate::store::{Event, Kind, Record, Revision, Select, Stored, Txn};
-use crate::{Actor, Result, Vetmem, cache, memory};
+use crate::{Actor, Result, ScanAs, Vetmem, cache, memory};
 
 const BATCH: usize = 32;
 
@@ -53,17 +53,16 @@ impl Vetmem {
         actor: &Actor,
         revisions: &[Revision],
     ) -> Result<Vec<Indexed>> {
-        let scanner = self.engine.scanner.for_tenant(actor.tenant());
+        let [queries, notes] =
+            [ScanAs::Query, ScanAs::Note].map(|scan_as| self.engine.guard(actor.tenant(), scan_as));
         let mut records = Vec::new();
         for &revision in revisions {
             let Some(row) = txn.record(actor.tenant(), revision)? else { continue };
             // Sealing a tampered row anew would make it genuine, so one stops everything.
             let record = row?;
             let (guard, text) = match record.header.kind {
-                Kind::Cache => (scanner.cache.queries(), Some(record.body::<cache::Body>()?.query)),
-                Kind::Note | Kind::Quarantined => {
-                    (&scanner.notes, record.body::<memory::Body>()?.text)
-                }
+                Kind::Cache => (&queries, Some(record.body::<cache::Body>()?.query)),
+                Kind::Note | Kind::Quarantined => (&notes, record.body::<memory::Body>()?.text),
                 Kind::Query | Kind::Key => {
                     // A query's text was never kept.
                     txn.remove(&record, Event::new(actor, "query_dropped"))?;

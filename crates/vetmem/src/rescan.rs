@@ -1,13 +1,15 @@
-//! Puts what is stored through today's policy, to see what that changes.
+//! Puts what is stored through today's policy, to see what that changes, or to change it on disk.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use serde::Serialize;
-use vetmem_guard::{Control, Finding, Findings};
+use vetmem_guard::{Control, Finding};
 
-use crate::store::{Expiry, Kind, Record, Revision, Select, Stored};
-use crate::{Actor, Result, Role, Vetmem, time};
+use crate::memory::{self, passage};
+use crate::rescreened::{Rescreened, Rewrite};
+use crate::store::{Event, Expiry, Kind, Record, Revision, Select, Stored};
+use crate::{Actor, Result, Role, Vetmem, cache, time};
 
 const BATCH: usize = 64;
 const MAX_IDS: usize = 20;
@@ -25,6 +27,8 @@ pub struct Rescan {
     pub withheld: u64,
     /// How many are served with something more redacted.
     pub redacted: u64,
+    /// How many were changed on disk, withheld ones among them. In a preview, none.
+    pub rewritten: u64,
     /// The rules that do this, the busiest first. A record may count for several.
     pub rules: Vec<RuleEffect>,
 }
@@ -66,14 +70,6 @@ impl std::fmt::Display for Effect {
     }
 }
 
-/// What the controls make of one record.
-pub(crate) struct Rescreened {
-    pub(crate) findings: Findings,
-    /// The control that refuses it, if one does.
-    pub(crate) refused_by: Option<Control>,
-    pub(crate) is_changed: bool,
-}
-
 impl Vetmem {
     /// The tenants that have any record or event.
     pub fn tenants(&self) -> Result<Vec<String>> {
@@ -83,6 +79,23 @@ impl Vetmem {
     /// What this process's settings withhold or redact of the actor's records. Nothing is
     /// changed, so open the store with the settings that are to be tried.
     pub fn preview_rescan(&self, admin: &Actor) -> Result<Rescan> {
+        self.screen_all(admin, |_| Ok(0))
+    }
+
+    /// Redacts the actor's records on disk as this process's settings have it, and erases what they
+    /// were. A record that is withheld stays. It can be cut short and run again.
+    pub fn rescan(&self, admin: &Actor) -> Result<Rescan> {
+        let report = self.screen_all(admin, |outcomes| self.rewrite(admin, outcomes))?;
+        self.memory(admin).erase_replaced()?;
+        Ok(report)
+    }
+
+    /// `apply` gets each batch, and says how many records it changed.
+    fn screen_all(
+        &self,
+        admin: &Actor,
+        apply: impl Fn(Vec<Rescreened>) -> Result<u64>,
+    ) -> Result<Rescan> {
         admin.require(Role::Admin, "rescan")?;
         let mut report = Rescan { tenant: admin.tenant().into(), ..Rescan::default() };
         for batch in self.live_revisions(admin)?.chunks(BATCH) {
@@ -90,12 +103,49 @@ impl Vetmem {
             let screen = |record| self.rescreen(admin, record);
             let outcomes: Vec<_> = records.par_iter().map(screen).collect::<Result<_>>()?;
             report.records += records.len() as u64;
-            for (record, outcome) in records.iter().zip(outcomes) {
-                outcome.into_iter().for_each(|outcome| report.add(record, &outcome));
+            for (record, outcome) in records.iter().zip(&outcomes) {
+                outcome.iter().for_each(|outcome| report.add(record, outcome));
             }
+            report.rewritten += apply(outcomes.into_iter().flatten().collect())?;
         }
         report.rules.sort_by_key(|rule| std::cmp::Reverse(rule.records));
         Ok(report)
+    }
+
+    /// One that is unchanged is written too, so that it is not screened again on every read.
+    fn rewrite(&self, admin: &Actor, mut outcomes: Vec<Rescreened>) -> Result<u64> {
+        let (hasher, mut model) = (self.engine.hasher(admin.tenant()), None);
+        let rewrites = outcomes.iter_mut().filter_map(|outcome| outcome.rewrite.as_mut());
+        for Rewrite { record, text, .. } in rewrites.filter(|one| one.has_new_text) {
+            if !record.vectors.is_empty() {
+                let embedded = self.engine.embedding.embed(match record.header.kind {
+                    Kind::Cache => cache::embedded_part(text),
+                    _ => passage::to_embed(text),
+                })?;
+                (model, record.vectors) = (Some(embedded.model), embedded.vectors);
+            }
+        }
+        self.engine.store.write(admin.tenant(), |txn| {
+            model.iter().try_for_each(|model| txn.claim_model(model))?;
+            let mut changed = 0;
+            for Rescreened { findings, is_changed, rewrite, .. } in outcomes {
+                let Some(Rewrite { mut record, text, .. }) = rewrite else { continue };
+                let earlier = record.revision();
+                // It may have been replaced or forgotten meanwhile.
+                if txn.record(admin.tenant(), earlier)?.is_none() {
+                    continue;
+                }
+                let sketch = match record.header.kind {
+                    Kind::Cache => cache::sketch_of(hasher, &record)?,
+                    _ => memory::sketch_of(hasher, &record, &text),
+                };
+                let action = if is_changed { "redacted" } else { "rescanned" };
+                let event = Event::new(admin, action).with_findings(&findings);
+                txn.put(&mut record, sketch, Some(earlier), event)?;
+                changed += u64::from(is_changed);
+            }
+            Ok(changed)
+        })
     }
 
     fn live_revisions(&self, admin: &Actor) -> Result<Vec<Revision>> {

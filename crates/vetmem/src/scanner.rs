@@ -54,13 +54,19 @@ impl Scan {
         Self { trust: Some(trust), ..self }
     }
 
+    pub(crate) fn run(&self, guard: &Guard) -> Result<Verdict> {
+        let screen = if self.clean { Guard::clean } else { Guard::screen };
+        Ok(screen(&guard.trusting(self.trust.unwrap_or_default()), "/text", &self.text)?)
+    }
+
     /// Sets [`Scan::clean`](#structfield.clean).
     pub fn clean(self, clean: bool) -> Self {
         Self { clean, ..self }
     }
 }
 
-/// The configured controls, with no store behind them.
+/// The configured controls, with no store behind them. Its pseudonyms are its own:
+/// [`Vetmem::scan`](crate::Vetmem::scan) gives a tenant's.
 pub struct Scanner {
     pub(crate) policy: Policy,
     pub(crate) notes: Guard,
@@ -122,9 +128,7 @@ impl Scanner {
 
     /// As [`Scanner::scan`], with a trust, or cleaning.
     pub fn run(&self, scan: &Scan) -> Result<Verdict> {
-        let guard = self.guard(scan.scan_as).trusting(scan.trust.unwrap_or_default());
-        let screen = if scan.clean { Guard::clean } else { Guard::screen };
-        Ok(screen(&guard, "/text", &scan.text)?)
+        scan.run(self.guard(scan.scan_as))
     }
 
     /// The cache's guard.

@@ -11,7 +11,8 @@ use crate::flags::{TrustFlag, WriterFlag};
 use crate::output::{finding_lines, indented};
 use crate::rows::{Rows, json_flag, number_flag};
 
-const FIELDS: &[&str] = &["query", "subject", "trust", "domain", "k", "filter", "min_similarity"];
+const FIELDS: &[&str] =
+    &["query", "subject", "trust", "domain", "k", "filter", "min_similarity", "reveal"];
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -36,6 +37,9 @@ pub(crate) struct Recall {
     /// Leave out notes whose cosine with the query is lower
     #[arg(long, value_name = "COSINE", value_parser = number_flag, allow_negative_numbers = true)]
     min_similarity: Option<Number>,
+    /// Put back the originals of each result's own pseudonyms. It is audited
+    #[arg(long)]
+    reveal: bool,
     #[command(flatten)]
     trust: TrustFlag,
     #[command(flatten)]
@@ -48,7 +52,7 @@ impl Recall {
         let flags = json!({
             "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
             "filter": self.filter, "min_similarity": self.min_similarity,
-            "trust": self.trust.level,
+            "trust": self.trust.level, "reveal": self.reveal.then_some(true),
         });
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;

@@ -11,8 +11,11 @@ const IDS_SHOWN: usize = 3;
 pub(crate) struct Rescan {
     /// Show what is withheld or redacted, by rule, and change nothing. To try settings before they
     /// go live, name their file with --config
-    #[arg(long, required = true)]
+    #[arg(long, required_unless_present = "apply", conflicts_with = "apply")]
     dry_run: bool,
+    /// Also redact the records on disk. This cannot be undone
+    #[arg(long)]
+    apply: bool,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -28,7 +31,12 @@ impl Rescan {
             tenants.push("default".into());
         }
         for tenant in tenants {
-            let report = vetmem.preview_rescan(&context.actor(Some(&tenant), &self.by)?)?;
+            let admin = context.actor(Some(&tenant), &self.by)?;
+            let report = if self.dry_run {
+                vetmem.preview_rescan(&admin)?
+            } else {
+                vetmem.rescan(&admin)?
+            };
             context.out.show(&report, describe)?;
         }
         Ok(())
@@ -36,9 +44,11 @@ impl Rescan {
 }
 
 fn describe(report: &vetmem::Rescan) -> Vec<String> {
-    let vetmem::Rescan { tenant, records, withheld, redacted, rules, .. } = report;
-    let heading =
-        format!("{tenant}: of {records} records, {withheld} withheld and {redacted} redacted");
+    let vetmem::Rescan { tenant, records, withheld, redacted, rewritten, rules, .. } = report;
+    let heading = format!(
+        "{tenant}: of {records} records, {withheld} withheld and {redacted} redacted; \
+         {rewritten} changed on disk"
+    );
     let line = |RuleEffect { effect, category, rule, records, ids, .. }: &RuleEffect| {
         let examples = ids[..ids.len().min(IDS_SHOWN)].join(" ");
         format!(

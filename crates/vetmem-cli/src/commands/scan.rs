@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use vetmem::guard::{Action, Verdict};
-use vetmem::{ScanAs, Scanner};
+use vetmem::{Actor, ScanAs, Scanner, Vetmem};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -32,17 +32,22 @@ pub(crate) struct Scan {
 
 impl Scan {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let scanner = context.builder()?.scanner()?;
+        let controls = match context.settings()?.config.pseudonymizes() {
+            true => Controls::OfStore(context.open()?),
+            false => Controls::Alone(Box::new(context.builder()?.scanner()?)),
+        };
+        let max_bytes = controls.scanner().max_bytes(ScanAs::Note);
         let flags = json!({
             "text": self.text, "as": self.scan_as, "trust": self.trust.level,
             "clean": self.clean.then_some(true),
         });
-        let rows = Rows::new(flags, self.jsonl.as_deref(), scanner.max_bytes(ScanAs::Note))?;
+        let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
         rows.ignoring_all_but(&["text", "as", "trust", "clean"]).each(
             &context.out,
             |place, request| {
                 let tenant = context.explicit_tenant().or(request.tenant.as_deref());
-                let verdict = scan(scanner.for_tenant(tenant.unwrap_or("default")), request)?;
+                let tenant = tenant.unwrap_or("default").to_owned();
+                let verdict = controls.scan(&tenant, request)?;
                 context.out.refused_if(verdict.action() == Action::Block);
                 context.out.show(&verdict, |verdict| describe(place, verdict))
             },
@@ -50,11 +55,30 @@ impl Scan {
     }
 }
 
-fn scan(scanner: &Scanner, request: Request) -> Result<Verdict> {
-    if matches!(request.body, Bounded::TooLong) {
-        return Ok(scanner.guard(ScanAs::Note).refuse_unread("/text"));
+enum Controls {
+    Alone(Box<Scanner>),
+    /// A tenant's pseudonyms follow from the store's key.
+    OfStore(Vetmem),
+}
+
+impl Controls {
+    fn scanner(&self) -> &Scanner {
+        match self {
+            Self::Alone(scanner) => scanner,
+            Self::OfStore(vetmem) => vetmem.scanner(),
+        }
     }
-    Ok(scanner.run(&request.parse()?)?)
+
+    fn scan(&self, tenant: &str, request: Request) -> Result<Verdict> {
+        let scanner = self.scanner().for_tenant(tenant);
+        Ok(match self {
+            _ if matches!(request.body, Bounded::TooLong) => {
+                scanner.guard(ScanAs::Note).refuse_unread("/text")
+            }
+            Self::Alone(_) => scanner.run(&request.parse()?)?,
+            Self::OfStore(vetmem) => vetmem.scan(&Actor::local(tenant)?, request.parse()?)?,
+        })
+    }
 }
 
 fn describe(place: &str, verdict: &Verdict) -> Vec<String> {

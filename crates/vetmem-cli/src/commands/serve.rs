@@ -48,6 +48,9 @@ pub(crate) struct Mcp {
     /// The trust of all that the agent stores, asks and scans
     #[arg(long, value_name = "LEVEL", default_value = "unknown", value_parser = trust_level())]
     trust: Trust,
+    /// Give the agent the originals of pseudonyms in what it recalls
+    #[arg(long)]
+    reveal: bool,
     #[command(flatten)]
     by: WriterFlag,
 }
@@ -55,7 +58,8 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let actor = context.actor_for(self.subject.as_deref(), &self.by)?.with_role(Role::Writer);
-        vetmem_server::serve_mcp_on_stdio(context.open()?, actor.with_max_trust(self.trust))
+        let actor = actor.with_max_trust(self.trust).with_reveal(self.reveal);
+        vetmem_server::serve_mcp_on_stdio(context.open()?, actor)
             .map_err(|cause| Failure::Input(format!("MCP: {cause}")))
     }
 }
@@ -77,6 +81,9 @@ pub(crate) enum Keys {
         /// The highest trust that its requests may state, and the trust of all that it says over MCP
         #[arg(long, value_name = "LEVEL", default_value = "unknown", value_parser = trust_level())]
         trust: Trust,
+        /// Let its recalls ask for the originals of pseudonyms. Over MCP they then always get them
+        #[arg(long)]
+        reveal: bool,
     },
     /// List the keys, of all tenants unless --tenant is given
     List,
@@ -92,10 +99,10 @@ impl Keys {
         let (vetmem, admin) =
             (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
         match self {
-            Self::Create { role, name, subject, trust } => {
+            Self::Create { role, name, subject, trust, reveal } => {
                 let role = serde_json::from_value(role.into())
                     .map_err(|_| Failure::input("no such role"))?;
-                let mut wanted = NewKey::new(name, role).trust(trust);
+                let mut wanted = NewKey::new(name, role).trust(trust).reveal(reveal);
                 wanted.subject = subject;
                 let (key, secret) = vetmem.issue_key(&admin(None)?, &wanted)?;
                 let mut shown = json!(key);
@@ -134,5 +141,7 @@ fn describe(key: &ApiKey) -> String {
     let ApiKey { id, tenant, name, role, .. } = key;
     let (made, role) = (to_the_second(key.created_at), role.to_string());
     let pin = key.subject.as_ref().map(|name| format!("  (subject {name})")).unwrap_or_default();
-    format!("{id}  {made}  {role:<6}  {tenant}  {name}{pin}")
+    let trust = (key.trust != Trust::default()).then(|| format!("  (trust {})", key.trust));
+    let reveal = if key.reveal { "  (reveal)" } else { "" };
+    format!("{id}  {made}  {role:<6}  {tenant}  {name}{pin}{}{reveal}", trust.unwrap_or_default())
 }

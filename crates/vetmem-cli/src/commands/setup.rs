@@ -10,6 +10,7 @@ use vetmem::guard::{Guard, SecurityGuard};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::flags::WriterFlag;
+use crate::output::note;
 
 #[derive(Subcommand)]
 pub(crate) enum Models {
@@ -33,6 +34,7 @@ pub(crate) fn config(context: &Context) -> Result<()> {
     // Rules are checked only when a guard is built.
     Guard::for_notes(&loaded.config.governance, None).map_err(vetmem::Error::from)?;
     SecurityGuard::new(&loaded.config.security).map_err(vetmem::Error::from)?;
+    loaded.config.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
     let settings = loaded.settings();
     context.out.show(&json!({ "data_dir": data_dir, "settings": settings }), |_| {
         let lines = settings

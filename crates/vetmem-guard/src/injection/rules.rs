@@ -9,6 +9,7 @@ use regex_automata::util::syntax;
 use serde::Deserialize;
 
 use super::stance::{self, Mood};
+use crate::terms::with_terms;
 use crate::view::fold::fold;
 use crate::{Error, Severity, Trust};
 
@@ -209,17 +210,6 @@ pub(super) fn parse(yaml: &str, target: Target) -> Result<Vec<Rule>, String> {
         }
     };
     Ok(file.rules.into_iter().map(build).collect())
-}
-
-/// One pattern for any of `patterns`, with each `{term}` in them written out.
-pub(crate) fn with_terms(patterns: &[String], terms: &BTreeMap<String, String>) -> String {
-    let mut pattern = format!("(?:{})", patterns.join(")|(?:"));
-    for (name, term) in terms {
-        // A term is a list of alternatives that may run over several lines.
-        let term = term.lines().map(str::trim).collect::<Vec<_>>().join("|");
-        pattern = pattern.replace(&format!("{{{name}}}"), &format!("(?:{term})"));
-    }
-    pattern
 }
 
 /// Lets rules be written in plain Russian or French, with a space for any blank.

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::BoxError;
+use crate::{BoxError, Severity};
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -60,11 +60,71 @@ entities! {
     UsDriverLicense = "US_DRIVER_LICENSE",
     /// A bank account or routing number.
     UsBankNumber = "US_BANK_NUMBER",
+    /// A US individual taxpayer identification number.
+    UsItin = "US_ITIN",
+    /// A UK National Insurance number.
+    UkNino = "UK_NINO",
+    /// A UK National Health Service number.
+    UkNhs = "UK_NHS",
+    /// A Canadian social insurance number.
+    CaSin = "CA_SIN",
+    /// A German tax identification number.
+    DeTaxId = "DE_TAX_ID",
+    /// A French social security number.
+    FrNir = "FR_NIR",
+    /// The number of a Spanish identity card.
+    EsNif = "ES_NIF",
+    /// A foreigner's identity number in Spain.
+    EsNie = "ES_NIE",
+    /// An Italian fiscal code.
+    ItFiscalCode = "IT_FISCAL_CODE",
+    /// A Polish national identification number.
+    PlPesel = "PL_PESEL",
+    /// A Brazilian individual taxpayer number.
+    BrCpf = "BR_CPF",
+    /// An Indian resident's identity number.
+    InAadhaar = "IN_AADHAAR",
+    /// An Indian permanent account number.
+    InPan = "IN_PAN",
+    /// The number of a Chinese resident identity card.
+    CnResidentId = "CN_RESIDENT_ID",
+    /// An Australian tax file number.
+    AuTfn = "AU_TFN",
+    /// An Australian Medicare number.
+    AuMedicare = "AU_MEDICARE",
+    /// The address of a cryptocurrency wallet.
+    Crypto = "CRYPTO",
+    /// A network card's hardware address.
+    MacAddress = "MAC_ADDRESS",
 }
 
 impl Entity {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|entity| entity.name().eq_ignore_ascii_case(name))
+    }
+
     pub(crate) fn is_threat_indicator(self) -> bool {
         matches!(self, Self::IpAddress | Self::Url | Self::DomainName)
+    }
+
+    pub(super) fn is_national_id(self) -> bool {
+        self == Self::UsSsn || (Self::UsItin..=Self::AuMedicare).contains(&self)
+    }
+
+    /// Whether its spaces and punctuation mean nothing.
+    pub(super) fn is_code(self) -> bool {
+        let is_document = matches!(self, Self::UsPassport | Self::UsDriverLicense);
+        let is_account = matches!(self, Self::CreditCard | Self::Iban | Self::UsBankNumber);
+        self.is_national_id() || is_document || is_account || self == Self::MacAddress
+    }
+
+    pub(super) fn severity(self) -> Severity {
+        match self {
+            Self::CreditCard | Self::Iban | Self::Secret => Severity::High,
+            _ if self.is_national_id() => Severity::High,
+            _ if self.is_threat_indicator() => Severity::Low,
+            _ => Severity::Medium,
+        }
     }
 }
 

@@ -1,257 +1,281 @@
 //! Finds personal data and secrets, and takes them out.
 //!
-//! Each [`pattern::Pattern`] proposes candidates with a regular expression and confirms them in
-//! code. They read a [`plain`] copy of the text, so that unusual digits hide nothing.
+//! [`rules`] are data: a pattern proposes a [`candidate`], and a [`label`] or one of the [`checks`]
+//! confirms it. The [`finder`] runs them on a [`plain`] copy of the text, so that unusual digits
+//! hide nothing. Each type has a [`treatment`], which may replace a value by a [`pseudonym`].
 
+mod candidate;
+mod checks;
 mod entity;
+mod fields;
+mod finder;
 mod label;
-mod network;
-mod numbers;
-mod pattern;
-mod personal;
+mod normal;
 mod plain;
-mod secrets;
+mod pseudonym;
+mod rules;
+mod spans;
+mod treatment;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::entity::{Entity, EntityMatch, Recognizer};
-use self::pattern::Pattern;
-use crate::offsets::{slice, whole_chars};
-use crate::{Control, Error, Finding, Findings, PiiAction, PiiConfig, Screened, Severity};
+use self::finder::Finder;
+pub(crate) use self::pseudonym::PseudonymKey;
+pub use self::pseudonym::{Pseudonyms, without_pseudonyms};
+use self::rules::Rule;
+use self::spans::Match;
+use self::treatment::{Treatment, Treatments};
+use crate::offsets::slice;
+use crate::{Control, Error, Finding, Findings, PiiAction, PiiConfig, Screened};
 
 /// Real text settles after one pass, or two. The bound keeps crafted text linear.
 const MAX_REDACTION_PASSES: usize = 8;
 
 pub(crate) struct PiiControl {
-    action: PiiAction,
-    /// The types to find, each with its placeholder.
-    wanted: BTreeMap<Entity, String>,
+    treatments: Treatments,
     allowed_terms: BTreeSet<String>,
-    patterns: Vec<&'static Pattern>,
+    finder: Finder,
     names: Option<Arc<dyn Recognizer>>,
 }
 
-/// Kept small, as a hostile text has millions.
+/// A string to inspect.
 #[derive(Clone, Copy)]
-struct Match {
-    start: u32,
-    end: u32,
-    entity: Entity,
-    percent: u8,
-    /// The index of the pattern that found it. Past the end means the name recogniser.
-    source: u8,
+pub(crate) struct Input<'a> {
+    /// Its JSON Pointer, for the findings.
+    pub(crate) field: &'a str,
+    /// The JSON key that it stands under, which may say what it is.
+    pub(crate) key: Option<&'a str>,
+    pub(crate) text: &'a str,
 }
 
-impl Match {
-    fn new(found: EntityMatch, source: usize) -> Self {
-        Self {
-            start: found.span.start as u32,
-            end: found.span.end as u32,
-            entity: found.entity,
-            percent: (found.score.clamp(0.0, 1.0) * 100.0).round() as u8,
-            source: source as u8,
-        }
+impl<'a> Input<'a> {
+    pub(crate) fn new(field: &'a str, text: &'a str) -> Self {
+        Self { field, key: None, text }
     }
+}
 
-    fn span(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
+pub(crate) enum Outcome {
+    Unchanged,
+    Rewritten(Screened),
+    Refused(Box<Finding>),
 }
 
 impl PiiControl {
-    pub(crate) fn for_notes(config: &PiiConfig, names: Option<Arc<dyn Recognizer>>) -> Self {
-        let wanted = Entity::ALL.iter().filter(|&&entity| config.wants(entity));
-        let placeholders = wanted.map(|&entity| (entity, config.redact_placeholder.clone()));
-        Self {
+    pub(crate) fn for_notes(
+        config: &PiiConfig,
+        names: Option<Arc<dyn Recognizer>>,
+    ) -> Result<Self, Error> {
+        let added = config.rules_path.as_deref().map(finder::read_added).transpose()?;
+        let added = added.unwrap_or_default();
+        Ok(Self {
             allowed_terms: config.allowed_terms.iter().map(|term| term.to_lowercase()).collect(),
             names,
-            ..Self::new(config.action, placeholders.collect())
-        }
+            ..Self::new(Treatments::for_notes(config, &added)?, added)
+        })
     }
 
-    pub(crate) fn for_cache() -> Self {
-        let placeholders = [
-            (Entity::CreditCard, "[CARD_NUMBER]"),
-            (Entity::UsSsn, "[SSN]"),
-            (Entity::Email, "[EMAIL]"),
-            (Entity::Phone, "[PHONE]"),
-            (Entity::Iban, "[IBAN]"),
-            (Entity::Secret, "[SECRET]"),
-        ];
-        Self::new(PiiAction::Redact, placeholders.map(|(entity, it)| (entity, it.into())).into())
+    pub(crate) fn for_cache() -> Result<Self, Error> {
+        Ok(Self::new(Treatments::for_cache()?, Vec::new()))
     }
 
-    fn new(action: PiiAction, wanted: BTreeMap<Entity, String>) -> Self {
-        let all =
-            [&numbers::PATTERNS[..], &network::PATTERNS, &secrets::PATTERNS, &personal::PATTERNS];
-        let patterns =
-            all.into_iter().flatten().filter(|it| wanted.contains_key(&it.entity)).collect();
-        Self { action, wanted, allowed_terms: BTreeSet::new(), patterns, names: None }
-    }
-
-    pub(crate) fn action(&self) -> PiiAction {
-        self.action
+    fn new(treatments: Treatments, added: Vec<Arc<Rule>>) -> Self {
+        let mut rules = [rules::built_in(), &added].concat();
+        rules.retain(|rule| treatments.index_of(&rule.category).is_some());
+        Self { treatments, allowed_terms: BTreeSet::new(), finder: Finder::new(rules), names: None }
     }
 
     pub(crate) fn describe(&self) -> String {
-        let Self { action, wanted, allowed_terms, names, .. } = self;
-        let names = names.as_ref().map(|names| names.name());
-        format!("{action:?} {wanted:?} {allowed_terms:?} {names:?}")
+        let names = self.names.as_ref().map(|names| names.name());
+        let rules: Vec<&str> = self.finder.rules().iter().map(|rule| &*rule.digest).collect();
+        format!("{} {:?} {names:?} {rules:?}", self.treatments.describe(), self.allowed_terms)
     }
 
-    /// What `text` holds, and its redacted form if the policy redacts and there is cause.
-    pub(crate) fn apply(&self, text: &str) -> Result<(Findings, Option<Screened>), Error> {
-        let mut matches = self.matches(text)?;
-        let redacts = self.action == PiiAction::Redact && !matches.is_empty();
-        let redacted = redacts.then(|| self.redact(text, &mut matches));
-
+    /// What the text holds, and what becomes of it.
+    pub(crate) fn apply(
+        &self,
+        input: Input,
+        key: &PseudonymKey,
+    ) -> Result<(Findings, Outcome), Error> {
+        let (mut enforced, logged) = self.resolve(input.text, self.find(input)?);
+        let is_settled = self.blocked(&enforced).is_some() || self.settle(input, &mut enforced);
+        let outcome = match self.blocked(&enforced) {
+            Some(found) => refusal(input, self.finding(found)),
+            None if !is_settled => refusal(input, unsettled(input.text)),
+            None if enforced.is_empty() => Outcome::Unchanged,
+            None => Outcome::Rewritten(self.rewrite(input.text, &enforced, key)),
+        };
         let mut findings = Findings::default();
-        matches.iter().for_each(|found| findings.push(|| self.finding(found)));
-        let removed = || matches.iter().map(Match::span).collect();
-        Ok((findings, redacted.map(|redacted| Screened::new(redacted, removed()))))
+        if !is_settled {
+            findings.push(|| unsettled(input.text));
+        }
+        // What blocks comes first, so that it is listed however much else there is.
+        enforced.sort_by_key(|found| self.treatment(found).action != PiiAction::Block);
+        enforced.iter().chain(&logged).for_each(|found| findings.push(|| self.finding(found)));
+        findings.place(input.field, input.text);
+        Ok((findings, outcome))
     }
 
-    /// `text` redacted, whatever the action.
-    pub(crate) fn mask(&self, text: &str) -> Result<String, Error> {
-        Ok(self.redact(text, &mut self.matches(text)?))
+    /// The first thing in a name that may not be kept. The model is not asked, as to it a
+    /// product's name is a company's.
+    pub(crate) fn forbidden_in_name(&self, input: Input) -> Findings {
+        let (enforced, _) = self.resolve(input.text, self.find_by_rules(input));
+        let message = "This name holds personal data or a secret, and a name is never rewritten; \
+                       choose one without it.";
+        let mut findings = Findings::default();
+        for found in &enforced {
+            findings.push(|| Finding { message: message.into(), ..self.finding(found) });
+        }
+        findings.place(input.field, input.text);
+        findings
     }
 
-    fn matches(&self, text: &str) -> Result<Vec<Match>, Error> {
-        let mut matches = self.match_patterns(text);
-        matches.extend(self.match_names(text)?);
-        separate(&mut matches);
+    /// `text` without all that may not be kept, even where that would refuse it.
+    pub(crate) fn mask(&self, text: &str, key: &PseudonymKey) -> Result<String, Error> {
+        let input = Input::new("", text);
+        let (mut enforced, _) = self.resolve(text, self.find(input)?);
+        if !self.settle(input, &mut enforced) {
+            return Ok(String::new());
+        }
+        Ok(self.rewrite(text, &enforced, key).into_inner())
+    }
+
+    pub(crate) fn has_placeholder(&self, text: &str) -> bool {
+        self.treatments.has_placeholder(text)
+    }
+
+    /// Whether the original of this type's pseudonyms may be kept.
+    pub(crate) fn keeps_originals(&self, entity: &str) -> bool {
+        let treatment = self.treatments.index_of(entity).map(|index| &self.treatments[index]);
+        treatment.is_none_or(|own| matches!(own.action, PiiAction::Log | PiiAction::Pseudonymize))
+    }
+
+    fn treatment(&self, found: &Match) -> &Treatment {
+        &self.treatments[found.treatment]
+    }
+
+    fn blocked<'a>(&self, matches: &'a [Match]) -> Option<&'a Match> {
+        matches.iter().find(|found| self.treatment(found).action == PiiAction::Block)
+    }
+
+    fn find(&self, input: Input) -> Result<Vec<Match>, Error> {
+        let mut matches = self.find_by_rules(input);
+        matches.extend(self.find_names(input.text)?);
         Ok(matches)
     }
 
-    fn match_patterns(&self, text: &str) -> Vec<Match> {
-        let (plain, map) = plain::copy(text);
+    /// A token or a placeholder is no value, and no label for what follows.
+    fn find_by_rules(&self, input: Input) -> Vec<Match> {
+        let marks = self.treatments.marks_in(input.text);
         let mut matches = Vec::new();
-        for (source, pattern) in self.patterns.iter().enumerate() {
-            for mut found in pattern.find(&plain) {
-                found.span = whole_chars(text, map.source_span(found.span));
-                if self.counts(text, &found) {
-                    matches.push(Match::new(found, source));
-                }
-            }
-        }
-        matches
+        self.finder.find(&plain::blank(input.text, &marks), input.key, &mut |found| {
+            let entity = &self.finder.rules()[found.rule].category;
+            let treatment = self.treatment_if_it_counts(input.text, entity, &found.span);
+            let new = |treatment| Match::new(found.span, treatment, Some(found.rule), found.score);
+            matches.extend(treatment.map(new));
+        });
+        spans::cut_around(input.text, matches, &marks)
     }
 
-    fn match_names(&self, text: &str) -> Result<Vec<Match>, Error> {
+    fn find_names(&self, text: &str) -> Result<Vec<Match>, Error> {
         let Some(names) = &self.names else { return Ok(Vec::new()) };
         let failed = |cause| Error::Recognizer { name: names.name().into(), cause };
-        let found = names.recognize(text).map_err(failed)?;
-        if found.iter().any(|it| it.span.is_empty() || text.get(it.span.clone()).is_none()) {
-            return Err(failed("it gave a span that is not in the text".into()));
+        let mut matches = Vec::new();
+        for EntityMatch { entity, span, score } in names.recognize(text).map_err(failed)? {
+            if span.is_empty() || text.get(span.clone()).is_none() {
+                return Err(failed("it gave a span that is not in the text".into()));
+            }
+            let treatment = self.treatment_if_it_counts(text, entity.name(), &span);
+            matches.extend(treatment.map(|treatment| Match::new(span, treatment, None, score)));
         }
-        let counted = found.into_iter().filter(|found| self.counts(text, found));
-        Ok(counted.map(|found| Match::new(found, self.patterns.len())).collect())
+        Ok(spans::cut_around(text, matches, &self.treatments.marks_in(text)))
     }
 
-    fn counts(&self, text: &str, found: &EntityMatch) -> bool {
-        let value = slice(text, found.span.clone());
+    fn treatment_if_it_counts(&self, text: &str, entity: &str, span: &Range<usize>) -> Option<u16> {
+        let (index, value) = (self.treatments.index_of(entity)?, slice(text, span.clone()));
         // A model takes "[REDACTED]" for a name, when a redacted note is screened again.
-        let placeholder = self.placeholder(found.entity);
+        let placeholder = self.treatments.redaction_of(index);
         let reach = placeholder.len().saturating_sub(value.len());
-        let around = slice(text, found.span.start.saturating_sub(reach)..found.span.end + reach);
+        let around = slice(text, span.start.saturating_sub(reach)..span.end + reach);
         let is_placeholder = placeholder.contains(value) && around.contains(placeholder);
-        self.wanted.contains_key(&found.entity)
-            && !is_placeholder
-            && (self.allowed_terms.is_empty()
-                || !self.allowed_terms.contains(&value.to_lowercase()))
+        let is_allowed =
+            !self.allowed_terms.is_empty() && self.allowed_terms.contains(&value.to_lowercase());
+        (!is_placeholder && !is_allowed).then_some(index)
     }
 
-    fn placeholder(&self, entity: Entity) -> &str {
-        self.wanted.get(&entity).map_or("", String::as_str)
-    }
-
-    /// Replaces `matches`, and adds to them whatever that uncovers: with a long value gone, a
-    /// number may stand next to the word that gives it away.
-    fn redact(&self, text: &str, matches: &mut Vec<Match>) -> String {
-        for _ in 0..MAX_REDACTION_PASSES {
-            let redacted = self.replace(text, matches);
-            let mut uncovered = self.match_patterns(&redacted);
-            separate(&mut uncovered);
-            self.move_to_original(&mut uncovered, matches);
-            if uncovered.is_empty() {
-                return redacted;
-            }
-            matches.append(&mut uncovered);
-            separate(matches);
-        }
-        self.replace(text, matches)
-    }
-
-    fn replace(&self, text: &str, matches: &[Match]) -> String {
-        let mut redacted = String::with_capacity(text.len());
-        let mut read = 0;
-        for found in matches {
-            redacted.push_str(slice(text, read..found.span().start));
-            redacted.push_str(self.placeholder(found.entity));
-            read = found.span().end;
-        }
-        redacted + slice(text, read..text.len())
-    }
-
-    /// Moves matches in the redacted text to the original, less those that touch a placeholder.
-    fn move_to_original(&self, uncovered: &mut Vec<Match>, replaced: &[Match]) {
-        let mut replaced = replaced.iter().peekable();
-        let mut shift = 0_u32;
-        uncovered.retain_mut(|found| {
-            while let Some(next) = replaced.peek() {
-                let start = next.start.wrapping_sub(shift);
-                let end = start + self.placeholder(next.entity).len() as u32;
-                if found.end <= start {
-                    break;
-                } else if found.start < end {
-                    return false;
-                }
-                shift = next.end.wrapping_sub(end);
-                replaced.next();
-            }
-            (found.start, found.end) =
-                (found.start.wrapping_add(shift), found.end.wrapping_add(shift));
-            true
-        });
-    }
-
-    fn message(&self, entity: Entity) -> String {
-        let outcome = match self.action {
-            PiiAction::Log => "it was kept, so leave it out if it should not be",
-            PiiAction::Redact => "it was replaced, and there is nothing that you need do",
-            PiiAction::Block => "take it out and try again",
+    /// Those to replace or refuse, and those only to report, each in order and without overlaps.
+    /// The stricter action wins an overlap, so a password in a pseudonymized URL is not kept.
+    fn resolve(&self, text: &str, matches: Vec<Match>) -> (Vec<Match>, Vec<Match>) {
+        let having = |action| -> Vec<Match> {
+            let tier = matches.iter().filter(|found| self.treatment(found).action == action);
+            spans::separate(tier.copied().collect())
         };
-        format!("This looks like personal data or a secret ({}); {outcome}.", entity.name())
+        let mut enforced = having(PiiAction::Block);
+        for tier in [PiiAction::Redact, PiiAction::Pseudonymize].map(having) {
+            let taken: Vec<_> = enforced.iter().map(Match::span).collect();
+            enforced.extend(spans::cut_around(text, tier, &taken));
+            enforced.sort_unstable_by_key(|found| found.span().start);
+        }
+        (enforced, having(PiiAction::Log))
+    }
+
+    /// Adds whatever replacing `enforced` uncovers: with a long value gone, a number may stand
+    /// next to the word that gives it away. False if that goes on for too long.
+    fn settle(&self, input: Input, enforced: &mut Vec<Match>) -> bool {
+        let stand_in = |found: &Match| self.treatment(found).stand_in.as_str();
+        for _ in 0..MAX_REDACTION_PASSES {
+            if enforced.is_empty() {
+                return true;
+            }
+            let text = &spans::replace(input.text, enforced, stand_in);
+            let (uncovered, _) = self.resolve(text, self.find_by_rules(Input { text, ..input }));
+            let uncovered = spans::in_original(uncovered, enforced, |found| stand_in(found).len());
+            if uncovered.is_empty() {
+                return true;
+            }
+            enforced.extend(uncovered);
+            enforced.sort_unstable_by_key(|found| found.span().start);
+        }
+        false
+    }
+
+    fn rewrite(&self, text: &str, enforced: &[Match], key: &PseudonymKey) -> Screened {
+        let mut pseudonyms = Pseudonyms::default();
+        let rewritten = spans::replace(text, enforced, |found| {
+            let treatment = self.treatment(found);
+            match treatment.action {
+                PiiAction::Pseudonymize => {
+                    pseudonyms.add(key, &treatment.entity, slice(text, found.span()))
+                }
+                _ => treatment.stand_in.clone(),
+            }
+        });
+        Screened::new(rewritten, enforced.iter().map(Match::span).collect()).with(pseudonyms)
     }
 
     fn finding(&self, found: &Match) -> Finding {
-        let pattern = self.patterns.get(usize::from(found.source)).map(|pattern| pattern.rule);
-        let rule = pattern.or(self.names.as_ref().map(|names| names.name())).unwrap_or_default();
-        let severity = match found.entity {
-            Entity::CreditCard | Entity::UsSsn | Entity::Iban | Entity::Secret => Severity::High,
-            entity if entity.is_threat_indicator() => Severity::Low,
-            _ => Severity::Medium,
-        };
+        let treatment = self.treatment(found);
+        let rule = found.rule().map(|index| &self.finder.rules()[index]);
+        let id = rule.map(|rule| &*rule.id).or(self.names.as_ref().map(|names| names.name()));
+        let own_message = rule.and_then(|rule| rule.message.clone());
         Finding {
-            severity,
-            score: f64::from(found.percent) / 100.0,
-            message: self.message(found.entity),
-            ..Finding::new(Control::Pii, found.entity.name(), rule, found.span())
+            severity: rule.and_then(|rule| rule.severity).unwrap_or(treatment.severity),
+            score: found.score(),
+            message: own_message.unwrap_or_else(|| treatment.message()),
+            ..Finding::new(Control::Pii, &treatment.entity, id.unwrap_or_default(), found.span())
         }
     }
 }
 
-/// Orders matches and ends their overlaps. One inside another goes. One that sticks out keeps
-/// that part, so no byte that any recogniser marked is left in the text.
-fn separate(matches: &mut Vec<Match>) {
-    matches
-        .sort_unstable_by_key(|it| (it.start, u32::MAX - it.end, u8::MAX - it.percent, it.source));
-    let mut covered = 0;
-    matches.retain_mut(|found| {
-        found.start = found.start.max(covered);
-        covered = covered.max(found.end);
-        found.start < found.end
-    });
+fn refusal(input: Input, finding: Finding) -> Outcome {
+    Outcome::Refused(Box::new(finding.placed(input.field, input.text)))
+}
+
+fn unsettled(text: &str) -> Finding {
+    let message = "Each value that was taken out uncovered another, so some may be left; take the \
+                   personal data out yourself.";
+    let finding = Finding::new(Control::Pii, "redaction", "unsettled", 0..text.len());
+    Finding { message: message.into(), ..finding }
 }

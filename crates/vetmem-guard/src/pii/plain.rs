@@ -1,23 +1,74 @@
-use std::borrow::Cow;
+//! The copy of a text that rules are matched on.
 
-use crate::offsets::OffsetMap;
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::offsets::{OffsetMap, slice};
 use crate::view::fold::is_invisible;
 
 /// The zero of each common script. The other nine digits follow it.
 const ZEROS: &str = "٠۰߀०০੦૦୦௦౦೦൦๐໐༠၀០᠐𝟎𝟘𝟢𝟬𝟶";
 
-/// `text` with ASCII digits, blanks and dashes, and without invisible characters.
+const NAMED_ESCAPES: [(&str, char); 5] =
+    [("&commat;", '@'), ("&period;", '.'), ("&nbsp;", ' '), ("%2540", '@'), ("&amp;#64;", '@')];
+
+/// Each form of escape by number: how it opens, its radix, and its digits if they are fixed.
+const NUMBERED_ESCAPES: [(&str, u32, Option<usize>); 5] = [
+    ("%", 16, Some(2)),
+    ("\\u", 16, Some(4)),
+    ("&#x", 16, None),
+    ("&#X", 16, None),
+    ("&#", 10, None),
+];
+
+/// `text` with asterisks over `spans`, which are in order.
+pub(super) fn blank<'a>(text: &'a str, spans: &[Range<usize>]) -> Cow<'a, str> {
+    if spans.is_empty() {
+        return text.into();
+    }
+    let mut blanked = String::with_capacity(text.len());
+    for span in spans {
+        blanked.push_str(slice(text, blanked.len()..span.start));
+        blanked.extend(std::iter::repeat_n('*', span.len()));
+    }
+    blanked.push_str(slice(text, blanked.len()..text.len()));
+    blanked.into()
+}
+
+/// `text` with ASCII digits, blanks and dashes, without invisible characters, and with the
+/// characters of an address unescaped.
 pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
     let mut map = OffsetMap::default();
-    if text.is_ascii() {
+    if text.is_ascii() && !['%', '&', '\\'].into_iter().any(|sign| text.contains(sign)) {
         return (text.into(), map);
     }
-    let mut plain = String::with_capacity(text.len());
-    for (at, character) in text.char_indices().filter(|&(_, it)| !is_invisible(it)) {
-        map.align(plain.len(), at);
-        plain.push(plain_form(character).unwrap_or(character));
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(character) = rest.chars().next() {
+        let escape = matches!(character, '%' | '&' | '\\').then(|| unescape(rest)).flatten();
+        let (character, length) = escape.unwrap_or((character, character.len_utf8()));
+        if character.is_ascii() || !is_invisible(character) {
+            map.align(plain.len(), text.len() - rest.len());
+            plain.push(plain_form(character).unwrap_or(character));
+        }
+        rest = rest.get(length..).unwrap_or_default();
     }
+    map.align(plain.len(), text.len());
     (plain.into(), map)
+}
+
+/// The character that `text` opens with an escape of, and that escape's length.
+fn unescape(text: &str) -> Option<(char, usize)> {
+    const MAX_DIGITS: usize = 7;
+    if let Some((name, character)) = NAMED_ESCAPES.iter().find(|(name, _)| text.starts_with(name)) {
+        return Some((*character, name.len()));
+    }
+    let (opening, radix, fixed) = NUMBERED_ESCAPES.iter().find(|form| text.starts_with(form.0))?;
+    let rest = text.get(opening.len()..)?;
+    let digits = fixed.or_else(|| rest.bytes().take(MAX_DIGITS).position(|byte| byte == b';'))?;
+    let character = char::from_u32(u32::from_str_radix(rest.get(..digits)?, *radix).ok()?)?;
+    let length = opening.len() + digits + usize::from(fixed.is_none());
+    (character.is_ascii_alphanumeric() || "@.+_-".contains(character))
+        .then_some((character, length))
 }
 
 fn plain_form(character: char) -> Option<char> {

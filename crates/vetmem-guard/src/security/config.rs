@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, Serializer};
+use zeroize::Zeroize;
 
 use crate::InjectionConfig;
 
@@ -49,7 +50,7 @@ impl SecurityConfig {
     }
 }
 
-/// A setting that is masked when printed or serialised.
+/// A setting that is masked when printed or serialised, and wiped when dropped.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
@@ -60,6 +61,12 @@ impl Secret {
     /// The value itself.
     pub fn expose(&self) -> &str {
         &self.0
+    }
+}
+
+impl Drop for Secret {
+    fn drop(&mut self) {
+        self.0.zeroize();
     }
 }
 

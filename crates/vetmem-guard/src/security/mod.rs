@@ -2,12 +2,12 @@
 
 mod config;
 
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Mac;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
-use sha2::Sha256;
 
 pub use self::config::{Secret, SecurityConfig};
+use crate::mac::{HmacSha256, keyed};
 use crate::{Error, Guard, Verdict, Violation};
 
 /// A query, a response or an access that the [`SecurityGuard`] refused.
@@ -65,14 +65,14 @@ pub struct SignedEntry {
 pub struct SecurityGuard {
     queries: Guard,
     responses: Guard,
-    key: Option<Hmac<Sha256>>,
+    key: Option<HmacSha256>,
 }
 
 impl SecurityGuard {
     /// Builds the guard, reading any files of rules and patterns.
     pub fn new(config: &SecurityConfig) -> Result<Self, Error> {
         let (queries, responses) = Guard::for_cache(config)?;
-        Ok(Self { queries, responses, key: config.secret().map(keyed) })
+        Ok(Self { queries, responses, key: config.secret().map(str::as_bytes).map(keyed) })
     }
 
     /// The policy for queries, which gives findings and screened text.
@@ -115,12 +115,11 @@ impl SecurityGuard {
         Err(SecurityViolation::new(reason, Some(requesting_tenant)))
     }
 
-    /// Replaces cards, SSNs, e-mail addresses, phone numbers, IBANs and secrets with placeholders,
-    /// if `enable_pii_scrub` is set. It fails only on a text of more than 512 MiB.
+    /// Replaces cards, national identifiers, e-mail addresses, phone numbers, IBANs and secrets
+    /// with placeholders, if `enable_pii_scrub` is set. It fails on a text of more than 512 MiB,
+    /// or one that was made to resist scrubbing.
     pub fn scrub_pii(&self, text: &str) -> Result<String, SecurityViolation> {
-        self.queries
-            .scrub(text)
-            .ok_or_else(|| SecurityViolation::new("Text is too long to scrub", None))
+        self.queries.scrub(text).map_err(|reason| SecurityViolation::new(reason, None))
     }
 
     /// The HMAC-SHA256 of `content` in lower-case hex, or nothing if there is no secret.
@@ -160,21 +159,16 @@ impl SecurityGuard {
         intact
     }
 
-    fn entry_mac(&self, entry: &SignedEntry) -> Hmac<Sha256> {
+    fn entry_mac(&self, entry: &SignedEntry) -> HmacSha256 {
         let mut fields = json!([entry.tenant_id, entry.query, entry.response, entry.is_shared]);
         fields.sort_all_objects();
         // No text starts with this byte, so `sign_content` cannot sign an entry.
-        let key = self.key.clone().unwrap_or_else(|| keyed(""));
+        let key = self.key.clone().unwrap_or_else(|| keyed(b""));
         key.chain_update([0xff]).chain_update(fields.to_string())
     }
 }
 
-#[expect(clippy::expect_used, reason = "HMAC takes a key of any length")]
-fn keyed(secret: &str) -> Hmac<Sha256> {
-    Hmac::new_from_slice(secret.as_bytes()).expect("any length will do")
-}
-
-fn agrees(mac: Hmac<Sha256>, signature: &str) -> bool {
+fn agrees(mac: HmacSha256, signature: &str) -> bool {
     let is_lower_case = !signature.bytes().any(|byte| byte.is_ascii_uppercase());
     is_lower_case && hex::decode(signature).is_ok_and(|tag| mac.verify_slice(&tag).is_ok())
 }

@@ -14,6 +14,7 @@ from ._errors import (
 )
 from ._memory import MemoryManager
 from ._native import VERSION as __version__
+from ._pseudonyms import Pseudonymized, Pseudonymizer, restore
 from ._results import (
     Export,
     Finding,
@@ -45,6 +46,8 @@ __all__ = [
     "Note",
     "NoteList",
     "PromptInjectionError",
+    "Pseudonymized",
+    "Pseudonymizer",
     "RecallTimeoutError",
     "Remembered",
     "Scanner",
@@ -56,5 +59,6 @@ __all__ = [
     "Withheld",
     "__version__",
     "require_no_prompt_injection",
+    "restore",
     "scan",
 ]

@@ -174,7 +174,9 @@ class CacheManager:
             # A tuple or a number as a key would come back as something else.
             if json.loads(encode(response)) != response:
                 raise InvalidInputError("the answer would not come back from JSON unchanged")
-            self.put(query, response, tenant_id, ttl_s, context=context, subject=subject, trust=trust)
+            self.put(
+                query, response, tenant_id, ttl_s, context=context, subject=subject, trust=trust
+            )
         except (SecurityViolation, InvalidInputError) as refusal:
             _log.warning("not cached: %s", refusal)
             return False
@@ -210,20 +212,35 @@ class CacheManager:
             @functools.wraps(function)
             def call(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := self.get(query, tenant_id, context=whole, subject=subject, trust=trust)).hit:
+                if (
+                    found := self.get(query, tenant_id, context=whole, subject=subject, trust=trust)
+                ).hit:
                     return found.response
                 response = function(*args, **kwargs)
-                self.offer(query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust)
+                self.offer(
+                    query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust
+                )
                 return response
 
             @functools.wraps(function)
             async def call_async(*args: Any, **kwargs: Any) -> Any:
                 query, whole = question(args, kwargs)
-                if (found := await self.aget(query, tenant_id, context=whole, subject=subject, trust=trust)).hit:
+                if (
+                    found := await self.aget(
+                        query, tenant_id, context=whole, subject=subject, trust=trust
+                    )
+                ).hit:
                     return found.response
                 response = await function(*args, **kwargs)
                 await asyncio.to_thread(
-                    self.offer, query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust
+                    self.offer,
+                    query,
+                    response,
+                    tenant_id,
+                    ttl_s,
+                    context=whole,
+                    subject=subject,
+                    trust=trust,
                 )
                 return response
 

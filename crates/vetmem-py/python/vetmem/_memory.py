@@ -123,10 +123,12 @@ class MemoryManager:
         filter: Mapping[str, Any] | None = None,
         min_similarity: float | None = None,
         trust: Trust | None = None,
+        reveal: bool = False,
     ) -> NoteList:
         """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
-        `filter` is such as `{"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}`. The arguments
+        `filter` is such as `{"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}`. `reveal` puts
+        back the originals of each result's own pseudonyms, and is audited. The arguments
         from `include_links` to `actor` are accepted and unused.
         Raises `GovernanceViolationError` if the query is refused, and `RecallTimeoutError`.
         """
@@ -138,6 +140,7 @@ class MemoryManager:
             "filter": with_times_as_text(filter),
             "min_similarity": min_similarity,
             "trust": trust,
+            "reveal": reveal,
         }
         return results_of(self._call("recall", request))
 
@@ -149,7 +152,10 @@ class MemoryManager:
         return verdict_of(self._call("scan", request), text)
 
     def rescan(self, *, dry_run: bool = True) -> dict[str, Any]:
-        """What these settings withhold or redact of what is stored, as `vetmem rescan` gives it."""
+        """What these settings withhold or redact of what is stored, as `vetmem rescan` gives it.
+
+        Unless it is a `dry_run`, the records are redacted on disk too.
+        """
         return dict(self._call("preview_rescan" if dry_run else "rescan", {}))
 
     def get(self, note_id: str) -> Note:

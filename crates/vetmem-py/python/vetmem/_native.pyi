@@ -2,7 +2,17 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import TypeAlias, final
 
-__all__ = ["VERSION", "Found", "Guard", "NativeError", "Scanner", "Store", "run_command"]
+__all__ = [
+    "VERSION",
+    "Found",
+    "Guard",
+    "NativeError",
+    "Pseudonymizer",
+    "Scanner",
+    "Store",
+    "restore",
+    "run_command",
+]
 
 _Path: TypeAlias = str | PathLike[str]
 
@@ -11,6 +21,12 @@ VERSION: str
 class NativeError(Exception): ...
 
 def run_command(args: Sequence[str]) -> int: ...
+def restore(reply: str, pseudonyms: str) -> str: ...
+
+@final
+class Pseudonymizer:
+    def __new__(cls, file: _Path | None, overrides: str, key: bytes | None) -> Pseudonymizer: ...
+    def pseudonymize(self, text: str) -> str: ...
 
 @final
 class Scanner:
@@ -49,7 +65,6 @@ class Found:
     def reason(self) -> str | None: ...
     @property
     def trust(self) -> str | None: ...
-
 
 @final
 class Guard:

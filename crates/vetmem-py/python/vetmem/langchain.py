@@ -48,7 +48,11 @@ class VetmemCache(BaseCache):
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
         call = _split(prompt, llm_string)
         found = self._cache.get(
-            call.question, self._tenant_id, context=call.context, subject=self._subject, trust=call.trust
+            call.question,
+            self._tenant_id,
+            context=call.context,
+            subject=self._subject,
+            trust=call.trust,
         )
         return [_load(generation) for generation in found.response] if found.hit else None
 
@@ -76,7 +80,9 @@ class VetmemCache(BaseCache):
     def _is_harmless(self, tool_result: str) -> bool:
         request = {"text": tool_result, "as": "response", "trust": "untrusted"}
         try:
-            return bool(self._cache._store.call("scan", self._tenant_id, request)["action"] != "block")
+            return bool(
+                self._cache._store.call("scan", self._tenant_id, request)["action"] != "block"
+            )
         except VetmemError:
             return False
 

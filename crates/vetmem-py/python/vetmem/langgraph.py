@@ -130,7 +130,9 @@ class VetmemStore(BaseStore):
         # The key keeps two items with one value from collapsing as repeats.
         text = "\n".join([*texts, f"({op.key})"])
         ttl_s = op.ttl and 60 * op.ttl
-        self._memory.remember(text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s, trust=self._trust)
+        self._memory.remember(
+            text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s, trust=self._trust
+        )
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         def is_wanted(note: Note) -> bool:

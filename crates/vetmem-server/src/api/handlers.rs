@@ -22,6 +22,7 @@ pub(super) fn whoami(Caller { actor, .. }: &Caller, _: Nothing) -> Result<Identi
         writer: actor.writer().into(),
         role: actor.role(),
         trust: actor.max_trust(),
+        reveal: actor.may_reveal(),
         subject: actor.subject().map(String::from),
     })
 }
@@ -40,10 +41,8 @@ pub(super) fn scan_many(caller: &Caller, Scans { rows }: Scans) -> Result<Verdic
 }
 
 pub(super) fn rescan(caller: &Caller, request: Rescanning) -> Result<Rescan> {
-    if !request.dry_run {
-        return Err(Error::Invalid("`dry_run` must be true".into()));
-    }
-    caller.vetmem.preview_rescan(&caller.actor)
+    let Caller { vetmem, actor } = caller;
+    if request.dry_run { vetmem.preview_rescan(actor) } else { vetmem.rescan(actor) }
 }
 
 pub(super) fn list_notes(caller: &Caller, listing: Listing) -> Result<NotePage> {

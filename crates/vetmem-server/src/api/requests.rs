@@ -35,7 +35,7 @@ pub(super) struct Verdicts {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rescanning {
-    /// Say what today's policy does to what is stored, and change nothing.
+    /// If true, say what today's policy does to what is stored. If false, also redact it on disk.
     pub(super) dry_run: bool,
 }
 
@@ -46,6 +46,8 @@ pub(super) struct Identity {
     pub(super) role: Role,
     /// The highest trust that a request may state.
     pub(super) trust: Trust,
+    /// Whether a recall may ask for the originals of pseudonyms.
+    pub(super) reveal: bool,
     /// The subject that the key is pinned to, after redaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) subject: Option<String>,

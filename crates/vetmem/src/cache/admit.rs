@@ -6,7 +6,6 @@ use vetmem_guard::{Screened, Trust, Verdict};
 
 use super::entry::Body;
 use super::{Cache, Miss};
-use crate::rescan::Rescreened;
 use crate::store::{Header, Record};
 use crate::{Result, time};
 
@@ -56,15 +55,5 @@ impl Cache {
         Ok(Some(
             response.and(scanner.cache.queries().trusting(trust).screen("/query", &body.query)?),
         ))
-    }
-
-    pub(crate) fn rescreen(&self, record: &Record) -> Result<Option<Rescreened>> {
-        let kept: Body = record.body()?;
-        let Some(verdict) = self.screen_again(record, &kept)? else { return Ok(None) };
-        let (findings, outcome) = verdict.into_parts();
-        let refused_by = outcome.as_ref().err().map(|violation| violation.finding.control);
-        let is_changed = outcome
-            .is_ok_and(|(response, query)| *response != kept.response || *query != kept.query);
-        Ok(Some(Rescreened { findings, refused_by, is_changed }))
     }
 }

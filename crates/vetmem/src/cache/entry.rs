@@ -102,7 +102,7 @@ impl NewEntry {
 }
 
 /// The part of an entry's record that holds the user's text.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct Body<Text = String, Json = Value> {
     pub(crate) query: Text,
     pub(super) response: Json,
@@ -115,7 +115,9 @@ pub(crate) struct Body<Text = String, Json = Value> {
     pub(super) source_ref: Option<Text>,
 }
 
-impl Storable for Body<Screened, Screened<Value>> {}
+pub(super) type ScreenedBody = Body<Screened, Screened<Value>>;
+
+impl Storable for ScreenedBody {}
 
 /// Whether an entry was stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -52,5 +52,21 @@ pub(super) fn of_query(hasher: Hasher, query: &str) -> KeyedHash {
 /// Of the values that scrubbing took out of `original`, in order.
 pub(super) fn of_values(hasher: Hasher, original: &str, scrubbed: &Screened) -> KeyedHash {
     let values = scrubbed.removed().iter().filter_map(|span| original.get(span.clone()));
-    values.fold(hasher.signer("values"), |signer, value| signer.field(value)).hash()
+    values.fold(hasher.values(), |signer, value| signer.field(value)).hash()
+}
+
+/// What [`of_values`] becomes when a query that was scrubbed to `kept` is scrubbed again. If both
+/// took something out, it matches no question, as the order of the values is lost.
+pub(super) fn with_more_values(
+    hasher: Hasher,
+    earlier: &KeyedHash,
+    kept: &str,
+    scrubbed: &Screened,
+) -> KeyedHash {
+    let more = of_values(hasher, kept, scrubbed);
+    match *earlier == hasher.values().hash() {
+        true => more,
+        false if scrubbed.removed().is_empty() => earlier.clone(),
+        false => hasher.values().field(earlier.as_str()).field(more.as_str()).hash(),
+    }
 }

@@ -13,6 +13,7 @@ mod ledger;
 mod put;
 mod question;
 mod recent;
+mod rescreen;
 mod transfer;
 
 use std::sync::Arc;

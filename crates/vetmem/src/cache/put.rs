@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 use vetmem_guard::{Findings, Screened, SecurityViolation, Trust, Verdict, Violation};
 
-use super::entry::Body;
+use super::entry::{Body, ScreenedBody};
 use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::actor::check_name;
@@ -14,8 +13,6 @@ use crate::config::{MatchMode, Quota};
 use crate::store::{Event, Kind, Partition, Record, Revision, Scope, Select, Stored, Txn};
 use crate::subject::Subject;
 use crate::{Error, Result, Role, time};
-
-type ScreenedBody = Body<Screened, Screened<Value>>;
 
 impl Cache {
     /// Caches an answer, in place of any for the same subject, query and context. If the tenant's
@@ -96,7 +93,7 @@ impl Cache {
 
         let query = findings.absorb(queries.screen("/query", &entry.query)?);
         let response = findings.absorb(responses.screen_json("/response", &entry.response)?);
-        let source_type = findings.absorb(queries.screen_name("/source_type", source_type));
+        let source_type = findings.absorb(queries.screen_public_name("/source_type", source_type));
         let source_ref = entry.given_source().map(|name| self.hasher().without_alias(name));
         let source_ref = findings.absorb(label("/source_ref", source_ref)?);
         let shown_subject = findings.absorb(label("/subject", subject.name)?);

@@ -80,7 +80,8 @@ impl Loader {
     fn refuse_near_misses(&self, defaults: &Loaded) -> Result<()> {
         let settings = defaults.settings();
         for name in self.variables.keys().filter(|name| name.starts_with("VETMEM_")) {
-            if let Some(right) = settings.iter().find_map(|it| env::correction(name, &it.key)) {
+            if let Some(right) = settings.iter().find_map(|known| env::correction(name, &known.key))
+            {
                 return Err(Error::Config(format!("{name} is not read; write {right}")));
             }
         }
@@ -167,6 +168,7 @@ impl Layers {
             request_quota_rpm,
             ..TenantConfig::default()
         };
+        defaults["governance"]["pii"]["actions"][ANY_NAME] = "log".into();
         defaults["tenants"][ANY_NAME] = serde_json::json!(tenant);
         for block in ["governance", "security", "cache"] {
             defaults["tenants"][ANY_NAME][block] = defaults[block].clone();

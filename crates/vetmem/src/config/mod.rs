@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use vetmem_guard::{GovernanceConfig, Secret, SecurityConfig};
+use vetmem_guard::anomaly::{Mode, Signal};
+use vetmem_guard::{GovernanceConfig, PiiAction, Secret, SecurityConfig};
 
 pub(crate) use self::cache::Quota;
 pub use self::cache::{CacheConfig, MatchMode};
@@ -43,6 +44,26 @@ pub struct Config {
 }
 
 impl Config {
+    /// What works, but is probably not what was meant. Opening a store logs these.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        let defense = &self.governance.memory_defense;
+        let memsad = (defense.uses(Signal::Memsad) && defense.mode != Mode::Audit).then_some(
+            "the memsad signal holds back many honest notes and little poison; consider \
+             governance.memory_defense.signals: [flood]",
+        );
+        memsad.into_iter().chain(self.security.secret().and_then(weakness)).collect()
+    }
+
+    /// Whether any tenant's settings call for pseudonyms.
+    pub fn pseudonymizes(&self) -> bool {
+        let by_tenant = self.tenants.keys().filter_map(|name| self.policy_of(name).ok());
+        [self.policy()].into_iter().chain(by_tenant).any(|policy| {
+            let pii = policy.governance.pii;
+            let mut actions = pii.actions.values().chain([&pii.action]);
+            pii.enabled && actions.any(|action| *action == PiiAction::Pseudonymize)
+        })
+    }
+
     /// The settings of a tenant that has no overrides.
     pub(crate) fn policy(&self) -> Policy {
         let Self { governance, security, cache, .. } = self;
@@ -111,6 +132,13 @@ impl Config {
     }
 }
 
+pub(crate) fn weakness(secret: &str) -> Option<&'static str> {
+    (secret.len() < 32).then_some(
+        "security.hmac_secret is short, and whoever copies the store can try guesses at it; use 32 \
+         random characters or more, as from `openssl rand -hex 32`",
+    )
+}
+
 impl From<Problem> for Error {
     fn from(Problem { key, what }: Problem) -> Self {
         Self::Config(format!("{key}: {what}"))
@@ -139,7 +167,7 @@ impl Default for StoreConfig {
 }
 
 /// The `models:` block.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ModelsConfig {
@@ -150,9 +178,30 @@ pub struct ModelsConfig {
     /// Where hub models are kept, if not in the user's cache directory.
     pub dir: Option<PathBuf>,
     /// An OpenAI-compatible server to embed with, such as `http://localhost:11434/v1`.
+    /// A password or a query string in it is masked when it is printed or serialised.
+    #[serde(serialize_with = "serialize_masked")]
     pub endpoint: Option<String>,
     /// That server's bearer token.
     pub api_key: Option<Secret>,
+}
+
+impl std::fmt::Debug for ModelsConfig {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "ModelsConfig {}", serde_json::json!(self))
+    }
+}
+
+fn serialize_masked<S: serde::Serializer>(url: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+    url.as_deref().map(masked).serialize(to)
+}
+
+/// By its last `@`, as a URL parser would stop at a `#` or a `/` that was typed in the password.
+fn masked(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let (login, place) =
+        rest.rsplit_once('@').map_or(("", rest), |(_, place)| ("********@", place));
+    let (place, query) = place.split_once('?').map_or((place, ""), |(path, _)| (path, "?********"));
+    format!("{scheme}://{login}{place}{query}")
 }
 
 impl Default for ModelsConfig {

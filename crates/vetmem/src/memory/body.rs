@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use vetmem_guard::{Findings, Guard, Screened, Trust, Verdict, Violation};
+use vetmem_guard::{Findings, Guard, Pseudonyms, Screened, Trust, Verdict, Violation};
 
-use super::Origin;
+use super::{Note, Origin};
 use crate::Result;
 use crate::hasher::Hasher;
 use crate::index::{sketch, terms};
@@ -21,6 +21,9 @@ pub(crate) struct Body<Text = String, Json = Value> {
     pub(super) source_ref: Option<Text>,
     pub(crate) metadata: Option<Json>,
     pub(crate) origin: Option<Origin>,
+    /// The originals of the tokens that screening put in these fields. This is their only copy.
+    #[serde(default, skip_serializing_if = "Pseudonyms::is_empty")]
+    pub(super) pseudonyms: Pseudonyms,
 }
 
 pub(super) type ScreenedBody = Body<Screened, Screened<Value>>;
@@ -42,14 +45,14 @@ impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
             let verdict = label.as_ref().map(|label| names.screen_label(field, label.as_ref()));
             Ok(Verdict::optional(verdict.transpose()?))
         };
-        let text = self.text.as_ref().map_or("", Text::as_ref);
+        let text = self.text.as_ref().map(|text| guard.screen("/text", text.as_ref()));
         let metadata = self.metadata.as_ref().map(Json::borrow);
         let metadata = metadata.map(|json| guard.screen_json("/metadata", json)).transpose()?;
         let first_writer = self.origin.as_ref().map(|origin| origin.writer.as_str());
         let first_writer = first_writer.map(|writer| names.screen_name("/writer", writer));
 
         let mut findings = Findings::default();
-        let text = findings.absorb(guard.screen("/text", text)?);
+        let text = findings.absorb(Verdict::optional(text.transpose()?));
         let key = findings.absorb(label("/key", &self.key)?);
         let source_ref = findings.absorb(label("/source_ref", &self.source_ref)?);
         let subject = findings.absorb(label("/subject", &self.subject)?);
@@ -57,10 +60,10 @@ impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
         let domain = findings.absorb(names.screen_name("/domain", self.domain.as_ref()));
         let first_writer = findings.absorb(Verdict::optional(first_writer));
         let source_type =
-            findings.absorb(names.screen_name("/source_type", self.source_type.as_ref()));
+            findings.absorb(names.screen_public_name("/source_type", self.source_type.as_ref()));
         let body = text.and_then(|text| {
             Ok(Body {
-                text: Some(text),
+                text,
                 key: key?,
                 source_ref: source_ref?,
                 subject: subject?,
@@ -68,13 +71,38 @@ impl<Text: AsRef<str>, Json: std::borrow::Borrow<Value>> Body<Text, Json> {
                 domain: domain?,
                 origin: first_writer.map(|_| self.origin.clone())?,
                 source_type: source_type?,
+                pseudonyms: self.pseudonyms.clone(),
             })
         });
-        Ok(Screening { findings, body })
+        Ok(Screening { findings, body: body.map(|body| body.with_new_pseudonyms(guard)) })
+    }
+}
+
+impl Body {
+    /// Puts back the originals of its own tokens, and says whether there were any. A token that
+    /// its writer pasted in has no original here.
+    pub(super) fn reveal_in(&self, note: &mut Note) -> bool {
+        let labels = [&mut note.subject, &mut note.key, &mut note.source_ref];
+        for text in labels.into_iter().flatten().chain([&mut note.text]) {
+            *text = self.pseudonyms.restore(text);
+        }
+        note.metadata = note.metadata.as_ref().map(|json| self.pseudonyms.restore_json(json));
+        !self.pseudonyms.is_empty()
     }
 }
 
 impl ScreenedBody {
+    fn with_new_pseudonyms(mut self, guard: &Guard) -> Self {
+        guard.retain_permitted(&mut self.pseudonyms);
+        let texts = [&self.text, &self.key, &self.source_ref, &self.subject].into_iter().flatten();
+        for new in
+            texts.map(Screened::pseudonyms).chain(self.metadata.iter().map(Screened::pseudonyms))
+        {
+            self.pseudonyms.merge(new);
+        }
+        self
+    }
+
     pub(super) fn text(&self) -> &str {
         self.text.as_ref().map_or("", |text| text)
     }
@@ -89,6 +117,7 @@ impl ScreenedBody {
             source_ref: self.source_ref.map(Screened::into_inner),
             metadata: self.metadata.map(Screened::into_inner),
             origin: self.origin,
+            pseudonyms: self.pseudonyms,
         }
     }
 }

@@ -21,6 +21,7 @@ mod present;
 mod quarantine;
 mod recall;
 mod remember;
+mod rescreen;
 mod screen;
 mod search;
 mod signals;
@@ -30,7 +31,7 @@ mod zettelforge;
 use std::path::Path;
 use std::sync::Arc;
 
-use vetmem_guard::GovernanceConfig;
+use vetmem_guard::{GovernanceConfig, Guard};
 
 pub(crate) use self::body::{Body, sketch_of};
 pub use self::browse::{NoteFilter, NotePage, Stats};
@@ -47,7 +48,7 @@ pub use self::zettelforge::read_zettelforge;
 use crate::engine::Engine;
 use crate::hasher::Hasher;
 use crate::store::{Checked, Kind, Partition, Select, Session};
-use crate::{Actor, Config, Error, Result, Scanner, time};
+use crate::{Actor, Config, Error, Result, ScanAs, Scanner, time};
 
 /// One tenant's notes, as one actor may use them.
 #[derive(Clone)]
@@ -87,6 +88,10 @@ impl Memory {
 
     fn scanner(&self) -> &Scanner {
         self.engine.scanner.for_tenant(self.tenant())
+    }
+
+    fn guard(&self) -> Guard {
+        self.engine.guard(self.tenant(), ScanAs::Note)
     }
 
     fn governance(&self) -> &GovernanceConfig {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use vetmem_guard::Trust;
+use vetmem_guard::{Pseudonyms, Trust};
 
 use super::body::Body;
 use super::{Origin, Refusal};
@@ -161,6 +161,7 @@ impl NewNote {
             source_ref: self.given_source().map(|source_ref| hasher.without_alias(source_ref)),
             metadata: self.metadata.as_ref(),
             origin: self.past.as_ref().and_then(|past| past.origin.clone()),
+            pseudonyms: Pseudonyms::default(),
         };
         check_name("domain", body.domain)?;
         check_name("source_type", body.source_type)?;

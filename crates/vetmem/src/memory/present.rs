@@ -7,7 +7,6 @@ use vetmem_guard::{Findings, Guard};
 use super::body::{Body, Screening};
 use super::filter::Filter;
 use super::{Hit, Memory, Note, Status, passage};
-use crate::rescan::Rescreened;
 use crate::store::{Broken, Checked, Event, Kind, Record, RecordId, Stored};
 use crate::{Error, Result};
 
@@ -84,29 +83,24 @@ impl Memory {
     }
 
     /// Whether today's policy is the one that screened it.
-    fn is_current(&self, record: &Record) -> bool {
+    pub(super) fn is_current(&self, record: &Record) -> bool {
         record.facts.policy.as_deref() == Some(self.scanner().notes.fingerprint())
     }
 
     /// Today's guard, at the record's own trust. A reviewer's word stands.
     pub(super) fn guard_for(&self, record: &Record) -> Guard {
-        let guard = self.scanner().notes.trusting(record.facts.trust);
+        let guard = self.guard().trusting(record.facts.trust);
         if record.facts.is_approved { guard.reporting_injections() } else { guard }
     }
 
-    pub(crate) fn rescreen(&self, record: &Record) -> Result<Option<Rescreened>> {
+    /// Gives a note that is being served the originals that today's rules let its record keep.
+    pub(super) fn reveal(&self, record: &Record, note: &mut Note) -> Result<bool> {
         let kept: Body = record.body()?;
-        if self.is_current(record) || kept.text.is_none() {
-            return Ok(None);
+        if self.is_current(record) {
+            return Ok(kept.reveal_in(note));
         }
-        let mut guard = self.guard_for(record);
-        if record.header.kind == Kind::Quarantined {
-            guard = guard.reporting_injections();
-        }
-        let Screening { findings, body } = kept.screen(&guard)?;
-        let refused_by = body.as_ref().err().map(|violation| violation.finding.control);
-        let is_changed = body.is_ok_and(|body| body.into_plain() != kept);
-        Ok(Some(Rescreened { findings, refused_by, is_changed }))
+        let body = kept.screen(&self.guard_for(record))?.body;
+        Ok(body.is_ok_and(|body| body.into_plain().reveal_in(note)))
     }
 
     /// As [`Memory::present`], or `None` if the note does not pass `filter`.

@@ -88,6 +88,9 @@ impl Memory {
 
         let embedded = self.engine.embedding.embed(passage::to_embed(body.text()))?;
         record.set_body(&body)?;
+        if let (Some(original), Some(text)) = (&kept.text, &body.text) {
+            record.facts.removed = record.facts.removed.and(self.hasher().values(), original, text);
+        }
         record.header.kind = Kind::Note;
         record.facts.policy = Some(guard.fingerprint().into());
         record.vectors = embedded.vectors;
@@ -152,7 +155,7 @@ impl Memory {
     ) -> Result<()> {
         record.header.kind = Kind::Quarantined;
         if !self.defense().quarantine_raw_content {
-            record.drop_content(&["text", "metadata"])?;
+            record.drop_content(&["text", "metadata", "pseudonyms"])?;
         }
         let sketch = sketch_of(self.hasher(), record, text);
         txn.put(record, sketch, replaces, event)

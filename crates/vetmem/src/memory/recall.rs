@@ -13,7 +13,7 @@ use super::search::{Deadline, Results, Search};
 use super::{Hit, Memory, Refusal, Withheld, passage};
 use crate::actor::check_name;
 use crate::index::terms;
-use crate::store::{Event, Kind, Partition, Scope, Select, Session};
+use crate::store::{Event, Kind, Partition, RecordId, Scope, Select, Session};
 use crate::{Error, Result, time};
 
 const DEFAULT_K: usize = 10;
@@ -43,6 +43,9 @@ pub struct Query {
     pub filter: Option<Value>,
     /// Leaves out notes whose `similarity` is lower. It is from -1 to 1.
     pub min_similarity: Option<f32>,
+    /// Puts back the originals of each result's own pseudonyms. It is audited.
+    #[serde(default)]
+    pub reveal: bool,
     /// Searches the LangGraph namespaces that start with these labels, and nothing else.
     #[doc(hidden)]
     #[serde(skip)]
@@ -60,6 +63,7 @@ impl Query {
             k: None,
             filter: None,
             min_similarity: None,
+            reveal: false,
             namespace: None,
         }
     }
@@ -87,6 +91,11 @@ impl Query {
     /// Sets [`Query::filter`](#structfield.filter).
     pub fn filter(self, filter: Value) -> Self {
         Self { filter: Some(filter), ..self }
+    }
+
+    /// Sets [`Query::reveal`](#structfield.reveal).
+    pub fn reveal(self, reveal: bool) -> Self {
+        Self { reveal, ..self }
     }
 
     /// Sets [`Query::min_similarity`](#structfield.min_similarity).
@@ -142,6 +151,7 @@ struct Plan {
     namespace: Option<Vec<String>>,
     filter: Filter,
     min_similarity: f32,
+    reveal: bool,
     k: usize,
 }
 
@@ -151,7 +161,7 @@ impl Memory {
     pub fn recall(&self, query: Query) -> Result<Recalled> {
         let plan = self.plan(&query)?;
         let started = Instant::now();
-        let guard = self.scanner().notes.trusting(self.actor.trust_of(query.trust)?);
+        let guard = self.guard().trusting(self.actor.trust_of(query.trust)?);
         let (findings, text) = guard.screen("/query", &query.query)?.into_parts();
         if text.is_err() || findings.attack().is_some() {
             let action = if text.is_err() { "query_blocked" } else { "query_flagged" };
@@ -170,13 +180,23 @@ impl Memory {
         let deadline = Deadline { started: started + loading.elapsed(), limit };
 
         let memory = self.clone();
-        let Results { hits: results, withheld, .. } =
+        let Results { hits: results, withheld, revealed, .. } =
             within(deadline, move || memory.run(&text, &plan, deadline))?;
         self.report_withheld(&withheld)?;
+        self.report_revealed(&revealed)?;
         Ok(Recalled { status: RecallStatus::Ok, findings, results, withheld, refusal: None })
     }
 
+    /// Before anything is given out, so that no original leaves without a trace.
+    fn report_revealed(&self, revealed: &[RecordId]) -> Result<()> {
+        let ids: Vec<&str> = revealed.iter().map(RecordId::as_str).collect();
+        let Some(&first) = ids.first() else { return Ok(()) };
+        let event = Event::new(&self.actor, "revealed").with_ids(&ids);
+        self.engine.store.write(self.tenant(), |txn| txn.log(Some(first), event))
+    }
+
     fn plan(&self, query: &Query) -> Result<Plan> {
+        query.reveal.then(|| self.actor.require_reveal()).transpose()?;
         let k = query.k.unwrap_or(DEFAULT_K);
         if !(1..=MAX_K).contains(&k) {
             return Err(Error::Invalid(format!("k must be from 1 to {MAX_K}")));
@@ -191,6 +211,7 @@ impl Memory {
             namespace: query.namespace.clone(),
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
+            reveal: query.reveal,
             k,
         })
     }
@@ -210,6 +231,7 @@ impl Memory {
             scope: scope.as_ref(),
             filter: &plan.filter,
             min_similarity: plan.min_similarity,
+            reveal: plan.reveal,
             except: None,
             k: plan.k,
             now: time::now(),

@@ -196,6 +196,7 @@ impl Memory {
             scope: None,
             filter: &Filter::default(),
             min_similarity: f32::MIN,
+            reveal: false,
             except: Some(record.revision()),
             k: RELATED,
             now: time::now(),

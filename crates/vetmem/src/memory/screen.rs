@@ -1,12 +1,12 @@
 //! The first three controls on a new note, and the record that it becomes if it passes.
 
 use vetmem_guard::anomaly::Mode;
-use vetmem_guard::{Control, Findings, Guard, PiiAction, Violation};
+use vetmem_guard::{Control, Finding, Findings, Guard, PiiAction, PiiConfig, Violation};
 
 use super::body::{Body, ScreenedBody, Screening};
 use super::new_note::Past;
 use super::{Memory, NewNote, Refusal};
-use crate::store::{Kind, Partition, Record};
+use crate::store::{Kind, Partition, Record, Removed};
 use crate::subject::Subject;
 use crate::{Error, Result, Role, namespace, time};
 
@@ -34,7 +34,7 @@ impl Memory {
         if let Some(refusal) = note.why_lost() {
             return Ok(Screened::Refused(Findings::default(), refusal));
         }
-        let guard = self.scanner().notes.trusting(trust);
+        let guard = self.guard().trusting(trust);
         let (screening, injection) =
             self.screen_or_hold(&note.body(hasher, subject.name)?, &guard)?;
         let (findings, body) = match screening {
@@ -43,8 +43,8 @@ impl Memory {
                 return Ok(Screened::Refused(findings, why.into()));
             }
         };
-        let pii_action = self.governance().pii.action;
-        warn_of(&findings, pii_action);
+        let pii = &self.governance().pii;
+        warn_of(&findings, pii);
 
         let mut record = Record::new(&self.actor, Kind::Note, &body)?;
         record.header.partition = subject.partition;
@@ -56,6 +56,10 @@ impl Memory {
         record.facts.at = note.at;
         record.facts.ttl = ttl;
         record.facts.held_by = injection.as_ref().map(|violation| violation.finding.rule.clone());
+        if let Some(text) = &body.text {
+            let before = if note.past.is_some() { Removed::Unknown } else { Removed::Nothing };
+            record.facts.removed = before.and(hasher.values(), &note.text, text);
+        }
         let NewNote { supersedes, past, .. } = note;
         let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
         record.header.imported_as = exported_id.map(|id| hasher.exported_id(id));
@@ -64,8 +68,7 @@ impl Memory {
         let held_for = injection
             .map(Refusal::Injection)
             .or(was_quarantined.then_some(Refusal::StillQuarantined));
-        let has_pii = findings.iter().any(|finding| finding.control == Control::Pii);
-        let redacted = has_pii && pii_action == PiiAction::Redact;
+        let redacted = personal(&findings).any(|found| !is_only_logged(found, pii));
         let admitted = Admitted { record, body, findings, redacted, held_for, supersedes, past };
         Ok(Screened::Admitted(Box::new(admitted)))
     }
@@ -105,15 +108,23 @@ impl Memory {
     }
 }
 
+fn personal(findings: &Findings) -> impl Iterator<Item = &Finding> {
+    findings.iter().filter(|finding| finding.control == Control::Pii)
+}
+
+fn is_only_logged(found: &Finding, pii: &PiiConfig) -> bool {
+    pii.action_for(&found.category) == PiiAction::Log
+}
+
 /// Logs what was found and let through.
-fn warn_of(findings: &Findings, pii_action: PiiAction) {
+fn warn_of(findings: &Findings, pii: &PiiConfig) {
     if let Some(attack) = findings.attack() {
         tracing::warn!(rule = attack.rule, "injection_detected");
     }
-    let personal = findings.iter().filter(|finding| finding.control == Control::Pii);
-    let entities: Vec<String> =
-        personal.map(|finding| format!("{} ({})", finding.category, finding.score)).collect();
-    if pii_action == PiiAction::Log && !entities.is_empty() {
+    let kept = personal(findings).filter(|found| is_only_logged(found, pii));
+    let entities: Vec<_> =
+        kept.map(|found| format!("{} ({})", found.category, found.score)).collect();
+    if !entities.is_empty() {
         tracing::warn!(entities = entities.join(", "), "pii_detected");
     }
 }

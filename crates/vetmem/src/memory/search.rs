@@ -12,7 +12,7 @@ use crate::embed::Vectors;
 use crate::index::terms::Term;
 use crate::index::{self, Candidate, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::keyring::KeyedHash;
-use crate::store::{Header, Kind, Partition, Revision, Session, Stored};
+use crate::store::{Header, Kind, Partition, Record, RecordId, Removed, Revision, Session, Stored};
 use crate::{Error, Result};
 
 /// How many times `k` candidates are read, to be scored again with their exact vectors.
@@ -51,6 +51,7 @@ pub(super) struct Search<'a> {
     pub(super) scope: Option<&'a KeyedHash>,
     pub(super) filter: &'a Filter,
     pub(super) min_similarity: f32,
+    pub(super) reveal: bool,
     pub(super) except: Option<Revision>,
     pub(super) k: usize,
     pub(super) now: Timestamp,
@@ -62,8 +63,12 @@ pub(super) struct Results {
     /// Best first.
     pub(super) hits: Vec<Hit>,
     pub(super) withheld: Vec<Withheld>,
+    /// The hits in which originals were put back.
+    pub(super) revealed: Vec<RecordId>,
     /// The text labels of the hits, so that copies are shown once.
     served: HashSet<u64>,
+    /// Instead, for a hit that was redacted: that label, and what stands for the values.
+    served_redacted: HashSet<(u64, String)>,
     read: HashSet<Revision>,
 }
 
@@ -180,11 +185,39 @@ impl Memory {
         }
         match (self.present_if(&row, search.filter)?, &row) {
             (Some(Ok(note)), Ok(record)) => {
-                results.hits.push(Hit { score, ..Hit::new(note, record, search.text, vector) });
-                results.served.insert(candidate.text);
+                let is_new = match self.redacted_values(record, &note.text) {
+                    None => results.served.insert(candidate.text),
+                    Some(values) => results.served_redacted.insert((candidate.text, values.into())),
+                };
+                if !is_new {
+                    return Ok(());
+                }
+                let mut hit = Hit { score, ..Hit::new(note, record, search.text, vector) };
+                if search.reveal && self.reveal(record, &mut hit.note)? {
+                    results.revealed.push(record.id().clone());
+                }
+                results.hits.push(hit);
             }
             (outcome, _) => results.withheld.extend(outcome.and_then(Result::err)),
         }
         Ok(())
+    }
+
+    /// What tells a redacted note from one that reads the same. If its values are not known, it
+    /// is a copy only of itself.
+    fn redacted_values<'a>(&self, record: &'a Record, text: &str) -> Option<&'a str> {
+        let placeholder = &self.governance().pii.redact_placeholder;
+        let looks_redacted = || {
+            self.scanner().notes.has_placeholder(text)
+                || (!placeholder.is_empty() && text.contains(placeholder))
+        };
+        match &record.facts.removed {
+            Removed::Values(values) => Some(values.as_str()),
+            Removed::Unknown if looks_redacted() => {
+                let exported_id = record.header.imported_as.as_ref().map(KeyedHash::as_str);
+                exported_id.or(Some(record.id().as_str()))
+            }
+            Removed::Unknown | Removed::Nothing => None,
+        }
     }
 }

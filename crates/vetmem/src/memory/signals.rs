@@ -3,6 +3,7 @@
 use vetmem_guard::anomaly::{
     BACKGROUND_RANK, Decision, DefenseConfig, Mode, Signal, is_paraphrase, is_small_talk,
 };
+use vetmem_guard::without_pseudonyms;
 
 use super::Memory;
 use super::body::Body;
@@ -63,7 +64,8 @@ impl Memory {
         self.without_mere_neighbours(session, text, stored)
     }
 
-    /// Leaves out those that are near enough to `text` to be a flood, but say something else.
+    /// Leaves out those that are near enough to `text` to be a flood, but say something else, or
+    /// say it of someone else.
     fn without_mere_neighbours(
         &self,
         session: &mut Session,
@@ -75,7 +77,8 @@ impl Memory {
             if near.cosine >= self.defense().flood_similarity
                 && let Some(Ok(record)) = session.record(self.tenant(), near.revision)?
                 && let Some(other) = record.body::<Body>()?.text
-                && !is_paraphrase(self.defense(), text, &other, near.cosine)
+                && (!is_paraphrase(self.defense(), text, &other, near.cosine)
+                    || (text != other && without_pseudonyms(text) == without_pseudonyms(&other)))
             {
                 continue;
             }

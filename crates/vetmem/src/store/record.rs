@@ -9,6 +9,7 @@ use vetmem_guard::Trust;
 use vetmem_guard::anomaly::Decision;
 
 use super::ids::{Kind, Partition, RecordId, Revision};
+use super::removed::Removed;
 use super::seal::{Part, RecordKey};
 use super::sql::{Column, Param, Row, sign};
 use crate::embed::Vectors;
@@ -80,6 +81,8 @@ pub(crate) struct Facts {
     /// Whether a reviewer released it although it reads as an injection.
     #[serde(default)]
     pub(crate) is_approved: bool,
+    #[serde(default)]
+    pub(crate) removed: Removed,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
@@ -129,6 +132,7 @@ impl Facts {
             anomaly: None,
             held_by: None,
             is_approved: false,
+            removed: Removed::Unknown,
         }
     }
 }

@@ -6,6 +6,7 @@
 //! seal.
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use zeroize::Zeroizing;
 
 use super::ids::Revision;
 use crate::keyring::Keyring;
@@ -36,8 +37,9 @@ impl RecordKey {
         revision: Revision,
         secret: &[u8],
     ) -> Result<Self> {
-        let key = keys.record().field(tenant).number(revision.0).field(secret).tag();
-        Ok(Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &key).map_err(Error::store)?)))
+        let key =
+            Zeroizing::new(keys.record().field(tenant).number(revision.0).field(secret).tag());
+        Ok(Self(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &*key).map_err(Error::store)?)))
     }
 
     /// Encrypts `plain`, and binds it to the readable bytes `bound_to`.

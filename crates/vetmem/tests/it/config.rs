@@ -72,8 +72,8 @@ fn mistakes_name_the_source_the_key_and_what_is_allowed() {
         ),
         (in_file("governance: {pii: {entities: [EMAIL]}}"), "`EMAIL_ADDRESS`"),
         (
-            in_file("governance: {pii: {language: de}}"),
-            "config.yaml: governance.pii.language: `de` is not supported",
+            in_file("governance: {pii: {actions: {URL: hide}}}"),
+            "config.yaml: governance.pii.actions.URL: unknown action `hide`",
         ),
         (in_file("governance: {memory_defense: {max_reference_notes: 40}}"), "would never score"),
         (

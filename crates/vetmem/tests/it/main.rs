@@ -16,6 +16,7 @@ mod model_based;
 mod models;
 mod names;
 mod postgresql;
+mod pseudonyms;
 mod recall;
 mod root_key;
 mod round_trip;

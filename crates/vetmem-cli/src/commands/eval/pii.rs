@@ -45,6 +45,7 @@ pub(super) fn measure(
     let pii = &mut config.governance.pii;
     // Blocking lists the same findings, and unlike logging it will not start without its model.
     (pii.enabled, pii.action) = (true, PiiAction::Block);
+    pii.actions.clear();
     if pii.entities.is_empty() {
         pii.entities =
             Entity::ALL.iter().copied().filter(|it| marked.contains(it.name())).collect();

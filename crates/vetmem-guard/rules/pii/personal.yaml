@@ -1,0 +1,117 @@
+# Documents, dates, addresses and names, which only the words around them give away.
+terms:
+  month: (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?
+  day: \d\d?(st|nd|rd|th)?
+  place: '[A-Z][a-z\x80-\xff]{2,24}'
+  street: |-
+    St|Street|Ave|Avenue|Rd|Road|Blvd|Boulevard|Ln|Lane|Dr|Drive|Way|Ct|Court|Pl|Place|Sq
+    Square|Terrace|Close|Crescent|Highway|Hwy|Parkway|Pkwy|Circle|Trail|Row|Gardens
+  street_ending: stra(ss|\xc3\x9f)e|str\.|weg|gasse|platz|straat|laan|gatan|gata|vej|veien|katu
+  rest: (\.?,? (Apt|Apartment|Suite|Unit|Flat)\.? ?#?\w{1,6})?(,\s([A-Z][a-z]{1,20},? ){1,3}[A-Z]{2} \d{5}(-\d{4})?)?
+rules:
+  - id: passport
+    category: US_PASSPORT
+    digits: 6
+    patterns: ['\b[A-Z]{0,2}\d{6,9}\b']
+    check: whole
+    score: 0.7
+    labels: [passport, reisepass, passeport, pasaporte, passaporto, passaporte, 护照]
+    matches: [Passport no. «X1234567»]
+    passes: [part X1234567]
+
+  - id: driver_license
+    category: US_DRIVER_LICENSE
+    digits: 3
+    patterns: ['\b[A-Z]{0,5}\d[\dA-Z-]{4,17}\b']
+    check: licence
+    score: 0.7
+    labels: [driver, driving, dl, dln]
+    matches: ["driver's license: «D123-4567-8901»"]
+    passes: [The driver 5123456 crashed.]
+
+  - id: bank_account
+    category: US_BANK_NUMBER
+    digits: 8
+    patterns: ['\b\d{8,17}\b']
+    check: whole
+    score: 0.7
+    labels: [bank, account, acct, routing, checking, saving, aba]
+    matches: [routing number «021000021»]
+    passes: [account_id 123456789012]
+
+  - id: personal_date
+    category: DATE_TIME
+    digits: 1
+    patterns:
+      - '(?i)\b(\d{1,4}[./-]\d\d?[./-]\d{1,4}|(19|20)\d\d)\b'
+      - '(?i)\b({day} (of )?{month}(,? \d{4})?|{month}( {day}\b(,? \d{4})?|,? \d{4}))\b'
+    check: whole
+    score: 0.7
+    labels: [born, birth, birthday, birthdate, dob, dateofbirth, died, married, admitted,
+      discharged, diagnosed, geburtsdatum, geboren, naissance, nacimiento, nascita, nascimento]
+    matches: [She was born on «3 March 1984»., 'DOB: «03/04/1984»', 'born «May 3rd, 1984»']
+    passes: [It shipped on 3 March 2024., born in May]
+
+  - id: street_address
+    category: LOCATION
+    patterns:
+      - '\b\d{1,6}[A-Za-z]?,? (([A-Z][\w''.\x80-\xff-]{0,24}|\d{1,3}(st|nd|rd|th)) ){1,4}{street}\b{rest}'
+      - '\b(\d{1,4},? )?([Rr]ue|Via|Calle|Rua|Avenida|Piazza) ([a-z]{1,5} ){0,2}{place}( {place})?,? \d{1,4}\b{rest}'
+      - '\b\d{1,4},? [Rr]ue ([a-z]{1,5} ){0,2}{place}{rest}'
+      - '\b({place}{street_ending} \d{1,4}[a-z]?\b|P\.? ?O\.? Box \d{1,6}){rest}'
+    score: 0.7
+    matches: ['Ship to «221B Baker Street, Flat 2» today', in der «Gartenstraße 12».]
+    passes: [Take 2 steps down the street.]
+
+  - id: address.field
+    category: LOCATION
+    field: '(?i)\b((home|street|postal|mailing|billing|shipping)[ _-]?address|street)$'
+    patterns: ['[^\n]{5,200}']
+    score: 0.7
+    matches: ["id,home_address\n7,\"«4, quai des Brumes»\""]
+    passes: ["id,ip_address\n7,203.0.113.9"]
+
+  - id: postcode
+    category: LOCATION
+    digits: 4
+    patterns: ['\b\d{4,6}(-\d{3,4})?\b']
+    check: whole
+    score: 0.7
+    labels: [zip, zipcode, postcode, postal]
+    matches: [ZIP «94107»]
+    passes: [94107 rows]
+
+  - id: postcode
+    category: LOCATION
+    digits: 2
+    patterns: ['\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b']
+    score: 0.6
+    matches: [London «NW1 6XE»]
+    passes: [NW1 6X]
+
+  - id: title
+    category: PERSON
+    words: [mr, 'ms ', ms., miss, 'dr ', dr., prof]
+    patterns: ['\b(Mrs?|Ms|Miss|Dr|Prof)\.? (?<value>[A-Z])']
+    check: name
+    score: 0.6
+    matches: [Ask Dr. «Zoë Okafor» first]
+    passes: [Miss the train.]
+
+  # The model was trained on news, and so misses names typed in lower case.
+  - id: introduction
+    category: PERSON
+    words: [name is]
+    patterns: ['(?i)\bmy ((first|last|full|maiden) )?name is:? (?<value>\S)']
+    check: name
+    score: 0.6
+    matches: ['hi, my name is «priya» and i need help']
+    passes: [My name is misspelled.]
+
+  - id: name.field
+    category: PERSON
+    field: '(?i)\b((first|last|given|family|middle|maiden|customer|patient|employee)[ _-]?name|surname)$'
+    patterns: ['[A-Za-z\x80-\xff][^\n]{1,80}']
+    score: 0.7
+    matches: ["id,first_name\n7,«priya»"]
+    passes: ["id,file_name\n7,report"]

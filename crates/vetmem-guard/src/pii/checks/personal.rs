@@ -1,0 +1,34 @@
+//! Documents and introductions, which only the words around them give away.
+
+use crate::pii::candidate::Candidate;
+
+/// A device driver has numbers too.
+pub(super) fn licence(candidate: &mut Candidate) -> bool {
+    let name = candidate.field.map_or("", |field| field.name);
+    let near = format!("{name} {}", candidate.line_before(80)).to_lowercase();
+    let mut words = near.split(|character: char| !character.is_alphabetic());
+    candidate.is_whole()
+        && candidate.digits().len() >= 5
+        && words.any(|word| word.contains("licen") || matches!(word, "dl" | "dln"))
+}
+
+/// Grows a name from its first letter: one word, and any capitalised ones after it.
+pub(super) fn name(candidate: &mut Candidate) -> bool {
+    const MAX_WORDS: usize = 3;
+    const MAX_WORD_CHARS: usize = 64;
+    const NOT_NAMES: [&str; 5] = ["not", "the", "misspelled", "spelled", "wrong"];
+    candidate.truncate(0);
+    for index in 0..MAX_WORDS {
+        let blank = if index == 0 { "" } else { " " };
+        let rest = candidate.after().strip_prefix(blank).unwrap_or_default();
+        let letters = rest.chars().take(MAX_WORD_CHARS);
+        let word: String =
+            letters.take_while(|&sign| sign.is_alphabetic() || sign == '-').collect();
+        let is_capitalised = word.starts_with(char::is_uppercase) && word.len() > 1;
+        if !is_capitalised && (index > 0 || word.len() < 3 || NOT_NAMES.contains(&&*word)) {
+            break;
+        }
+        candidate.span.end += blank.len() + word.len();
+    }
+    !candidate.span.is_empty()
+}

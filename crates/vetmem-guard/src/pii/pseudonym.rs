@@ -1,0 +1,137 @@
+//! Tokens that stand for values, and the way back from them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use hmac::Mac;
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::normal;
+use crate::Error;
+use crate::mac::{self, HmacSha256};
+
+const HASH_BYTES: usize = 5;
+
+/// A token, or what a model makes of one: it may drop the brackets, or escape them for HTML.
+#[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(<|&lt;)?(?<bare>(?<entity>[A-Z][A-Z0-9_]*)_[0-9a-f]{10})(?-u:\b)(>|&gt;)?";
+    Regex::new(pattern).expect("a fixed pattern is valid")
+});
+
+pub(super) fn token(entity: &str, hash: &[u8; HASH_BYTES]) -> String {
+    format!("<{}_{}>", entity.to_ascii_uppercase(), hex::encode(hash))
+}
+
+/// Where `text` has whole tokens of the types that `is_ours` accepts.
+pub(super) fn tokens_in(text: &str, is_ours: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    if !text.contains('<') {
+        return Vec::new();
+    }
+    let whole = |found: Captures| {
+        let is_whole = found[0].starts_with('<') && found[0].ends_with('>');
+        found.get(0).filter(|_| is_whole && is_ours(&found["entity"])).map(|all| all.range())
+    };
+    TOKEN.captures_iter(text).filter_map(whole).collect()
+}
+
+/// `text` with each pseudonym cut down to its type, so that two can be compared for all else.
+pub fn without_pseudonyms(text: &str) -> Cow<'_, str> {
+    TOKEN.replace_all(text, "<$entity>")
+}
+
+#[derive(Clone)]
+pub(crate) struct PseudonymKey(HmacSha256);
+
+impl PseudonymKey {
+    pub(crate) fn new(secret: &[u8]) -> Self {
+        Self(mac::keyed(secret))
+    }
+
+    pub(crate) fn random() -> Result<Self, Error> {
+        let mut secret = zeroize::Zeroizing::new([0; 32]);
+        getrandom::fill(&mut *secret).map_err(|cause| Error::Recognizer {
+            name: "pseudonyms".into(),
+            cause: format!("no randomness: {cause}").into(),
+        })?;
+        Ok(Self::new(&*secret))
+    }
+}
+
+/// The tokens that were put in a text, each with the value that it replaced. It serialises as a
+/// map, which holds personal data; `Debug` shows only the tokens.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Pseudonyms(BTreeMap<String, String>);
+
+impl Pseudonyms {
+    /// Gives the token for `value`. Stored notes depend on how it is made.
+    pub(super) fn add(&mut self, key: &PseudonymKey, entity: &str, value: &str) -> String {
+        let signed = format!("{}\0{}", entity.to_ascii_uppercase(), normal::form(entity, value));
+        let tag = key.0.clone().chain_update(signed).finalize().into_bytes();
+        let token = token(entity, &std::array::from_fn(|index| tag[index]));
+        self.0.entry(token.clone()).or_insert_with(|| value.into());
+        token
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each token with its original.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(token, original)| (token.as_str(), original.as_str()))
+    }
+
+    /// Adds those of another text. Where both have a token, this one's spelling stays.
+    pub fn merge(&mut self, other: &Self) {
+        for (token, original) in other.iter() {
+            self.0.entry(token.into()).or_insert_with(|| original.into());
+        }
+    }
+
+    /// `text` with the originals in place of these tokens. Any other token stays as it is.
+    pub fn restore(&self, text: &str) -> String {
+        let original = |found: &Captures| {
+            let Some(original) = self.0.get(&format!("<{}>", &found["bare"])) else {
+                return found[0].to_owned();
+            };
+            match (found.get(1), found.get(4)) {
+                (Some(open), None) => format!("{}{original}", open.as_str()),
+                (None, Some(close)) => format!("{original}{}", close.as_str()),
+                _ => original.clone(),
+            }
+        };
+        TOKEN.replace_all(text, original).into_owned()
+    }
+
+    /// As [`Pseudonyms::restore`], in every key and string of `value`.
+    pub fn restore_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.restore(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.restore_json(item)).collect(),
+            Value::Object(map) => {
+                map.iter().map(|(key, item)| (self.restore(key), self.restore_json(item))).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    pub(crate) fn retain(&mut self, keeps_entity: impl Fn(&str) -> bool) {
+        self.0.retain(|token, _| {
+            TOKEN.captures(token).is_some_and(|found| keeps_entity(&found["entity"]))
+        });
+    }
+}
+
+impl fmt::Debug for Pseudonyms {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}

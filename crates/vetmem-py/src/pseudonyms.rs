@@ -1,0 +1,51 @@
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde_json::json;
+use vetmem::config;
+use vetmem::guard::Pseudonyms;
+
+use crate::fork::refuse_if_forked;
+use crate::store::{builder, settings};
+use crate::{detached, json, request};
+
+/// Replaces personal data by tokens, with no store.
+#[pyclass(frozen, module = "vetmem._native")]
+pub(crate) struct Pseudonymizer {
+    pseudonymizer: vetmem::Pseudonymizer,
+    may_run_a_model: bool,
+}
+
+#[pymethods]
+impl Pseudonymizer {
+    #[new]
+    fn new(
+        py: Python,
+        file: Option<PathBuf>,
+        overrides: &str,
+        key: Option<&[u8]>,
+    ) -> PyResult<Self> {
+        detached(py, || {
+            let data_dir = config::default_data_dir()?;
+            let config = settings(&data_dir, file, overrides)?;
+            let may_run_a_model = config.governance.pii.nlp_model != "none";
+            may_run_a_model.then(refuse_if_forked).transpose()?;
+            let random = builder(data_dir, config).pseudonymizer()?;
+            let pseudonymizer = key.map(|key| random.with_key(key)).unwrap_or(random);
+            Ok(Self { pseudonymizer, may_run_a_model })
+        })
+    }
+
+    fn pseudonymize(&self, py: Python, text: &str) -> PyResult<String> {
+        detached(py, || {
+            self.may_run_a_model.then(refuse_if_forked).transpose()?;
+            Ok(json!(self.pseudonymizer.pseudonymize(text)?).to_string())
+        })
+    }
+}
+
+/// Puts originals back in any JSON.
+#[pyfunction]
+pub(crate) fn restore(py: Python, reply: &str, pseudonyms: &str) -> PyResult<String> {
+    detached(py, || Ok(request::<Pseudonyms>(pseudonyms)?.restore_json(&json(reply)?).to_string()))
+}

@@ -1,0 +1,39 @@
+"""Pseudonyms, and who may see their originals."""
+
+import asyncio
+
+from conftest import BINARY, Command
+from mcp import Client, StdioServerParameters
+
+PII = {"enabled": True, "action": "pseudonymize", "nlp_model": "none"}
+NOTE = "The contact for the lease is ann@example.org."
+
+
+def test_reveal_needs_a_key_made_for_it(start, each_store):
+    server = start(**each_store, governance={"pii": PII})
+    plain = server.client()
+    flags = ["--tenant", "a", "--role", "reader", "--name", "desk", "--reveal"]
+    desk = server.client(server.run("keys", "create", *flags)["key"])
+    for text in (NOTE.replace("ann", "bob"), NOTE, NOTE.replace("ann", "cy")):
+        assert plain.post("/v1/notes", json={"text": text}).json()["redacted"]
+
+    query = {"query": "Who is ann@example.org?", "reveal": True}
+    assert plain.post("/v1/recall", json=query).status_code == 403
+    assert desk.post("/v1/recall", json=query).json()["results"][0]["text"] == NOTE
+    assert plain.get("/v1/audit").json()["events"][0]["action"] == "revealed"
+    hidden = desk.post("/v1/recall", json={**query, "reveal": False}).json()["results"][0]["text"]
+    assert server.run("--tenant", "a", "scan", NOTE)["text"] == hidden != NOTE
+
+
+def test_an_agent_sees_originals_only_by_its_flags(tmp_path):
+    command = Command(tmp_path, {"governance": {"pii": PII}})
+    command.run("remember", NOTE)
+
+    async def recall(*flags, **more):
+        args = ["mcp", "--data-dir", str(tmp_path), *flags]
+        async with Client(StdioServerParameters(command=BINARY, args=args)) as client:
+            return await client.call_tool("recall", {"query": "lease", **more})
+
+    assert "ann@" not in str(asyncio.run(recall()).structured_content)
+    assert asyncio.run(recall(reveal=True)).is_error
+    assert asyncio.run(recall("--reveal")).structured_content["results"][0]["text"] == NOTE
