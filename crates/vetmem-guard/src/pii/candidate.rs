@@ -1,5 +1,6 @@
 //! What a pattern has proposed, with all that a check may ask about it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::fields::Field;
@@ -37,6 +38,7 @@ pub(super) struct Candidate<'a> {
     pub(super) labels: Labels<'a>,
     /// The rule's last value, if that had its label.
     pub(super) previous: Option<Range<usize>>,
+    pub(super) label: OnceCell<Label>,
 }
 
 impl<'a> Candidate<'a> {
@@ -67,8 +69,12 @@ impl<'a> Candidate<'a> {
         self.value().chars().filter(char::is_ascii_digit).collect()
     }
 
-    /// By the nearest label in front, or else its field's name, or else the word straight behind.
     pub(super) fn label(&self) -> Label {
+        *self.label.get_or_init(|| self.find_label())
+    }
+
+    /// By the nearest label in front, or else its field's name, or else the word straight behind.
+    fn find_label(&self) -> Label {
         let Labels { vocabulary, own, hints } = self.labels;
         let bounds = self.field.map_or(0..self.text.len(), |field| field.span.clone());
         let start = self.span.start.saturating_sub(REACH_BEFORE).max(bounds.start);

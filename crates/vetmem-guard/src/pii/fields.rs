@@ -26,33 +26,53 @@ enum Heading<'a> {
 
 /// In order. Only a table or a block in which some name `is_telling` counts.
 pub(super) fn of<'a>(text: &'a str, is_telling: impl Fn(&str) -> bool) -> Vec<Field<'a>> {
-    let (mut fields, mut heading, mut start) = (Vec::new(), None::<Heading>, 0);
-    let mut is_in_drawn_table = false;
-    for line in text.split_inclusive(['\n', '\r']) {
-        let span = start..start + line.trim_end_matches(['\n', '\r']).len();
-        start += line.len();
-        let is_drawn = line.trim_start().starts_with('|');
-        if span.is_empty() {
-            // The second half of a CRLF is no blank line.
-            is_in_drawn_table &= slice(text, 0..span.start).ends_with('\r') && line == "\n";
-            continue;
-        }
-        match heading.as_ref().and_then(|above| above.fields(text, span.clone())) {
+    let (mut fields, mut heading) = (Vec::new(), None::<Heading>);
+    let mut above: Option<Range<usize>> = None;
+    // Most headings have nothing under them, so their names are looked up only once one has.
+    let mut is_known_telling = false;
+    for line in lines(text) {
+        let found = heading.as_ref().and_then(|heading| {
+            let found = heading.fields(text, line.clone())?;
+            (is_known_telling || heading.names().iter().any(|name| is_telling(name)))
+                .then_some(found)
+        });
+        is_known_telling = found.is_some();
+        match found {
             Some(found) => {
                 fields.extend(found.into_iter().filter(|field| field.span.len() >= MIN_VALUE_BYTES))
             }
-            // Only the first row of a table that is drawn with bars is its header.
-            None if is_drawn && is_in_drawn_table => heading = None,
-            None if start < text.len() => heading = Heading::of(text, span, &is_telling),
-            None => {}
+            None => {
+                // Only the first row of a table that is drawn with bars is its header.
+                let is_drawn =
+                    |span: &Range<usize>| slice(text, span.clone()).trim_start().starts_with('|');
+                let is_later_row = is_drawn(&line)
+                    && above
+                        .is_some_and(|above| is_drawn(&above) && is_adjacent(text, &above, &line));
+                let may_head = !is_later_row && line.end < text.len();
+                heading = may_head.then(|| Heading::of(text, line.clone())).flatten();
+            }
         }
-        is_in_drawn_table = is_drawn;
+        above = Some(line);
     }
     fields
 }
 
+/// The lines that are not empty, whatever ends them.
+fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    text.as_bytes().split(|&byte| byte == b'\n' || byte == b'\r').filter_map(move |line| {
+        let span = start..start + line.len();
+        start = span.end + 1;
+        (!line.is_empty()).then_some(span)
+    })
+}
+
+fn is_adjacent(text: &str, above: &Range<usize>, below: &Range<usize>) -> bool {
+    matches!(slice(text, above.end..below.start), "\n" | "\r" | "\r\n")
+}
+
 impl<'a> Heading<'a> {
-    fn of(text: &'a str, span: Range<usize>, is_telling: impl Fn(&str) -> bool) -> Option<Self> {
+    fn of(text: &'a str, span: Range<usize>) -> Option<Self> {
         let line = slice(text, span.clone());
         let is_name = |name: &str| {
             name.len() <= MAX_NAME_BYTES && name.split_whitespace().count() <= MAX_NAME_WORDS
@@ -61,7 +81,7 @@ impl<'a> Heading<'a> {
             let is_text = line.contains(['|', '>']);
             let block =
                 Self::Block { name: name.trim_matches([' ', '"']), indent: indent(line), is_text };
-            return (is_name(name.trim()) && is_telling(name)).then_some(block);
+            return is_name(name.trim()).then_some(block);
         }
         // A list of arguments in code also has commas.
         if line.ends_with(',') && line.starts_with([' ', '\t']) {
@@ -74,7 +94,14 @@ impl<'a> Heading<'a> {
             let is_data = |name: &&str| name.contains([':', '=', '@']) || name.ends_with('.');
             names.push(Some(slice(text, cell)).filter(|name| is_name(name) && !is_data(name))?);
         }
-        names.iter().any(|name| is_telling(name)).then_some(Self::Table { delimiter, names })
+        Some(Self::Table { delimiter, names })
+    }
+
+    fn names(&self) -> &[&'a str] {
+        match self {
+            Self::Table { names, .. } => names,
+            Self::Block { name, .. } => std::slice::from_ref(name),
+        }
     }
 
     /// The fields of a line, if it belongs under this heading.

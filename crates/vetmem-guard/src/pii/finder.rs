@@ -1,5 +1,6 @@
 //! Runs the rules, each only where it could match.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -180,6 +181,7 @@ impl<'a> Search<'a> {
             match_start: found.start(),
             labels: Labels { vocabulary: &rule.vocabulary, own: &rule.labels, hints: &rule.hints },
             previous: self.previous.clone(),
+            label: OnceCell::new(),
         }
     }
 

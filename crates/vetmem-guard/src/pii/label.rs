@@ -10,6 +10,8 @@ const IDLE_ENDINGS: [&str; 6] = ["numbers", "number", "num", "no", "nr", "s"];
 #[derive(Default)]
 pub(super) struct Vocabulary {
     labels: HashSet<String>,
+    /// The second words of those that have two.
+    pair_endings: HashSet<String>,
     /// Those in scripts without spaces, which are looked for inside words.
     unspaced: Vec<String>,
 }
@@ -18,31 +20,36 @@ fn is_unspaced(character: char) -> bool {
     character >= '\u{2e80}'
 }
 
-/// The words of `text`, with those in camelCase taken apart.
-fn words(text: &str) -> Vec<String> {
-    let (mut words, mut previous) = (Vec::<String>::new(), ' ');
-    for character in text.chars() {
-        let starts_word = !previous.is_alphabetic()
-            || (previous.is_lowercase() && character.is_uppercase())
-            || is_unspaced(previous) != is_unspaced(character);
-        match words.last_mut() {
-            _ if !character.is_alphabetic() => {}
-            Some(word) if !starts_word => word.extend(character.to_lowercase()),
-            _ => words.push(character.to_lowercase().collect()),
+/// The words of `text` from the last to the first, with those in camelCase taken apart.
+fn words_backwards(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_end_matches(|sign: char| !sign.is_alphabetic());
+        let (mut start, mut next) = text.char_indices().next_back()?;
+        for (at, letter) in text.char_indices().rev().skip(1) {
+            let is_hump = letter.is_lowercase() && next.is_uppercase();
+            if !letter.is_alphabetic() || is_hump || is_unspaced(letter) != is_unspaced(next) {
+                break;
+            }
+            (start, next) = (at, letter);
         }
-        previous = character;
-    }
-    words
+        let word;
+        (text, word) = text.split_at(start);
+        Some(word)
+    })
 }
 
 /// The form in which a vocabulary has `label`, unless it has no word or more than two.
 pub(super) fn spelt(label: &str) -> Option<String> {
-    let words = words(label);
+    let mut words: Vec<_> = words_backwards(label).map(str::to_lowercase).collect();
+    words.reverse();
     (1..=2).contains(&words.len()).then(|| words.join(" "))
 }
 
 impl Vocabulary {
     pub(super) fn add(&mut self, label: &str) {
+        if let Some((_, last)) = label.split_once(' ') {
+            self.pair_endings.insert(last.into());
+        }
         if self.labels.insert(label.into()) && label.contains(is_unspaced) {
             self.unspaced.push(label.into());
         }
@@ -50,22 +57,24 @@ impl Vocabulary {
 
     /// The label that is nearest to the end of `text`.
     pub(super) fn last_in(&self, text: &str) -> Option<&str> {
-        let words = words(text);
-        (0..words.len()).rev().find_map(|index| {
-            let (word, previous) = (&words[index], index.checked_sub(1).map(|at| &words[at]));
-            let pair = previous.and_then(|previous| self.get(&format!("{previous} {word}")));
-            pair.or_else(|| self.get(word)).or_else(|| self.last_inside(word))
-        })
+        let mut words = words_backwards(text).peekable();
+        while let Some(word) = words.next().map(str::to_lowercase) {
+            let previous = words.peek().filter(|_| stem_in(&self.pair_endings, &word).is_some());
+            let pair = previous.and_then(|previous| {
+                stem_in(&self.labels, &format!("{} {word}", previous.to_lowercase()))
+            });
+            let label =
+                pair.or_else(|| stem_in(&self.labels, &word)).or_else(|| self.last_inside(&word));
+            if label.is_some() {
+                return label;
+            }
+        }
+        None
     }
 
     /// The first word of `text`, if it is a label.
     pub(super) fn opening(&self, text: &str) -> Option<&str> {
-        self.get(words(text).first()?)
-    }
-
-    fn get(&self, words: &str) -> Option<&str> {
-        let stems = IDLE_ENDINGS.iter().filter_map(|ending| words.strip_suffix(ending));
-        [words].into_iter().chain(stems).find_map(|stem| self.labels.get(stem)).map(String::as_str)
+        stem_in(&self.labels, &words_backwards(text).last()?.to_lowercase())
     }
 
     fn last_inside(&self, word: &str) -> Option<&str> {
@@ -77,4 +86,9 @@ impl Vocabulary {
         });
         found.max().map(|(.., label)| label)
     }
+}
+
+fn stem_in<'a>(set: &'a HashSet<String>, words: &str) -> Option<&'a str> {
+    let stems = IDLE_ENDINGS.iter().filter_map(|ending| words.strip_suffix(ending));
+    [words].into_iter().chain(stems).find_map(|stem| set.get(stem)).map(String::as_str)
 }

@@ -43,17 +43,20 @@ pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
         return (text.into(), map);
     }
     let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(character) = rest.chars().next() {
+    let may_change = |byte: u8| !byte.is_ascii() || b"%&\\".contains(&byte);
+    loop {
+        let same;
+        map.align(plain.len(), text.len() - rest.len());
+        (same, rest) = rest.split_at(rest.bytes().position(may_change).unwrap_or(rest.len()));
+        plain.push_str(same);
+        let Some(character) = rest.chars().next() else { return (plain.into(), map) };
         let escape = matches!(character, '%' | '&' | '\\').then(|| unescape(rest)).flatten();
         let (character, length) = escape.unwrap_or((character, character.len_utf8()));
         if character.is_ascii() || !is_invisible(character) {
-            map.align(plain.len(), text.len() - rest.len());
             plain.push(plain_form(character).unwrap_or(character));
         }
         rest = rest.get(length..).unwrap_or_default();
     }
-    map.align(plain.len(), text.len());
-    (plain.into(), map)
 }
 
 /// The character that `text` opens with an escape of, and that escape's length.

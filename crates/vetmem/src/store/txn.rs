@@ -95,7 +95,13 @@ impl Txn<'_> {
             index.remove(tenant, revision)?;
         }
         let row = [Param::text(tenant), Param::revision(revision)];
-        self.db.execute("DELETE FROM sketches WHERE tenant = $1 AND revision = $2", &row)?;
+        // Left to itself, SQLite reads all of the tenant's sketches by their primary key.
+        let index =
+            if self.db.dialect().names_indexes { "INDEXED BY sketches_by_revision" } else { "" };
+        self.db.execute(
+            &format!("DELETE FROM sketches {index} WHERE tenant = $1 AND revision = $2"),
+            &row,
+        )?;
         self.db.execute("DELETE FROM records WHERE tenant = $1 AND revision = $2", &row)
     }
 

@@ -1,15 +1,16 @@
 //! Documents and introductions, which only the words around them give away.
 
-use crate::pii::candidate::Candidate;
+use crate::pii::candidate::{Candidate, Label};
 
 /// A device driver has numbers too.
 pub(super) fn licence(candidate: &mut Candidate) -> bool {
+    if !candidate.is_whole() || candidate.digits().len() < 5 || candidate.label() != Label::Own {
+        return false;
+    }
     let name = candidate.field.map_or("", |field| field.name);
     let near = format!("{name} {}", candidate.line_before(80)).to_lowercase();
     let mut words = near.split(|character: char| !character.is_alphabetic());
-    candidate.is_whole()
-        && candidate.digits().len() >= 5
-        && words.any(|word| word.contains("licen") || matches!(word, "dl" | "dln"))
+    words.any(|word| word.contains("licen") || matches!(word, "dl" | "dln"))
 }
 
 /// Grows a name from its first letter: one word, and any capitalised ones after it.
