@@ -68,7 +68,7 @@ impl Finder {
         if let Some(name) = key.filter(|_| fields.is_empty()) {
             fields.push(Field { name, span: 0..plain.len() });
         }
-        let (runs, is_awake) = (runs_of_digits(&plain), self.awake(&plain));
+        let (runs, is_awake) = (runs_of_digits(&plain), self.awake([&plain, key.unwrap_or_default()]));
         for (index, rule) in self.rules.iter().enumerate().filter(|(index, _)| is_awake[*index]) {
             let mut search = Search { rule, text: &plain, fields: &fields, previous: None };
             for window in windows(rule, &plain, &fields, &runs) {
@@ -80,9 +80,9 @@ impl Finder {
         }
     }
 
-    fn awake(&self, text: &str) -> Vec<bool> {
+    fn awake(&self, texts: [&str; 2]) -> Vec<bool> {
         let mut is_awake: Vec<bool> = self.rules.iter().map(|rule| rule.words.is_empty()).collect();
-        for word in self.words.find_overlapping_iter(text) {
+        for word in texts.into_iter().flat_map(|text| self.words.find_overlapping_iter(text)) {
             is_awake[self.woken[word.pattern().as_usize()]] = true;
         }
         is_awake

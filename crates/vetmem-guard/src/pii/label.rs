@@ -45,6 +45,12 @@ pub(super) fn spelt(label: &str) -> Option<String> {
     (1..=2).contains(&words.len()).then(|| words.join(" "))
 }
 
+/// What a text with `label` in it must have, in any ASCII case.
+pub(super) fn opening_of(label: &str) -> &str {
+    let ends = |sign: char| sign == ' ' || (!sign.is_ascii() && !is_unspaced(sign));
+    label.split(ends).next().unwrap_or_default()
+}
+
 impl Vocabulary {
     pub(super) fn add(&mut self, label: &str) {
         if let Some((_, last)) = label.split_once(' ') {

@@ -157,6 +157,11 @@ fn build(
         let sources = sources.iter().map(expand).collect();
         Pattern { sources, is_built_in, regex: OnceLock::new() }
     };
+    let needs_label = !entry.labels.is_empty() && !entry.alone;
+    let mut words = entry.words;
+    if is_built_in && needs_label {
+        words.extend(entry.labels.iter().map(|label| label::opening_of(label).to_owned()));
+    }
     Ok(Rule {
         id: entry.id,
         category,
@@ -167,12 +172,12 @@ fn build(
         unless: (!entry.unless.is_empty()).then(|| pattern(&entry.unless)),
         field: entry.field.map(|field| pattern(&[field])),
         check: entry.check.as_deref().map(checks::named).transpose()?,
-        needs_label: !entry.labels.is_empty() && !entry.alone,
+        needs_label,
         labels: entry.labels,
         hints: entry.hints,
         vocabulary: Arc::clone(vocabulary),
         digits: entry.digits,
-        words: entry.words,
+        words,
         matches: entry.matches,
         passes: entry.passes,
         digest: hex::encode(Sha256::digest(settings)),
