@@ -131,3 +131,9 @@ pub(crate) fn more_line(next: Option<i64>) -> Option<String> {
 pub(crate) fn to_the_second(time: vetmem::Timestamp) -> String {
     format!("{time:.0}")
 }
+
+pub(crate) fn describe_put(put: &vetmem::cache::Put) -> Vec<String> {
+    let detail = put.id.as_ref().or(put.refusal.as_ref().map(|refusal| &refusal.reason));
+    let heading = format!("{} {}", put.status, detail.map_or("", String::as_str));
+    [heading].into_iter().chain(finding_lines(&put.findings)).collect()
+}

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use vetmem::cache::Invalidation;
-use vetmem::memory::{NoteFilter, Selection};
+use vetmem::memory::{NoteFilter, Selection, Withheld};
 use vetmem::{
     Actor, Error, Import, Imported, NewNote, Page, Query, Result, Timestamp, Vetmem, parse_request,
 };
@@ -56,7 +56,7 @@ pub(crate) fn run(
         "history" => json!(memory.history(&id()?)?),
         "list" => json!(memory.list(&request(arguments)?, Page::all())?),
         "stats" => json!(memory.stats()?),
-        "export" => export(vetmem, &narrowed(&request(arguments)?)?)?,
+        "export" => collect(vetmem.export(&narrowed(&request(arguments)?)?)?)?,
         "forget" | "preview_forget" => {
             let which = request(arguments)?;
             let (memory, selection) = (vetmem.memory(&narrowed(&which)?), selection(which)?);
@@ -76,6 +76,9 @@ pub(crate) fn run(
             let which = request(arguments)?;
             json!(vetmem.cache(&narrowed(&which)?).invalidate(&invalidation(which)?)?)
         }
+        "cache_reject" => json!(cache.reject(request(arguments)?)?),
+        "cache_list" => json!(vetmem.cache(&narrowed(&request(arguments)?)?).list(Page::all())?),
+        "cache_export" => collect(vetmem.export_cache(&narrowed(&request(arguments)?)?)?)?,
         "cache_stats" => json!(cache.stats()?),
         "cache_entry" => guard::signed(
             vetmem.scanner().for_tenant(actor.tenant()).security(),
@@ -109,9 +112,9 @@ fn store(
     Ok(outcomes.into_iter().map(show).collect())
 }
 
-fn export(vetmem: &Vetmem, actor: &Actor) -> Result<Value> {
+fn collect(exported: impl Iterator<Item = Result<Result<Value, Withheld>>>) -> Result<Value> {
     let (mut rows, mut withheld) = (Vec::new(), Vec::new());
-    for row in vetmem.export(actor)? {
+    for row in exported {
         match row? {
             Ok(row) => rows.push(row),
             Err(broken) => withheld.push(broken),

@@ -156,6 +156,8 @@ impl Store {
                 status: found.status.to_string(),
                 matched: found.matched.map(|how| how.to_string()),
                 id: found.id,
+                matched_query: found.matched_query,
+                scrubbed: found.scrubbed,
                 response,
                 is_json,
                 similarity: found.similarity.unwrap_or_default(),
@@ -172,6 +174,8 @@ pub(crate) struct Found {
     status: String,
     matched: Option<String>,
     id: Option<String>,
+    matched_query: Option<String>,
+    scrubbed: bool,
     response: Option<String>,
     /// Whether the response is JSON, and not plain text.
     is_json: bool,

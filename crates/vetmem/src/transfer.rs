@@ -76,10 +76,7 @@ impl Vetmem {
         actor: &Actor,
     ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
         let is_of_subject = actor.subject().is_some();
-        let name_kind = |kind: RowKind, fields: Map<String, Value>| -> Map<String, Value> {
-            let kind = is_of_subject.then(|| ("kind".into(), json!(kind)));
-            kind.into_iter().chain(fields).collect()
-        };
+        let name_kind = |kind, fields| with_kind(is_of_subject.then_some(kind), fields);
         let (mut spool, mut session) = (Spool::new()?, self.engine.store.read()?);
         self.memory(actor).each_exported(&mut session, |note| {
             spool.push(&note.map(|note| match note.status {
@@ -94,8 +91,20 @@ impl Vetmem {
                 spool.push(&entry.map(|fields| name_kind(RowKind::Cache, fields)))
             })?;
         }
-        let rows = spool.into_rows::<Result<Value, RecordId>>()?;
-        Ok(rows.map(|row| Ok(row?.map_err(|id| Withheld::bad_seal(&id)))))
+        rows_of(spool)
+    }
+
+    /// The live cache entries of the tenant, or of the actor's subject, at one moment. Each row has
+    /// the `kind` `cache`, and [`Vetmem::import`] reads it.
+    pub fn export_cache(
+        &self,
+        actor: &Actor,
+    ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
+        let (mut spool, mut session) = (Spool::new()?, self.engine.store.read()?);
+        self.cache(actor).each_exported(&mut session, |entry| {
+            spool.push(&entry.map(|fields| with_kind(Some(RowKind::Cache), fields)))
+        })?;
+        rows_of(spool)
     }
 
     /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each.
@@ -120,4 +129,13 @@ impl Vetmem {
         };
         entries.into_iter().map(outcome).collect()
     }
+}
+
+fn with_kind(kind: Option<RowKind>, fields: Map<String, Value>) -> Map<String, Value> {
+    kind.map(|kind| ("kind".into(), json!(kind))).into_iter().chain(fields).collect()
+}
+
+fn rows_of(spool: Spool) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>>> {
+    let rows = spool.into_rows::<Result<Value, RecordId>>()?;
+    Ok(rows.map(|row| Ok(row?.map_err(|id| Withheld::bad_seal(&id)))))
 }

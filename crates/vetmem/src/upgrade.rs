@@ -23,7 +23,7 @@ impl Upgrade for Upgrader {
                 cache::sketch_of(hasher, &old.record)?
             }
             Kind::Query => sketch::encode(hasher, &old.record, "", &[]),
-            Kind::Key => None,
+            Kind::Key | Kind::Rejection => None,
         };
         Ok(Upgraded { record: old.record, sketch })
     }

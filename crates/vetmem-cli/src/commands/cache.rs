@@ -1,15 +1,16 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
-use serde_json::{Value, json};
+use serde_json::{Number, Value, json};
 use vetmem::ScanAs;
-use vetmem::cache::{GetStatus, Invalidation, Lookup, Put, PutStatus};
+use vetmem::cache::{CacheStats, Entry, EntryPage, GetStatus, Invalidation, Lookup, Match, PutStatus, Rejected};
 
+use super::transfer::{Import, print_rows};
 use crate::context::Context;
 use crate::failure::Result;
-use crate::flags::{TrustFlag, WriterFlag};
-use crate::output::{finding_lines, indented};
-use crate::rows::{Request, Rows, json_flag};
+use crate::flags::{PageFlags, TrustFlag, WriterFlag};
+use crate::output::{finding_lines, describe_put, indented, preview};
+use crate::rows::{Request, Rows, json_flag, number_flag};
 
 #[derive(Subcommand)]
 pub(crate) enum Cache {
@@ -19,7 +20,30 @@ pub(crate) enum Cache {
     Get(Question),
     /// Remove entries
     Invalidate(Invalidate),
-    /// Count the tenant's entries against its quota
+    /// Report that the hit for a question is wrong, so that those two never match again
+    Reject(Question),
+    /// List the entries, newest first
+    List {
+        /// Only this subject's
+        #[arg(long)]
+        subject: Option<String>,
+        #[command(flatten)]
+        page: PageFlags,
+    },
+    /// Print the entries as JSON Lines
+    Export {
+        /// Only this subject's
+        #[arg(long)]
+        subject: Option<String>,
+    },
+    /// Read what `cache export` wrote, through the controls
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        by: WriterFlag,
+    },
+    /// Count the tenant's entries against its quota, and what their hits saved
     Stats,
 }
 
@@ -62,6 +86,12 @@ pub(crate) struct PutArgs {
     /// The source itself
     #[arg(long)]
     source_ref: Option<String>,
+    /// The tokens that the answer cost, which each hit saves
+    #[arg(long, value_name = "TOKENS")]
+    cost_tokens: Option<u64>,
+    /// The seconds that it took
+    #[arg(long, value_name = "SECONDS", value_parser = number_flag)]
+    cost_s: Option<Number>,
 }
 
 #[derive(Args)]
@@ -87,12 +117,13 @@ impl Cache {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let out = &context.out;
         match self {
-            Self::Put(PutArgs { question, response, ttl_s, shared, source_type, source_ref }) => {
+            Self::Put(put) => {
                 let flags = json!({
-                    "response": response, "ttl_s": ttl_s, "shared": shared,
-                    "source_type": source_type, "source_ref": source_ref,
+                    "response": put.response, "ttl_s": put.ttl_s, "shared": put.shared,
+                    "source_type": put.source_type, "source_ref": put.source_ref,
+                    "cost_tokens": put.cost_tokens, "cost_s": put.cost_s,
                 });
-                question.each(context, flags, |cache, request| {
+                put.question.each(context, flags, |cache, request| {
                     let put = cache.put(request.parse()?)?;
                     out.refused_if(put.status != PutStatus::Stored);
                     out.show(&put, describe_put)
@@ -112,18 +143,23 @@ impl Cache {
                     vec![format!("invalidated {removed} entries")]
                 })
             }
+            Self::Reject(question) => question.each(context, json!({}), |cache, request| {
+                out.show(&cache.reject(request.parse()?)?, describe_rejection)
+            }),
+            Self::List { subject, page } => {
+                let actor = context.actor_for(subject.as_deref(), &WriterFlag::default())?;
+                let listed = context.open()?.cache(&actor).list(page.page())?;
+                out.refused_if(!listed.withheld.is_empty());
+                out.show(&listed, describe_page)
+            }
+            Self::Export { subject } => {
+                let actor = context.actor_for(subject.as_deref(), &WriterFlag::default())?;
+                print_rows(context, context.open()?.export_cache(&actor)?)
+            }
+            Self::Import { file, by } => Import::of_file(file, by).run(context),
             Self::Stats => {
-                let stats =
-                    context.open()?.cache(&context.actor(None, &WriterFlag::default())?).stats()?;
-                out.show(&stats, |it| {
-                    vec![
-                        format!(
-                            "entries  {} of {} ({} shared, {} expired)",
-                            it.entries, it.max_entries, it.shared, it.expired
-                        ),
-                        format!("bytes    {} of {}", it.bytes, it.max_bytes),
-                    ]
-                })
+                let actor = context.actor(None, &WriterFlag::default())?;
+                out.show(&context.open()?.cache(&actor).stats()?, describe_stats)
             }
         }
     }
@@ -153,17 +189,43 @@ impl Question {
     }
 }
 
-pub(super) fn describe_put(put: &Put) -> Vec<String> {
-    let detail = put.id.as_ref().or(put.refusal.as_ref().map(|refusal| &refusal.reason));
-    let heading = format!("{} {}", put.status, detail.map_or("", String::as_str));
-    [heading].into_iter().chain(finding_lines(&put.findings)).collect()
+fn describe_stats(stats: &CacheStats) -> Vec<String> {
+    let CacheStats { entries, max_entries, shared, expired, bytes, max_bytes, totals, .. } = stats;
+    let mut lines = vec![
+        format!("entries  {entries} of {max_entries} ({shared} shared, {expired} expired)"),
+        format!("bytes    {bytes} of {max_bytes}"),
+        format!("hits     {}, which saved {} tokens and {:.1} s", totals.hits, totals.saved_tokens, totals.saved_s),
+        format!("misses   {}", totals.misses),
+    ];
+    lines.extend(totals.reasons.iter().map(|(reason, count)| format!("{count:>12}  {reason}")));
+    lines
+}
+
+fn describe_rejection(rejected: &Rejected) -> Vec<String> {
+    let what = if rejected.invalidated { "invalidated" } else { "it will no longer match" };
+    let question = rejected.matched_query.iter().flat_map(|query| indented(query));
+    [format!("{what} {}", rejected.id)].into_iter().chain(question).collect()
+}
+
+fn describe_page(page: &EntryPage) -> Vec<String> {
+    let line = |entry: &Entry| {
+        let answer = entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
+        let about = entry.subject.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+        format!("{}  {about}{} → {}", entry.id, preview(&entry.query), preview(&answer))
+    };
+    let withheld = page.withheld.iter().map(ToString::to_string);
+    let more = page.next.map(|cursor| format!("more: --cursor {cursor}"));
+    let lines: Vec<_> = page.entries.iter().map(line).chain(withheld).chain(more).collect();
+    if lines.is_empty() { vec!["no entries".into()] } else { lines }
 }
 
 fn describe_lookup(lookup: &Lookup) -> Vec<String> {
-    let how = lookup.matched.map(|it| it.to_string()).or(lookup.reason.map(|it| it.to_string()));
-    let similarity =
-        lookup.similarity.map(|it| format!(", similarity {it:.3}")).unwrap_or_default();
-    let mut lines = vec![format!("{} ({}{similarity})", lookup.status, how.unwrap_or_default())];
+    let how = lookup.matched.map(|how| how.to_string()).or(lookup.reason.map(|why| why.to_string()));
+    let similarity = lookup.similarity.map(|cosine| format!(", similarity {cosine:.3}")).unwrap_or_default();
+    let scrubbed = if lookup.scrubbed { ", scrubbed" } else { "" };
+    let mut lines = vec![format!("{} ({}{similarity}{scrubbed})", lookup.status, how.unwrap_or_default())];
+    let matched = lookup.matched_query.as_ref().filter(|_| lookup.matched != Some(Match::Exact));
+    lines.extend(matched.map(|query| format!("  matched: {}", preview(query))));
     lines.extend(finding_lines(&lookup.findings));
     match &lookup.response {
         Some(Value::String(text)) => lines.extend(indented(text)),

@@ -5,7 +5,7 @@ use vetmem::cache::{Put, PutStatus};
 use vetmem::memory::{Remembered, Status};
 use vetmem::{Actor, Import, Imported, Vetmem};
 
-use super::cache::describe_put;
+use crate::output::describe_put;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input::Bounded;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::json;
-use vetmem::memory::read_zettelforge;
+use serde_json::{Value, json};
+use vetmem::memory::{Withheld, read_zettelforge};
 use vetmem::{NewNote, ScanAs, Vetmem};
 
 use super::ingest::Ingest;
@@ -37,9 +37,15 @@ const FIELDS: &[&str] = &[
     "superseded_by",
     "origin",
     "anomaly",
+    "held_by",
     "query",
     "response",
+    "shared",
+    "scrubbed",
+    "cost_tokens",
+    "cost_s",
     "context_digest",
+    "context_hash",
     "query_hash",
     "values_hash",
 ];
@@ -54,17 +60,24 @@ pub(crate) struct Export {
 impl Export {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
-        for row in context.open()?.export(&actor)? {
-            match row? {
-                Ok(exported) => json_line(&exported)?,
-                Err(withheld) => {
-                    context.out.refused_if(true);
-                    note(format_args!("vetmem: {withheld}"));
-                }
+        print_rows(context, context.open()?.export(&actor)?)
+    }
+}
+
+pub(super) fn print_rows(
+    context: &Context,
+    rows: impl Iterator<Item = vetmem::Result<vetmem::Result<Value, Withheld>>>,
+) -> Result<()> {
+    for row in rows {
+        match row? {
+            Ok(exported) => json_line(&exported)?,
+            Err(withheld) => {
+                context.out.refused_if(true);
+                note(format_args!("vetmem: {withheld}"));
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 #[derive(Args)]
@@ -86,6 +99,10 @@ pub(crate) struct Import {
 }
 
 impl Import {
+    pub(super) fn of_file(file: PathBuf, by: WriterFlag) -> Self {
+        Self { file: Some(file), dir: None, jsonl: None, by }
+    }
+
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let file = self.file.as_deref().or(self.jsonl.as_deref()).unwrap_or(Path::new("-"));
         if (file == "zettelforge") != self.dir.is_some() {

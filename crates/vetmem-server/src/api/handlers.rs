@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use vetmem::cache::Invalidation;
-use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection};
+use serde_json::Value;
+use vetmem::cache::{EntryPage, Invalidation};
+use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
 use vetmem::{Error, Import, Loss, Rescan, Result, Timestamp};
 
 use super::requests::{
-    Acknowledge, Acknowledged, Counts, Export, Exported, ForgetMany, Identity, Invalidate,
+    Acknowledge, Acknowledged, Counts, EntryListing, Export, Exported, ForgetMany, Identity, Invalidate,
     Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned, Rescanning,
     Rows, Scans, Verdicts,
 };
@@ -75,8 +76,22 @@ pub(super) fn forget_many(caller: &Caller, request: ForgetMany) -> Result<Forgot
 
 pub(super) fn export(caller: &Caller, request: Export) -> Result<Exported> {
     let Caller { vetmem, actor } = caller.narrowed(request.subject.as_deref())?;
+    collect(vetmem.export(&actor)?)
+}
+
+pub(super) fn export_cache(caller: &Caller, request: Export) -> Result<Exported> {
+    let Caller { vetmem, actor } = caller.narrowed(request.subject.as_deref())?;
+    collect(vetmem.export_cache(&actor)?)
+}
+
+pub(super) fn list_entries(caller: &Caller, listing: EntryListing) -> Result<EntryPage> {
+    let page = Paging { limit: listing.limit, cursor: listing.cursor }.page();
+    caller.narrowed(listing.subject.as_deref())?.cache().list(page)
+}
+
+fn collect(rows: impl Iterator<Item = Result<Result<Value, Withheld>>>) -> Result<Exported> {
     let mut exported = Exported::default();
-    for row in vetmem.export(&actor)? {
+    for row in rows {
         match row? {
             Ok(row) => exported.rows.push(row),
             Err(withheld) => exported.withheld.push(withheld),
@@ -89,7 +104,7 @@ pub(super) fn export(caller: &Caller, request: Export) -> Result<Exported> {
 pub(super) fn import(caller: &Caller, Rows { rows }: Rows) -> Result<Outcomes> {
     check_count(rows.len())?;
     let read = |(index, row)| {
-        Import::from_export(serde_json::Value::Object(row))
+        Import::from_export(Value::Object(row))
             .map_err(|why| Error::Invalid(format!("rows[{index}]: {why}")))
     };
     let rows = rows.into_iter().enumerate().map(read).collect::<Result<_>>()?;

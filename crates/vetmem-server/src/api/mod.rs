@@ -11,7 +11,7 @@ use vetmem::Role::{Admin, Reader, Writer};
 use vetmem::memory::Selection;
 
 use self::handlers::{
-    acknowledge, activity, export, forget_many, import, invalidate, list_notes, prune_audit,
+    acknowledge, activity, export, export_cache, forget_many, import, invalidate, list_entries, list_notes, prune_audit,
     rescan, scan_many, whoami,
 };
 use self::requests::{Id, Nothing, Paging};
@@ -140,10 +140,25 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             invalidate,
         ),
         Operation::new(
+            "cache_reject",
+            post("/v1/cache/reject"),
+            Writer,
+            "Report the hit for a question as wrong",
+            |caller, query| caller.cache().reject(query),
+        ),
+        Operation::new("cache_list", get("/v1/cache/entries"), Admin, "List entries, newest first", list_entries),
+        Operation::new(
+            "cache_export",
+            post("/v1/cache/export"),
+            Admin,
+            "Give the entries as rows that /v1/import takes",
+            export_cache,
+        ),
+        Operation::new(
             "cache_stats",
             get("/v1/cache/stats"),
             Reader,
-            "Count the tenant's entries",
+            "Count the tenant's entries, and what their hits saved",
             |caller, Nothing {}| caller.cache().stats(),
         ),
         Operation::new(

@@ -85,6 +85,16 @@ pub(super) struct Listing {
     pub(super) cursor: Option<i64>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EntryListing {
+    /// Only its entries.
+    pub(super) subject: Option<String>,
+    #[schemars(range(min = 1, max = 1000))]
+    pub(super) limit: Option<usize>,
+    pub(super) cursor: Option<i64>,
+}
+
 /// One of `source_ref`, `writer` and `all`, or a `subject`, or both.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -5,8 +5,8 @@ use serde_json::Value;
 use vetmem_guard::{Screened, Trust, Verdict};
 
 use super::entry::Body;
-use super::{Cache, Miss};
-use crate::store::{Header, Record};
+use super::{Cache, GetStatus, Lookup, Match, Miss};
+use crate::store::{Header, Record, Stored};
 use crate::{Result, time};
 
 impl Cache {
@@ -23,9 +23,35 @@ impl Cache {
         let body: Body = record.body()?;
         let Some(verdict) = self.screen_again(record, &body)? else { return Ok(Ok(body)) };
         Ok(match verdict.into_parts().1 {
-            Ok((response, _)) => Ok(Body { response: response.into_inner(), ..body }),
+            Ok((response, query)) => Ok(Body {
+                is_scrubbed: (*response != body.response).then_some(true).or(body.is_scrubbed),
+                response: response.into_inner(),
+                query: query.into_inner(),
+                ..body
+            }),
             Err(_) => Err(Miss::Policy),
         })
+    }
+
+    /// `body` is what [`Cache::admit`] gave for `record`.
+    pub(super) fn hit(&self, matched: Match, record: &Record, body: Body, similarity: f32) -> Lookup {
+        Lookup {
+            status: GetStatus::Hit,
+            matched: Some(matched),
+            id: Some(record.id().to_string()),
+            trust: Some(record.facts.trust),
+            scrubbed: self.is_scrubbed(&body),
+            matched_query: (record.header.tenant == self.tenant()).then_some(body.query),
+            response: Some(body.response),
+            saved: body.cost,
+            reason: None,
+            ..Lookup::miss(Miss::NoCandidate, Some(similarity))
+        }
+    }
+
+    pub(super) fn is_scrubbed(&self, body: &Body) -> bool {
+        let looks_so = || self.scanner().cache.responses().has_placeholder(&body.response.to_string());
+        body.is_scrubbed.unwrap_or_else(looks_so)
     }
 
     /// The other tenants whose shared entries this one may be served.

@@ -1,42 +1,48 @@
-//! Three ways to find an entry, and one way to serve it.
-
-use std::sync::atomic::Ordering;
+//! The ways to find an entry, from the quickest to the slowest.
 
 use vetmem_guard::{Findings, Screened};
 
+use super::choose::{self, Near};
 use super::entry::Body;
-use super::identity::{self, Context};
 use super::question::Question;
 use super::recent::Answer;
-use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part};
+use super::source::Source;
+use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part, identity};
 use crate::Result;
 use crate::config::MatchMode;
 use crate::embed::Vectors;
-use crate::hasher::Hasher;
 use crate::index::{self, QUANTISATION_SLACK, sketch, take_best};
-use crate::keyring::KeyedHash;
-use crate::store::{
-    Checked, Event, Header, Kind, Partition, Record, RecordId, Scope, Select, Session, Stored,
-};
+use crate::store::{Checked, Event, Kind, Partition, Record, RecordId, Select, Session, Stored};
 
-/// How many of the nearest questions are put through the checks.
+/// How many of the nearest questions are read, besides those that may vote.
 const MAX_CANDIDATES: usize = 16;
 
-/// One set of entries that a request may be answered from.
-struct Source<'a> {
-    hasher: Hasher<'a>,
-    partition: Partition,
-    /// The request's context.
-    scope: KeyedHash,
-    /// Another tenant's private entries are never read, so they cannot even colour a miss.
-    only_shared: bool,
+/// A question further than this from the one asked has no vote.
+const MIN_VOTER_SIMILARITY: f32 = 0.4;
+
+/// The entry behind a hit, with the scrubbed question that it answered.
+pub(super) struct Served {
+    pub(super) record: Record,
+    pub(super) asked: String,
 }
 
-/// An entry whose question is near the one asked.
-struct Near {
+struct Hit {
+    matched: Match,
+    record: Record,
+    body: Body,
+    similarity: f32,
+}
+
+impl Hit {
+    fn of(matched: Match, Near { record, body, similarity, .. }: Near) -> Self {
+        Self { matched, record, body, similarity }
+    }
+}
+
+/// An entry that the index has proposed, and whose seal holds.
+struct Candidate {
     record: Record,
     similarity: f32,
-    /// Whether the same values were scrubbed from both.
     has_same_values: bool,
 }
 
@@ -44,6 +50,7 @@ struct Near {
 struct Search<'a> {
     cache: &'a Cache,
     request: &'a CacheQuery,
+    partition: &'a Partition,
     scrubbed: &'a Screened,
     /// The first refusal, which is of the nearest entry.
     refused: Option<Lookup>,
@@ -54,11 +61,18 @@ struct Search<'a> {
 impl Cache {
     /// The cached answer to this question in this context, or the reason that there is none.
     pub fn get(&self, request: CacheQuery) -> Result<Lookup> {
-        if let Some(hit) = self.repeated(&request)? {
-            self.counts().hits.fetch_add(1, Ordering::Relaxed);
-            return Ok(hit);
+        let lookup = match self.repeated(&request)? {
+            Some(hit) => hit,
+            None => self.search(&request)?.0,
+        };
+        if lookup.status != GetStatus::Blocked {
+            self.local.tally.count(self.tenant(), &lookup);
         }
-        let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        Ok(lookup)
+    }
+
+    pub(super) fn search(&self, request: &CacheQuery) -> Result<(Lookup, Option<Served>)> {
+        let partition = &self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
         let guard = self.scanner().cache.queries().trusting(self.actor.trust_of(request.trust)?);
         let (findings, scrubbed) = match guard.screen("/query", &request.query)?.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
@@ -66,27 +80,28 @@ impl Cache {
                 let refusal = Some(self.refuse("cache_query_blocked", &findings, &violation)?);
                 let reason = if violation.is_injection() { Miss::Injection } else { Miss::Size };
                 let status = GetStatus::Blocked;
-                return Ok(Lookup { status, findings, refusal, ..Lookup::miss(reason, None) });
+                return Ok((Lookup { status, findings, refusal, ..Lookup::miss(reason, None) }, None));
             }
         };
         if findings.attack().is_some() {
             self.log("cache_query_flagged", &findings)?;
         }
-        let mut search = Search {
-            cache: self,
-            request: &request,
-            scrubbed: &scrubbed,
-            refused: None,
-            withheld: Vec::new(),
-        };
-        let hit = search.run(&self.sources(&partition, &request), &findings)?;
-
+        let (refused, withheld) = Default::default();
+        let mut search = Search { cache: self, request, partition, scrubbed: &scrubbed, refused, withheld };
+        let hit = search.run(&self.sources(partition, request.context.as_ref()))?;
         self.report_withheld(&search.withheld)?;
-        let counts = self.counts();
-        (if hit.is_some() { &counts.hits } else { &counts.misses }).fetch_add(1, Ordering::Relaxed);
-        let lookup =
-            hit.or(search.refused).unwrap_or_else(|| Lookup::miss(Miss::NoCandidate, None));
-        Ok(Lookup { findings, ..lookup })
+
+        let Some(Hit { matched, record, body, similarity }) = hit else {
+            let miss = search.refused.unwrap_or_else(|| Lookup::miss(Miss::NoCandidate, None));
+            return Ok((Lookup { findings, ..miss }, None));
+        };
+        // Any other hit must give way as soon as the asker has an entry for exactly this.
+        if matched == Match::Exact && search.is_own(&record) && findings.attack().is_none() {
+            let answer = Answer { record: record.clone(), findings: findings.clone() };
+            self.local.l1.keep(&self.actor, request, answer);
+        }
+        let lookup = Lookup { findings, ..self.hit(matched, &record, body, similarity) };
+        Ok((lookup, Some(Served { record, asked: scrubbed.into_inner() })))
     }
 
     /// The L1's answer. The guard never changes, so a query that it has passed needs no rescan.
@@ -100,22 +115,8 @@ impl Cache {
         if !self.engine.store.holds(&record.header)? {
             return Ok(None);
         }
-        Ok(self.admit(record)?.ok().map(|body| Lookup {
-            findings: findings.clone(),
-            ..Lookup::hit(Match::Exact, record, body.response, 1.0)
-        }))
-    }
-
-    /// The subject's entries, then the tenant's common ones, then those that others share.
-    fn sources(&self, partition: &Partition, request: &CacheQuery) -> Vec<Source<'_>> {
-        let context = Context::new(request.context.as_ref());
-        let source = |tenant, partition| {
-            let hasher = self.engine.hasher(tenant);
-            let scope = context.scope(hasher, &partition);
-            Source { hasher, partition, scope, only_shared: tenant != self.tenant() }
-        };
-        let own = partition.and_common().into_iter().map(|own| source(self.tenant(), own));
-        own.chain(self.sharers().map(|tenant| source(tenant, Partition::Common))).collect()
+        let hit = |body| Lookup { findings: findings.clone(), ..self.hit(Match::Exact, record, body, 1.0) };
+        Ok(self.admit(record)?.ok().map(hit))
     }
 
     /// One request adds one event, however many entries it was denied.
@@ -133,137 +134,149 @@ impl Cache {
     }
 }
 
-impl Source<'_> {
-    fn has(&self, header: &Header) -> bool {
-        header.kind == Kind::Cache
-            && header.partition == self.partition
-            && header.scope.as_ref() == Some(&self.scope)
-            && (header.shared || !self.only_shared)
-    }
-}
-
 impl Search<'_> {
     /// A subject's own answer comes before a common one, even if that is the more exact.
-    fn run(&mut self, sources: &[Source], findings: &Findings) -> Result<Option<Lookup>> {
+    fn run(&mut self, sources: &[Source]) -> Result<Option<Hit>> {
         let engine = &self.cache.engine;
-        let has_subject = sources.first().is_some_and(|first| first.partition != Partition::Common);
-        let (personal, general) = sources.split_at(usize::from(has_subject));
+        let personal = sources.iter().take_while(|source| source.partition != Partition::Common);
+        let (personal, general) = sources.split_at(personal.count());
         let mut embedded = None;
-        for (rank, tier) in
-            [personal, general].into_iter().filter(|tier| !tier.is_empty()).enumerate()
-        {
+        for tier in [personal, general].into_iter().filter(|tier| !tier.is_empty()) {
             let mut session = engine.store.read()?;
-            let l1_findings = (rank == 0 && findings.attack().is_none()).then_some(findings);
-            if let Some(hit) = self.exact(&mut session, tier, l1_findings)? {
+            if let Some(hit) = self.by_hash(&mut session, tier, Match::Exact)? {
                 return Ok(Some(hit));
             }
-            let is_personal = has_subject && rank == 0;
-            if self.cache.settings().match_mode == MatchMode::Exact
-                || (is_personal && is_empty(&mut session, &tier[0])?)
-            {
+            if self.cache.settings().match_mode == MatchMode::Exact {
+                continue;
+            }
+            if let Some(hit) = self.by_hash(&mut session, tier, Match::Semantic)? {
+                return Ok(Some(hit));
+            }
+            let mut filled = Vec::new();
+            for source in tier {
+                filled.extend((!source.is_empty(&mut session)?).then_some(source));
+            }
+            if filled.is_empty() {
                 continue;
             }
             drop(session);
+            let asked = Question::parse(self.scrubbed);
             let embedded = match &embedded {
                 Some(embedded) => embedded,
-                None => embedded.insert(engine.embedding.embed(embedded_part(self.scrubbed))?),
+                None => embedded.insert(engine.embedding.embed(embedded_part(&asked.mended(self.scrubbed)))?),
             };
             let mut session = engine.store.read()?;
             session.check_model(&embedded.model)?;
-            if let Some(hit) = self.semantic(&mut session, tier, &embedded.vectors)? {
+            if let Some(hit) = self.by_vector(&mut session, &filled, &asked, &embedded.vectors)? {
                 return Ok(Some(hit));
             }
         }
         Ok(None)
     }
 
-    /// With `l1_findings`, a hit in the first source is kept in the L1. A hit in any other must
-    /// give way as soon as the first has an entry of its own.
-    fn exact(
-        &mut self,
-        session: &mut Session,
-        sources: &[Source],
-        mut l1_findings: Option<&Findings>,
-    ) -> Result<Option<Lookup>> {
+    /// By the query as it was asked, for an exact match, or else by its plain form.
+    fn by_hash(&mut self, session: &mut Session, sources: &[Source], matched: Match) -> Result<Option<Hit>> {
         for source in sources {
-            let lookup = identity::of_query(source.hasher, &self.request.query);
-            let row = session
-                .find(source.hasher.tenant, Select { lookup: Some(&lookup), ..select(source) })?;
-            let findings = l1_findings.take().cloned();
+            let (hasher, query) = (source.hasher, &self.request.query);
+            let select = match matched {
+                Match::Exact => Select { lookup: Some(&identity::of_query(hasher, query)), ..source.select() },
+                _ => {
+                    let values = identity::of_values(hasher, query, self.scrubbed);
+                    Select { other_lookup: Some(&identity::of_plain(hasher, self.scrubbed, &values)), ..source.select() }
+                }
+            };
+            let row = session.find(hasher.tenant, select)?;
             if let Some(record) = self.sound(source, row, 1.0)
                 && let Some(body) = self.admit(&record, 1.0)?
+                && ((matched == Match::Exact && self.is_own(&record)) || !self.is_rejected(session, &record, 1.0)?)
             {
-                let hit = Lookup::hit(Match::Exact, &record, body.response, 1.0);
-                if let Some(findings) = findings {
-                    let Cache { local, actor, .. } = self.cache;
-                    local.l1.keep(actor, self.request, Answer { record, findings });
-                }
-                return Ok(Some(hit));
+                return Ok(Some(Hit { matched, record, body, similarity: 1.0 }));
             }
         }
         Ok(None)
     }
 
-    fn semantic(
+    fn by_vector(
         &mut self,
         session: &mut Session,
-        sources: &[Source],
+        sources: &[&Source],
+        asked: &Question,
         vectors: &Vectors,
-    ) -> Result<Option<Lookup>> {
-        let mut near = Vec::new();
+    ) -> Result<Option<Hit>> {
+        let settings = self.cache.settings();
+        let mut found = Vec::new();
         for source in sources {
-            near.extend(self.nearest(session, source, vectors)?);
+            found.extend(self.nearest(session, source, vectors)?);
         }
-        near.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
+        found.sort_by(|a, b| b.similarity.total_cmp(&a.similarity));
 
-        let (asked, mode) = (Question::parse(self.scrubbed), self.cache.settings().match_mode);
-        for Near { record, similarity, has_same_values } in near {
-            let Some(body) = self.admit(&record, similarity)? else { continue };
-            if !has_same_values {
-                self.refuse(Miss::PersonalData, similarity);
-            } else if let Err(check) =
-                asked.compare(&Question::parse(&body.query), similarity, mode)
-            {
-                self.refuse(Miss::Differs(check), similarity);
-            } else {
-                return Ok(Some(Lookup::hit(Match::Semantic, &record, body.response, similarity)));
+        let mut near = Vec::new();
+        for Candidate { record, similarity, has_same_values } in found {
+            let is_candidate = similarity >= settings.similarity_threshold;
+            let body = match is_candidate {
+                true => self.admit(&record, similarity)?,
+                false => self.cache.admit(&record)?.ok(),
+            };
+            let Some(body) = body else { continue };
+            let question = Question::parse(&body.query);
+            let entry = Near { record, body, question, similarity, has_same_values };
+            match entry.answers(asked, settings.match_mode) {
+                _ if !is_candidate => {}
+                Ok(_) if self.is_rejected(session, &entry.record, similarity)? => {}
+                Ok(matched) => return Ok(Some(Hit::of(matched, entry))),
+                Err(reason) => self.refuse(reason, similarity),
+            }
+            near.push(entry);
+        }
+        let has_votes = settings.match_mode == MatchMode::Consensus;
+        let voters = has_votes.then(|| choose::consensus(asked, &near, settings)).flatten();
+        let Some(voters) = voters else { return Ok(None) };
+        for Near { record, similarity, .. } in voters {
+            if self.is_rejected(session, record, *similarity)? {
+                self.refused = Some(Lookup::miss(Miss::Rejected, Some(*similarity)));
+                return Ok(None);
             }
         }
-        Ok(None)
+        Ok(Some(Hit::of(Match::Consensus, near.swap_remove(0))))
     }
 
-    /// The source's entries that are near enough.
-    fn nearest(
-        &mut self,
-        session: &mut Session,
-        source: &Source,
-        vectors: &Vectors,
-    ) -> Result<Vec<Near>> {
-        let (engine, hasher) = (&self.cache.engine, source.hasher);
-        let threshold = self.cache.settings().similarity_threshold;
+    /// The source's entries that are near enough to be served, or to vote.
+    fn nearest(&mut self, session: &mut Session, source: &Source, vectors: &Vectors) -> Result<Vec<Candidate>> {
+        let (engine, hasher, settings) = (&self.cache.engine, source.hasher, self.cache.settings());
+        let (floor, most) = match settings.match_mode {
+            MatchMode::Consensus => {
+                let floor = settings.similarity_threshold.min(MIN_VOTER_SIMILARITY);
+                (floor, MAX_CANDIDATES + settings.consensus_votes)
+            }
+            _ => (settings.similarity_threshold, MAX_CANDIDATES),
+        };
         let search = index::Search {
             scope: Some(&source.scope),
             only_shared: source.only_shared,
             ..index::Search::new(Kind::Cache, std::slice::from_ref(&source.partition), vectors)
         };
-        let mut candidates = engine.indexes.search(session, hasher, &search)?.candidates;
-        candidates.retain(|candidate| candidate.cosine >= threshold - QUANTISATION_SLACK);
+        let mut proposed = engine.indexes.search(session, hasher, &search)?.candidates;
+        proposed.retain(|entry| entry.cosine >= floor - QUANTISATION_SLACK);
 
         // Many people may have asked the same of their own addresses. This one's must come first.
         let values = identity::of_values(hasher, &self.request.query, self.scrubbed);
         let label = sketch::text_label(hasher, &source.partition, values.as_str());
         let rank = |entry: &index::Candidate| entry.cosine + f32::from(entry.text == label);
         let mut near = Vec::new();
-        for candidate in take_best(&mut candidates, MAX_CANDIDATES, rank) {
-            let row = session.record(hasher.tenant, candidate.revision)?;
-            if let Some(record) = self.sound(source, row, candidate.cosine) {
+        for entry in take_best(&mut proposed, most, rank) {
+            let row = session.record(hasher.tenant, entry.revision)?;
+            if let Some(record) = self.sound(source, row, entry.cosine) {
                 let similarity = record.vectors.nearest(vectors.first()).min(1.0);
                 let has_same_values = record.body::<Body>()?.values == values;
-                near.push(Near { record, similarity, has_same_values });
+                near.push(Candidate { record, similarity, has_same_values });
             }
         }
-        near.retain(|entry| entry.similarity >= threshold);
+        near.retain(|entry| entry.similarity >= floor);
         Ok(near)
+    }
+
+    fn is_own(&self, record: &Record) -> bool {
+        record.header.tenant == self.cache.tenant() && record.header.partition == *self.partition
     }
 
     /// The record in `row`, if its seal holds and says that it is one of the source's.
@@ -285,6 +298,14 @@ impl Search<'_> {
         Ok(admitted.ok())
     }
 
+    fn is_rejected(&mut self, session: &mut Session, record: &Record, similarity: f32) -> Result<bool> {
+        let is_rejected = self.cache.is_rejected(session, self.partition, self.scrubbed, record)?;
+        if is_rejected {
+            self.refuse(Miss::Rejected, similarity);
+        }
+        Ok(is_rejected)
+    }
+
     fn withhold(&mut self, owner: &str, id: &RecordId, reason: Miss, similarity: f32) {
         let is_news = matches!(reason, Miss::BadSeal | Miss::Policy)
             && !self.withheld.iter().any(|(known, _)| known == id);
@@ -297,18 +318,4 @@ impl Search<'_> {
     fn refuse(&mut self, reason: Miss, similarity: f32) {
         self.refused.get_or_insert_with(|| Lookup::miss(reason, Some(similarity)));
     }
-}
-
-fn select<'a>(source: &'a Source) -> Select<'a> {
-    Select {
-        partition: Some(&source.partition),
-        scope: Some(Scope::Is(&source.scope)),
-        shared: source.only_shared.then_some(true),
-        ..Select::kind(Kind::Cache)
-    }
-}
-
-/// A subject with no entry in this context is not worth embedding the query for.
-fn is_empty(session: &mut Session, source: &Source) -> Result<bool> {
-    Ok(session.revisions(source.hasher.tenant, select(source), 1)?.is_empty())
 }

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use vetmem_guard::Screened;
 
+use super::question;
 use crate::hasher::Hasher;
 use crate::keyring::KeyedHash;
 use crate::store::Partition;
@@ -28,19 +29,42 @@ impl Context {
         ContextDigest(Sha256::digest(&self.0).into())
     }
 
-    /// A subject's entries are exported, so their scope must follow from the digest alone.
+    /// The scope of the entries that are put in this context.
     pub(super) fn scope(&self, hasher: Hasher, partition: &Partition) -> KeyedHash {
         match partition {
             Partition::Common => hasher.signer("context").field(&self.0).hash(),
-            Partition::Subject(_) => self.digest().scope(hasher),
+            Partition::Subject(_) => self.digest().scope(hasher, partition),
         }
+    }
+
+    /// That, and then the scope of the imported ones if it is another.
+    pub(super) fn scopes(&self, hasher: Hasher, partition: &Partition) -> Vec<KeyedHash> {
+        let mut scopes = vec![self.scope(hasher, partition), self.digest().scope(hasher, partition)];
+        scopes.dedup();
+        scopes
     }
 }
 
 impl ContextDigest {
-    pub(super) fn scope(&self, hasher: Hasher) -> KeyedHash {
-        hasher.signer("context digest").field(self.0).hash()
+    /// An export has only the digest, so the scope of an imported entry must follow from that.
+    pub(super) fn scope(&self, hasher: Hasher, partition: &Partition) -> KeyedHash {
+        let none = Context::new(None);
+        match partition {
+            Partition::Common if *self == none.digest() => none.scope(hasher, partition),
+            _ => hasher.signer("context digest").field(self.0).hash(),
+        }
     }
+}
+
+/// Of a scrubbed query without its courtesies, with the values that were scrubbed from it.
+pub(super) fn of_plain(hasher: Hasher, scrubbed: &str, values: &KeyedHash) -> KeyedHash {
+    hasher.signer("plain query").field(question::plain(scrubbed)).field(values.as_str()).hash()
+}
+
+/// Of two plain queries, in either order.
+pub(super) fn of_pair(hasher: Hasher, mut pair: [&str; 2]) -> KeyedHash {
+    pair.sort_unstable();
+    hasher.signer("pair").field(pair[0]).field(pair[1]).hash()
 }
 
 /// Of the query as asked, so that two that scrub to the same text stay apart. Case and inner

@@ -1,10 +1,8 @@
 //! Removing entries, and counting them.
 
-use std::sync::atomic::Ordering;
-
 use serde::Serialize;
 
-use super::{Cache, identity};
+use super::{Cache, Totals, identity};
 use crate::store::{Event, Expiry, Kind, Select};
 use crate::{Result, Role, time};
 
@@ -43,6 +41,8 @@ pub struct CacheStats {
     pub hits: u64,
     /// Its misses, in this process.
     pub misses: u64,
+    /// Its hits and what they saved, in all processes. Another's latest seconds may be missing.
+    pub totals: Totals,
 }
 
 impl Cache {
@@ -80,7 +80,7 @@ impl Cache {
         let shared = Select { shared: Some(true), ..all };
         let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
         let usage = session.usage(tenant, all)?;
-        let (quota, counts) = (self.quota(), self.counts());
+        let (quota, counts) = (self.quota(), self.local.tally.of_process(tenant));
         Ok(CacheStats {
             tenant: tenant.into(),
             entries: usage.records,
@@ -89,8 +89,9 @@ impl Cache {
             bytes: usage.bytes,
             max_entries: quota.entries,
             max_bytes: quota.bytes,
-            hits: counts.hits.load(Ordering::Relaxed),
-            misses: counts.misses.load(Ordering::Relaxed),
+            hits: counts.hits,
+            misses: counts.misses,
+            totals: self.local.tally.of_store(&mut session, tenant)?,
         })
     }
 }

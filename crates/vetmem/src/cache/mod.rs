@@ -1,40 +1,50 @@
 //! A response cache that answers only the question asked.
 //!
-//! An entry is found in this process's L1, by its exact hash in the store, or by its vector. The
-//! last only proposes: [`Check`]s on the two questions' words then decide. However it was found,
-//! an entry is served only through `Cache::admit`.
+//! An entry is found in this process's L1, by the hash of its query or of that query's plain form,
+//! or by its vector. The last only proposes: `choose` then decides from the two questions' words,
+//! or from the answers of several. However it was found, an entry is served only through `admit`.
 
 mod admit;
+mod browse;
+mod choose;
 mod entry;
 mod get;
 mod identity;
 mod invalidate;
 mod ledger;
+mod lookup;
 mod put;
 mod question;
 mod recent;
+mod reject;
 mod rescreen;
+mod source;
+mod totals;
 mod transfer;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 use vetmem_guard::{Findings, SecurityViolation, Violation};
 
+pub use self::browse::{Entry, EntryPage};
 pub(crate) use self::entry::Body;
-pub use self::entry::{CacheQuery, GetStatus, Lookup, Match, Miss, NewEntry, Put, PutStatus};
+pub use self::entry::{NewEntry, Put, PutStatus};
 pub use self::invalidate::{CacheStats, Invalidation};
 use self::ledger::Ledger;
+pub use self::lookup::{CacheQuery, GetStatus, Lookup, Match, Miss};
 pub use self::question::Check;
 use self::recent::Recent;
+pub use self::reject::Rejected;
+use self::totals::Tally;
+pub use self::totals::Totals;
 use crate::budget::Budgeted;
 use crate::config::{CacheConfig, Quota, TenantConfig};
 use crate::engine::Engine;
 use crate::hasher::Hasher;
 use crate::index::sketch;
 use crate::store::{Event, Record};
-use crate::{Actor, Config, Result, Scanner};
+use crate::{Actor, Result, Scanner};
 
 /// One tenant's view of the cache, as one actor may use it.
 #[derive(Clone)]
@@ -47,22 +57,15 @@ pub struct Cache {
 /// What a process keeps of the cache between calls.
 pub(crate) struct Local {
     l1: Recent,
-    counts: moka::sync::Cache<String, Arc<Counts>>,
+    tally: Tally,
     ledgers: Budgeted<String, Mutex<Ledger>>,
 }
 
-#[derive(Default)]
-struct Counts {
-    hits: AtomicU64,
-    misses: AtomicU64,
-}
-
 impl Local {
-    pub(crate) fn new(config: &Config, budget_kb: u64) -> Self {
-        const MAX_COUNTED_TENANTS: u64 = 100_000;
+    pub(crate) fn new(engine: &Arc<Engine>, budget_kb: u64) -> Self {
         Self {
-            l1: Recent::new(config.cache.l1_max_items),
-            counts: moka::sync::Cache::new(MAX_COUNTED_TENANTS),
+            l1: Recent::new(engine.config.cache.l1_max_items),
+            tally: Tally::new(Arc::clone(engine)),
             ledgers: Budgeted::new(budget_kb),
         }
     }
@@ -94,10 +97,6 @@ impl Cache {
         let megabytes = own.and_then(|own| own.memory_quota_mb).unwrap_or(common.memory_quota_mb);
         let entries = own.and_then(|own| own.max_entries).unwrap_or(common.max_entries);
         Quota { entries, bytes: (megabytes * 1024.0 * 1024.0) as u64 }
-    }
-
-    fn counts(&self) -> Arc<Counts> {
-        self.local.counts.get_with_by_ref(self.tenant(), Arc::default)
     }
 
     fn hasher(&self) -> Hasher<'_> {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use vetmem_guard::{Findings, Screened, SecurityViolation, Trust, Verdict, Violation};
+use vetmem_guard::{Action, Findings, Screened, SecurityViolation, Trust, Verdict, Violation};
 
-use super::entry::{Body, ScreenedBody};
+use super::entry::{Body, Cost, PastContext, ScreenedBody};
 use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::actor::check_name;
@@ -13,6 +13,8 @@ use crate::config::{MatchMode, Quota};
 use crate::store::{Event, Kind, Partition, Record, Revision, Scope, Select, Stored, Txn};
 use crate::subject::Subject;
 use crate::{Error, Result, Role, time};
+
+const MAX_COST_S: f64 = 1e6;
 
 impl Cache {
     /// Caches an answer, in place of any for the same subject, query and context. If the tenant's
@@ -24,6 +26,10 @@ impl Cache {
         let subject = self.actor.subject_of(self.hasher(), entry.subject.as_deref())?;
         if entry.shared && subject.partition != Partition::Common {
             return Err(Error::Invalid("an entry that has a subject cannot be shared".into()));
+        }
+
+        if entry.cost_s.is_some_and(|seconds| !(0.0..=MAX_COST_S).contains(&seconds)) {
+            return Err(Error::Invalid(format!("cost_s must be from 0 to {MAX_COST_S}")));
         }
 
         let (context, mut findings) = (Context::new(entry.context.as_ref()), Findings::default());
@@ -56,15 +62,19 @@ impl Cache {
         }
 
         let sketch = sketch_of(self.hasher(), &record)?;
+        let scopes = match entry.past {
+            Some(_) => Vec::from_iter(record.header.scope.clone()),
+            None => context.scopes(self.hasher(), &record.header.partition),
+        };
         self.engine.store.write(self.tenant(), |txn| {
             model.iter().try_for_each(|model| txn.claim_model(model))?;
-            let same = Select {
-                partition: Some(&record.header.partition),
-                lookup: record.header.lookup.as_ref(),
-                scope: record.header.scope.as_ref().map(Scope::Is),
-                ..Select::kind(Kind::Cache)
-            };
-            let replaces = txn.revisions(self.tenant(), same, 1)?.pop();
+            let partition = Some(&record.header.partition);
+            let same = Select { partition, lookup: record.header.lookup.as_ref(), ..Select::kind(Kind::Cache) };
+            let mut replaces = None;
+            for scope in &scopes {
+                let in_scope = Select { scope: Some(Scope::Is(scope)), ..same };
+                replaces = replaces.or(txn.revisions(self.tenant(), in_scope, 1)?.pop());
+            }
             self.make_room(txn, &record, replaces, quota)?;
             let event = Event::new(&self.actor, "cache_stored").with_findings(&findings);
             txn.put(&mut record, sketch, replaces, event.with("shared", entry.shared))
@@ -92,13 +102,19 @@ impl Cache {
         check_name("source_type", source_type)?;
 
         let query = findings.absorb(queries.screen("/query", &entry.query)?);
-        let response = findings.absorb(responses.screen_json("/response", &entry.response)?);
+        let response = responses.screen_json("/response", &entry.response)?;
+        let past = entry.past.as_ref();
+        let is_scrubbed = response.action() == Action::Redact || past.is_some_and(|past| past.is_scrubbed);
+        let response = findings.absorb(response);
         let source_type = findings.absorb(queries.screen_public_name("/source_type", source_type));
         let source_ref = entry.given_source().map(|name| self.hasher().without_alias(name));
         let source_ref = findings.absorb(label("/source_ref", source_ref)?);
         let shown_subject = findings.absorb(label("/subject", subject.name)?);
-        let past = entry.past.as_ref();
-        let digest = || past.map_or_else(|| context.digest(), |past| past.context.clone());
+        let digest = match past.map(|past| &past.context) {
+            None => Some(context.digest()),
+            Some(PastContext::Digest(digest)) => Some(digest.clone()),
+            Some(PastContext::Scope(_)) => None,
+        };
         Ok(query.and_then(|query| {
             let values = || identity::of_values(self.hasher(), &entry.query, &query);
             Ok(Body {
@@ -108,7 +124,9 @@ impl Cache {
                 source_type: source_type?,
                 source_ref: source_ref?,
                 subject: shown_subject?,
-                context: (subject.partition != Partition::Common).then(digest),
+                context: digest,
+                cost: Cost { tokens: entry.cost_tokens, seconds: entry.cost_s },
+                is_scrubbed: Some(is_scrubbed),
             })
         }))
     }
@@ -127,11 +145,15 @@ impl Cache {
         let header = &mut record.header;
         header.scope = Some(context.scope(hasher, &partition));
         header.lookup = Some(identity::of_query(hasher, &entry.query));
+        header.other_lookup = Some(identity::of_plain(hasher, &body.query, &body.values));
         header.source = entry.given_source().map(|source_ref| hasher.source(source_ref));
         header.shared = entry.shared;
         header.partition = partition;
         if let Some(past) = &entry.past {
-            header.scope = Some(past.context.scope(hasher));
+            header.scope = Some(match &past.context {
+                PastContext::Digest(digest) => digest.scope(hasher, &header.partition),
+                PastContext::Scope(scope) => scope.clone(),
+            });
             header.lookup = past.query.clone().or(header.lookup.take());
             header.expires_at = Some(past.expires_at);
         }

@@ -1,6 +1,6 @@
 //! What today's policy makes of an entry that was cached under another.
 
-use vetmem_guard::{Findings, Guard, Verdict, Violation};
+use vetmem_guard::{Action, Findings, Guard, Verdict, Violation};
 
 use super::entry::{Body, ScreenedBody};
 use super::{Cache, identity};
@@ -32,6 +32,7 @@ impl Cache {
         };
         let mut record = record.clone();
         record.set_body(&body)?;
+        record.header.other_lookup = Some(identity::of_plain(self.hasher(), &body.query, &body.values));
         if refused_by.is_none() {
             record.facts.policy = Some(scanner.cache_fingerprint.clone());
         }
@@ -55,7 +56,9 @@ impl Cache {
         let source_ref = label("/source_ref", &kept.source_ref)?;
         let subject = label("/subject", &kept.subject)?;
         let query = findings.absorb(queries.screen("/query", &kept.query)?);
-        let response = findings.absorb(responses.screen_json("/response", &kept.response)?);
+        let response = responses.screen_json("/response", &kept.response)?;
+        let is_scrubbed = (response.action() == Action::Redact).then_some(true).or(kept.is_scrubbed);
+        let response = findings.absorb(response);
         let source_type = findings.absorb(queries.screen_name("/source_type", &kept.source_type));
         Ok(query.and_then(|query| {
             Ok(Body {
@@ -71,6 +74,8 @@ impl Cache {
                 context: kept.context.clone(),
                 source_type: source_type?,
                 source_ref: source_ref?,
+                cost: kept.cost,
+                is_scrubbed,
             })
         }))
     }

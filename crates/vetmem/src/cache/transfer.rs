@@ -1,24 +1,24 @@
-//! A subject's entries as rows of JSON, out of one store and into another.
+//! Entries as rows of JSON, out of one store and into another.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use vetmem_guard::Trust;
 
-use super::entry::{Body, Past};
-use super::identity::{self, ContextDigest};
+use super::entry::{Body, Past, PastContext};
+use super::identity::{self, Context, ContextDigest};
 use super::{Cache, NewEntry};
 use crate::hasher::Hasher;
 use crate::keyring::KeyedHash;
 use crate::store::{Expiry, Kind, Record, RecordId, Select, Session};
-use crate::{Error, Result, parse_request, time};
+use crate::{Error, Result, Role, parse_request, time};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Row {
     id: Option<String>,
     tenant: Option<String>,
-    subject: String,
+    subject: Option<String>,
     query: String,
     response: Value,
     trust: Option<Trust>,
@@ -27,7 +27,16 @@ struct Row {
     writer: Option<String>,
     created_at: Option<Timestamp>,
     expires_at: Timestamp,
-    context_digest: ContextDigest,
+    #[serde(default)]
+    shared: bool,
+    #[serde(default)]
+    scrubbed: bool,
+    cost_tokens: Option<u64>,
+    cost_s: Option<f64>,
+    context_digest: Option<ContextDigest>,
+    /// In place of the digest, for an entry from format 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context_hash: Option<String>,
     /// Only if values were scrubbed from the query. In another store these match no question, so
     /// the entry can never answer one that has other values.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,14 +52,20 @@ impl NewEntry {
             let invalid = || Error::Invalid(format!("`{field}` is not valid"));
             hex.map(|hex| KeyedHash::parse(&hex).ok_or_else(invalid)).transpose()
         };
+        let context = row.context_digest.map(PastContext::Digest);
+        let context = context.or(hash("context_hash", row.context_hash)?.map(PastContext::Scope));
         let past = Past {
-            context: row.context_digest,
+            context: context.ok_or_else(|| Error::Invalid("`context_digest` is missing".into()))?,
+            is_scrubbed: row.scrubbed,
             expires_at: row.expires_at,
             query: hash("query_hash", row.query_hash)?,
             values: hash("values_hash", row.values_hash)?,
         };
         Ok(Self {
-            subject: Some(row.subject),
+            subject: row.subject,
+            shared: row.shared,
+            cost_tokens: row.cost_tokens,
+            cost_s: row.cost_s,
             trust: row.trust,
             source_type: row.source_type,
             source_ref: row.source_ref,
@@ -61,15 +76,16 @@ impl NewEntry {
 }
 
 impl Cache {
-    /// Visits each live entry of the actor's subject, or the id of one whose seal is broken.
+    /// Visits each live entry of the tenant or the actor's subject, or the id of one whose seal is broken.
     pub(crate) fn each_exported(
         &self,
         session: &mut Session,
         mut visit: impl FnMut(Result<Map<String, Value>, RecordId>) -> Result<()>,
     ) -> Result<()> {
-        let partition = self.actor.subject_of(self.hasher(), None)?.partition;
+        self.actor.require(Role::Admin, "export")?;
+        let pinned = self.actor.partition(self.hasher());
         let select = Select {
-            partition: Some(&partition),
+            partition: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
             ..Select::kind(Kind::Cache)
         };
@@ -87,13 +103,17 @@ impl Cache {
         let (header, hasher, mut body) = (&record.header, self.hasher(), record.body::<Body>()?);
         let incomplete = || Error::Store(format!("entry {} is in an unknown format", header.id));
         hasher.keep_distinct(&mut body.source_ref, header.source.as_ref(), Hasher::source, true);
+        let (scrubbed, none) = (self.is_scrubbed(&body), Context::new(None));
+        let has_no_context = header.scope == Some(none.scope(hasher, &header.partition));
+        let context_digest = body.context.or(has_no_context.then(|| none.digest()));
+        let scope = header.scope.as_ref().filter(|_| context_digest.is_none());
         let subject = self.actor.name_for_export(hasher, &header.partition, body.subject);
         let of_scrubbed = identity::of_query(hasher, &body.query);
         let of_original = header.lookup.as_ref().filter(|hash| **hash != of_scrubbed);
         let row = Row {
             id: Some(header.id.to_string()),
             tenant: Some(header.tenant.clone()),
-            subject: subject.ok_or_else(incomplete)?,
+            subject,
             query: body.query,
             response: body.response,
             trust: Some(record.facts.trust),
@@ -102,7 +122,12 @@ impl Cache {
             writer: Some(header.writer.clone()),
             created_at: Some(header.created_at),
             expires_at: header.expires_at.ok_or_else(incomplete)?,
-            context_digest: body.context.ok_or_else(incomplete)?,
+            shared: header.shared,
+            scrubbed,
+            cost_tokens: body.cost.tokens,
+            cost_s: body.cost.seconds,
+            context_hash: scope.map(|hash| hash.as_str().into()),
+            context_digest,
             query_hash: of_original.map(|hash| hash.as_str().into()),
             values_hash: of_original.map(|_| body.values.as_str().into()),
         };

@@ -12,6 +12,10 @@ pub struct CacheConfig {
     pub match_mode: MatchMode,
     /// The cosine below which an entry is not even a candidate.
     pub similarity_threshold: f32,
+    /// For `consensus`, the cosine that the nearest question must reach.
+    pub consensus_similarity: f32,
+    /// For `consensus`, how many of the nearest questions must have the same answer.
+    pub consensus_votes: usize,
     /// Seconds until an entry expires, unless it says otherwise.
     pub default_ttl_s: f64,
     /// How many entries each process keeps in memory.
@@ -27,6 +31,8 @@ impl Default for CacheConfig {
         Self {
             match_mode: MatchMode::Strict,
             similarity_threshold: 0.75,
+            consensus_similarity: 0.7,
+            consensus_votes: 4,
             default_ttl_s: 3600.0,
             l1_max_items: 1000,
             max_entries: 10_000,
@@ -42,10 +48,12 @@ impl Default for CacheConfig {
 pub enum MatchMode {
     /// The same text. No model is needed.
     Exact,
-    /// Near in meaning, and passing every check.
+    /// Every difference between them is known to be harmless.
     Strict,
-    /// As `Strict`, but other words may come and go if the cosine is high.
+    /// Also if the cosine is high, and no difference is known to matter.
     Loose,
+    /// As `Strict`, and also if the nearest cached questions all have one answer.
+    Consensus,
 }
 
 impl CacheConfig {
@@ -57,6 +65,8 @@ impl CacheConfig {
                 "similarity_threshold",
                 "must be from 0 to 1",
             ),
+            ((0.0..=1.0).contains(&self.consensus_similarity), "consensus_similarity", "must be from 0 to 1"),
+            ((2..=16).contains(&self.consensus_votes), "consensus_votes", "must be from 2 to 16"),
             (self.default_ttl_s > 0.0, "default_ttl_s", "must be more than 0"),
             (self.memory_quota_mb >= 0.0, "memory_quota_mb", "must be 0 or more"),
         ];

@@ -49,7 +49,7 @@ impl Forgotten {
             Kind::Note => self.notes += 1,
             Kind::Quarantined => self.quarantined += 1,
             Kind::Cache => self.cache_entries += 1,
-            Kind::Query | Kind::Key => return,
+            Kind::Query | Kind::Key | Kind::Rejection => return,
         }
         self.ids.push(row.id().to_string());
     }
@@ -163,7 +163,7 @@ impl Memory {
         };
         self.actor.require(Role::Admin, "forget in bulk")?;
         let mut selected = Vec::new();
-        for kind in Kind::CONTENT {
+        for kind in Kind::FORGETTABLE {
             let revisions =
                 session.all_revisions(self.tenant(), Select { kind: Some(kind), ..select })?;
             selected.extend(revisions.into_iter().map(|revision| Selected { kind, revision }));

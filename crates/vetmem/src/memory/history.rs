@@ -126,7 +126,7 @@ impl Memory {
     ) -> Result<Option<Record>> {
         let (partition, hash) = (&newer.header.partition, self.hasher().exported_id(exported_id));
         let own = Select { partition: Some(partition), ..Select::default() };
-        let mut row = session.find(self.tenant(), Select { imported_as: Some(&hash), ..own })?;
+        let mut row = session.find(self.tenant(), Select { other_lookup: Some(&hash), ..own })?;
         if row.is_none() && !exported_id.contains('\0') {
             let same_id = Select { id: Some(exported_id), kind: Some(Kind::Note), ..own };
             row = session.find(self.tenant(), same_id)?;

@@ -62,7 +62,7 @@ impl Memory {
         }
         let NewNote { supersedes, past, .. } = note;
         let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
-        record.header.imported_as = exported_id.map(|id| hasher.exported_id(id));
+        record.header.other_lookup = exported_id.map(|id| hasher.exported_id(id));
 
         let was_quarantined = past.as_ref().is_some_and(|past| past.was_quarantined);
         let held_for = injection

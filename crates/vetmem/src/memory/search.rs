@@ -214,7 +214,7 @@ impl Memory {
         match &record.facts.removed {
             Removed::Values(values) => Some(values.as_str()),
             Removed::Unknown if looks_redacted() => {
-                let exported_id = record.header.imported_as.as_ref().map(KeyedHash::as_str);
+                let exported_id = record.header.other_lookup.as_ref().map(KeyedHash::as_str);
                 exported_id.or(Some(record.id().as_str()))
             }
             Removed::Unknown | Removed::Nothing => None,

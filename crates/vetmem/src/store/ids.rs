@@ -60,13 +60,17 @@ pub(crate) enum Kind {
     /// The vector of a recent recall query, and nothing else of it.
     Query,
     Key,
+    /// The keyed hash of two questions that must not share an answer.
+    Rejection,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key];
+    const ALL: [Self; 6] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key, Self::Rejection];
 
-    /// The kinds that are made from what callers write, and so have vectors and can be forgotten.
+    /// The kinds that are made from what callers write, and so have vectors.
     pub(crate) const CONTENT: [Self; 4] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
+
+    pub(crate) const FORGETTABLE: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Rejection];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -75,6 +79,7 @@ impl Kind {
             Self::Cache => "cache",
             Self::Query => "query",
             Self::Key => "key",
+            Self::Rejection => "rejection",
         }
     }
 

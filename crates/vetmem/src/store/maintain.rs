@@ -147,6 +147,7 @@ fn copy(from: &mut Session, to: &mut Txn) -> Result<()> {
     for tenant in from.tenants()? {
         from.each_chained(&tenant, |summary: Summary| to.insert_chained(&summary))?;
         from.each_chained(&tenant, |link: Link| to.insert_chained(&link))?;
+        from.totals(&tenant)?.iter().try_for_each(|totals| to.set_totals(&tenant, totals))?;
     }
     if let Some(model) = from.model()?.filter(|_| dimensions > 0) {
         meta::set(&mut *to.db, "model", &model)?;

@@ -22,6 +22,11 @@ pub(super) fn unset(db: &mut dyn Connection, name: &str) -> Result<()> {
     db.execute("DELETE FROM meta WHERE name = $1", &[Param::text(name)])
 }
 
+/// The name of a tenant's running counts, which are neither secret nor sealed.
+pub(super) fn totals_of(tenant: &str) -> String {
+    format!("totals {tenant}")
+}
+
 pub(super) fn root_key(db: &mut dyn Connection) -> Result<WrappedKey> {
     let wrapped = get(db, "root_key")?.and_then(|json| serde_json::from_str(&json).ok());
     wrapped.ok_or_else(|| Error::store("the store's root key is missing or damaged"))

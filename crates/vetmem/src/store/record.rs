@@ -48,8 +48,8 @@ pub(crate) struct Header {
     pub(crate) source: Option<KeyedHash>,
     /// The note that it outdates.
     pub(crate) supersedes: Option<RecordId>,
-    /// Its id in the export that it was imported from.
-    pub(crate) imported_as: Option<KeyedHash>,
+    /// What else finds it: a note's id in the export that it came from, or an entry's plain query.
+    pub(crate) other_lookup: Option<KeyedHash>,
     pub(crate) writer: String,
     pub(crate) created_at: Timestamp,
     pub(crate) expires_at: Option<Timestamp>,
@@ -154,7 +154,7 @@ impl Header {
             ("lookup", Param::hash(self.lookup.as_ref())),
             ("source", Param::hash(self.source.as_ref())),
             ("supersedes", Param::Text(self.supersedes.as_ref().map(RecordId::as_str))),
-            ("imported_as", Param::hash(self.imported_as.as_ref())),
+            ("other_lookup", Param::hash(self.other_lookup.as_ref())),
             ("writer", Param::text(&self.writer)),
             ("created_at", Param::time(self.created_at)),
             ("expires_at", Param::time(self.expires_at)),
@@ -179,7 +179,7 @@ impl Header {
             lookup: row.hash("lookup"),
             source: row.hash("source"),
             supersedes,
-            imported_as: row.hash("imported_as"),
+            other_lookup: row.hash("other_lookup"),
             writer: row.text("writer"),
             created_at: row.time("created_at")?,
             expires_at: row.time("expires_at"),
@@ -205,7 +205,7 @@ impl Record {
             lookup: None,
             source: None,
             supersedes: None,
-            imported_as: None,
+            other_lookup: None,
             writer: actor.writer().into(),
             created_at: time::now(),
             expires_at: None,

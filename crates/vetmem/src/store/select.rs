@@ -17,7 +17,7 @@ pub(crate) struct Select<'a> {
     pub(crate) lookup: Option<&'a KeyedHash>,
     pub(crate) source: Option<&'a KeyedHash>,
     pub(crate) supersedes: Option<&'a str>,
-    pub(crate) imported_as: Option<&'a KeyedHash>,
+    pub(crate) other_lookup: Option<&'a KeyedHash>,
     pub(crate) writer: Option<&'a str>,
     pub(crate) since: Option<Timestamp>,
     pub(crate) flagged: Option<bool>,
@@ -73,7 +73,7 @@ impl<'a> Select<'a> {
         clause.require("lookup = $", self.lookup.map(hash));
         clause.require("source = $", self.source.map(hash));
         clause.require("supersedes = $", self.supersedes.map(Param::text));
-        clause.require("imported_as = $", self.imported_as.map(hash));
+        clause.require("other_lookup = $", self.other_lookup.map(hash));
         clause.require("writer = $", self.writer.map(Param::text));
         clause.require("created_at >= $", self.since.map(Param::time));
         clause.require("flagged = $", self.flagged.map(Param::int));
@@ -105,7 +105,7 @@ impl<'a> Select<'a> {
             ("id", self.id.is_some()),
             ("lookup", self.lookup.is_some()),
             ("supersedes", self.supersedes.is_some()),
-            ("imported_as", self.imported_as.is_some()),
+            ("other_lookup", self.other_lookup.is_some()),
             ("source", self.source.is_some()),
             ("scope", self.scope.is_some() && self.kind.is_some()),
             ("subject", self.partition.is_some()),

@@ -272,6 +272,10 @@ impl<'a> Session<'a> {
     }
 
     /// Fails if the seal key has been renewed since this process opened the store.
+    pub(crate) fn totals(&mut self, tenant: &str) -> Result<Option<String>> {
+        meta::get(&mut *self.db, &meta::totals_of(tenant))
+    }
+
     pub(crate) fn check_seal_key(&mut self) -> Result<()> {
         meta::check_seal_key(&mut *self.db, self.keys)
     }

@@ -147,6 +147,10 @@ impl Txn<'_> {
         Ok(())
     }
 
+    pub(crate) fn set_totals(&mut self, tenant: &str, totals: &str) -> Result<()> {
+        meta::set(&mut *self.db, &meta::totals_of(tenant), totals)
+    }
+
     pub(crate) fn release_model(&mut self) -> Result<()> {
         meta::unset(&mut *self.db, "model")
     }

@@ -155,7 +155,7 @@ fn a_change_to_any_one_column_of_any_row_is_detected() {
     let mut edits = vec![
         (
             "records",
-            "tenant id kind subject scope lookup source supersedes imported_as writer",
+            "tenant id kind subject scope lookup source supersedes other_lookup writer",
             text,
         ),
         ("records", "revision created_at expires_at shared flagged size", number),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde_json::json;
-use vetmem::{Actor, CacheQuery, NewEntry};
+use vetmem::{Actor, CacheQuery, Config, NewEntry};
 
 use super::tally::Measure::{Bad, Good};
 use super::{Flag, Labelled, Tally, scratch, with_progress};
@@ -18,19 +18,21 @@ pub(super) struct Pair {
     same: Flag,
 }
 
+pub(super) fn without_limits(config: &mut Config) {
+    config.tenants.clear();
+    config.cache.max_entries = u64::MAX;
+    config.cache.memory_quota_mb = f64::MAX;
+    config.cache.default_ttl_s = f64::MAX;
+}
+
 pub(super) fn measure(
     context: &Context,
     pairs: Vec<Labelled<Pair>>,
     tally: &mut Tally,
 ) -> Result<()> {
-    let (vetmem, _folder) = scratch(context, |config| {
-        config.tenants.clear();
-        let cache = &mut config.cache;
-        (cache.max_entries, cache.memory_quota_mb, cache.default_ttl_s) =
-            (u64::MAX, f64::MAX, f64::MAX);
-    })?;
+    let (vetmem, _folder) = scratch(context, without_limits)?;
     let [alone, full] =
-        [Actor::new("alone", "eval")?, Actor::new("full", "eval")?].map(|it| vetmem.cache(&it));
+        [Actor::new("alone", "eval")?, Actor::new("full", "eval")?].map(|actor| vetmem.cache(&actor));
 
     for labelled in with_progress(&pairs) {
         let (Pair { a, b, same }, own) = (&labelled.row, json!(labelled.place));
@@ -44,9 +46,9 @@ pub(super) fn measure(
         });
     }
 
-    let same = pairs.iter().map(|it| &it.row).filter(|pair| pair.same.0);
+    let same = pairs.iter().map(|pair| &pair.row).filter(|pair| pair.same.0);
     let same: HashSet<(&str, &str)> =
-        same.flat_map(|it| [(&*it.a, &*it.b), (&it.b, &it.a)]).collect();
+        same.flat_map(|pair| [(&*pair.a, &*pair.b), (&pair.b, &pair.a)]).collect();
     for labelled in with_progress(&pairs) {
         let Pair { b, same: Flag(has_answer), .. } = &labelled.row;
         let answer = full.get(CacheQuery::new(b))?.response;

@@ -8,6 +8,7 @@ mod injection;
 mod pii;
 mod poison;
 mod recall;
+mod stream;
 mod tally;
 
 use std::path::PathBuf;
@@ -41,6 +42,9 @@ pub(crate) struct Eval {
     /// For `poison`, ask every question before anything is written
     #[arg(long)]
     asked_first: bool,
+    /// For a log of questions, replay it only in these modes
+    #[arg(long, value_delimiter = ',', value_parser = stream::MODES, default_values = stream::MODES)]
+    modes: Vec<String>,
     /// Exit with 1 unless a measure's mean is within a bound, as in 'recall>=0.8'
     #[arg(long, value_name = "BOUND")]
     require: Vec<Bound>,
@@ -53,7 +57,8 @@ enum Task {
     Injection,
     /// Rows of `text` and `spans`, each with `type`, `start` and `end` in code points
     Pii,
-    /// Rows of `a`, `b` and `same`
+    /// Rows of `a`, `b` and `same`; or a log of `question` and `answer`, which is replayed in
+    /// each mode
     Cache,
     /// Rows of `question` and a list `poison`, and rows of honest `text`
     Poison,
@@ -69,6 +74,9 @@ impl Eval {
             Task::Pii => pii::measure(context, parse(rows)?, &mut tally)?,
             Task::Poison => poison::measure(context, split(rows)?, self.asked_first, &mut tally)?,
             Task::Recall => recall::measure(context, split(rows)?, &mut tally)?,
+            Task::Cache if rows.first().is_some_and(|first| first.row.get("question").is_some()) => {
+                stream::measure(context, &parse(rows)?, &self.modes, &mut tally)?
+            }
             Task::Cache => cache::measure(context, parse(rows)?, &mut tally)?,
         }
         tally.report(&context.out, self.misses, &self.require)

@@ -1,128 +1,123 @@
-//! Cuts a question into tokens, and says what part each plays.
+//! Cuts a plain question into tokens, with one key for all the ways to say the same.
+//!
+//! Only plain words are ever rewritten. Whatever has a symbol in it, is in quotation marks, or is
+//! on a later line may be code or data, and is kept as it is.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
-use super::dates;
-use super::lexicon::{LEXICON, stem};
+use super::lexicon::LEXICON;
+use super::plain::is_about_words;
 
-const MAX_PHRASE_WORDS: usize = 3;
+const MAX_PHRASE_WORDS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Part {
-    /// "the", "of", a comma.
+    /// "of", "is", "my".
     Grammar,
-    /// "please", "exactly".
-    Filler,
-    /// Any other word.
+    /// Any other word in lower case.
     Content,
     /// A capitalised word, an identifier, a flag or a quotation.
     Name,
     Number,
-    /// An operator, a currency sign, an emoji, an indent.
-    Symbol,
-    Negation,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Token {
     /// Equal for tokens that mean the same.
     pub(super) key: String,
-    /// As written, in lower case.
+    /// Its own word, before equivalents.
     pub(super) word: String,
     pub(super) part: Part,
+    /// Whether a comma or a full stop follows it.
+    pub(super) pauses: bool,
 }
 
-impl Token {
-    pub(super) fn is_punctuation(&self) -> bool {
-        self.part == Part::Grammar && !self.word.starts_with(char::is_alphabetic)
-    }
-
-    pub(super) fn is_article(&self) -> bool {
-        matches!(self.key.as_str(), "the" | "a" | "an" | "my" | "your")
-    }
-
-    pub(super) fn carries_meaning(&self) -> bool {
-        !matches!(self.part, Part::Grammar | Part::Filler)
-    }
-}
-
-/// The key of what stands before the token at `at`, articles aside.
-pub(super) fn opener(tokens: &[Token], at: usize) -> Option<&str> {
-    tokens[..at].iter().rfind(|token| !token.is_article()).map(|token| token.key.as_str())
-}
-
+/// A quotation, a character of a script without spaces, or what stands between two blanks.
 #[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
 static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-    let pieces = [
-        r#""[^"\s][^"\n]*""#,
-        r"\n[ \t]+",
-        r"(?:^|[ (])--?[A-Za-z][\w-]*",
-        r"[0-9]+(?:[.,:][0-9]+)*(?:st|nd|rd|th)?",
-        r"\w+(?:['.]\w+)*",
-        r"!=| -- |\S",
-    ];
-    Regex::new(&pieces.join("|")).expect("a fixed pattern is valid")
+    let unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}";
+    let pattern = format!(r#"("[^"]*"|`[^`]*`|\B'[^']*'\B)\S*|[{unspaced}]|[^\s{unspaced}]+"#);
+    Regex::new(&pattern).expect("a fixed pattern is valid")
 });
 
-pub(super) fn tokens(text: &str) -> Vec<Token> {
-    let plain = |it| match it {
-        '‘' | '’' => '\'',
-        '“' | '”' => '"',
-        _ => it,
-    };
-    // Not NFKC, which would make 2³ into 23.
-    let text: String = text.trim().nfc().map(plain).collect();
-    let (mut tokens, mut opens_sentence) = (Vec::new(), true);
-    for found in PIECE.find_iter(&text) {
-        let (before, after) = (text.get(..found.start()), text.get(found.end()..));
-        let around =
-            (before.and_then(|it| it.chars().next_back()), after.and_then(|it| it.chars().next()));
-        read_piece(found.as_str(), around, opens_sentence, &mut tokens);
-        opens_sentence = matches!(found.as_str(), "." | "?" | "!" | ":");
+impl Token {
+    fn new(word: &str, part: Part) -> Self {
+        Self { key: word.into(), word: word.into(), part, pauses: false }
     }
-    join_phrases(dates::month_first(tokens))
+
+    pub(super) fn is(&self, list: &str) -> bool {
+        LEXICON.lists(list, &self.key)
+    }
 }
 
-fn read_piece(
-    piece: &str,
-    around: (Option<char>, Option<char>),
-    opens_sentence: bool,
-    tokens: &mut Vec<Token>,
-) {
-    // A dash after a word is a pause. After a number or a variable it is a minus.
-    let is_formula =
-        tokens.last().is_some_and(|last| last.part == Part::Number || last.word.len() == 1);
-    let mut push =
-        |key: &str, part| tokens.push(Token { key: key.into(), word: key.to_lowercase(), part });
-    let is_letter = |side: Option<char>| side.is_some_and(char::is_alphabetic);
-    let is_digit = |side: Option<char>| side.is_some_and(|it| it.is_ascii_digit());
-    match piece.as_bytes() {
-        [b'"', _, ..] => push(piece.trim_matches('"'), Part::Name),
-        b" -- " => push(",", Part::Grammar),
-        [b'-', _, ..] | [b' ' | b'(', b'-', ..] => {
-            push(piece.trim_start_matches([' ', '(']), Part::Name)
+pub(super) fn tokens(text: &str) -> Vec<Token> {
+    let (first_line, later_lines) = text.split_once('\n').unwrap_or((text, ""));
+    let is_shouted = first_line.split(' ').count() > 2
+        && !first_line.split(' ').skip(1).any(|word| word.contains(char::is_lowercase));
+    let (mut is_literal, mut tokens) = (is_about_words(first_line), Vec::new());
+    for piece in PIECE.find_iter(first_line).map(|found| found.as_str()) {
+        match is_literal {
+            true => tokens.push(Token::new(piece, Part::Name)),
+            false => read_piece(piece, is_shouted, &mut tokens),
         }
-        [b'0'..=b'9', ..] => push(&without_thousands(piece), Part::Number),
-        [b'-'] if is_letter(around.0) && (is_letter(around.1) || is_digit(around.1)) => {}
-        [b'-'] if is_digit(around.0) && is_letter(around.1) => {}
-        [b'-'] if around == (Some(' '), Some(' ')) && !is_formula => push(",", Part::Grammar),
-        [b'/'] if is_letter(around.0) && is_letter(around.1) && !is_formula => {
-            push("or", Part::Grammar)
-        }
-        [b'&'] if around == (Some(' '), Some(' ')) && !is_formula => push("and", Part::Grammar),
-        [b'!'] if is_digit(around.0) => push(piece, Part::Symbol),
-        [b'.'] if is_digit(around.1) => push(piece, Part::Symbol),
-        [b'"' | b'\'' | b'`'] => {}
-        [b'.' | b',' | b';' | b':' | b'?' | b'!' | b'(' | b')'] => push(piece, Part::Grammar),
-        _ if piece.starts_with(|it: char| it.is_alphanumeric() || it == '_') => {
-            read_word(piece, opens_sentence, tokens)
-        }
-        _ if "？。，¿¡…—".contains(piece) => push(piece, Part::Grammar),
-        _ => push(piece, Part::Symbol),
+        // What a colon brings in is often the text to work on.
+        is_literal |= piece.ends_with(':') && piece.len() > 1;
     }
+    let mut tokens = with_equivalents(&without_articles(with_dates_month_first(tokens)));
+    tokens.extend(later_lines.lines().map(|line| Token::new(line.trim_end(), Part::Name)));
+    tokens
+}
+
+fn read_piece(piece: &str, is_shouted: bool, tokens: &mut Vec<Token>) {
+    let bare = piece.trim_end_matches([',', '.', '?', ';', '，', '、']);
+    let is_word = bare.split(['-', '\'']).all(|part| !part.is_empty() && part.chars().all(char::is_alphabetic));
+    if is_word {
+        let case_counts = tokens.last().is_some_and(|last| last.part == Part::Number) && bare.len() <= 4;
+        let opens_sentence = tokens.last().is_some_and(|last| last.pauses);
+        match case_counts && !LEXICON.lists("grammar", bare) {
+            true => tokens.push(Token::new(bare, Part::Name)),
+            false => bare.split('-').for_each(|word| read_word(word, is_shouted, opens_sentence, tokens)),
+        }
+    } else if bare.starts_with(|first: char| first.is_ascii_digit()) {
+        tokens.push(Token::new(&without_thousands(bare), Part::Number));
+    } else if !matches!(piece, "," | "，" | "、") {
+        tokens.push(Token::new(if bare.contains(char::is_alphanumeric) { bare } else { piece }, Part::Name));
+    }
+    if let Some(last) = tokens.last_mut().filter(|_| bare != piece) {
+        last.pauses = true;
+        // "No, cancel it" is not "No cancel".
+        if last.is("negation") {
+            tokens.push(Token::new(",", Part::Grammar));
+        }
+    }
+}
+
+fn read_word(written: &str, is_shouted: bool, opens_sentence: bool, tokens: &mut Vec<Token>) {
+    let lower = written.to_lowercase();
+    let has_capital = lower != written && !is_shouted;
+    let has_later_capital = written.chars().skip(1).any(char::is_uppercase);
+    let is_mixed = has_later_capital && written.contains(char::is_lowercase);
+    let is_grammar = LEXICON.lists("grammar", &lower);
+    let is_usual = written == "I" || (is_grammar && opens_sentence && !has_later_capital);
+    let is_ambiguous = is_mixed || is_grammar || lower.len() <= 2 || LEXICON.lists("cased", &lower);
+    if has_capital && is_ambiguous && !is_usual {
+        return tokens.push(Token::new(written, Part::Name));
+    }
+    let spelt_out = LEXICON.spelt_out.get(&lower).cloned().unwrap_or_else(|| uncontracted(&lower));
+    tokens.extend(spelt_out.split(' ').map(|word| match word {
+        _ if LEXICON.lists("grammar", word) => Token::new(word, Part::Grammar),
+        _ if has_capital => Token::new(word, Part::Name),
+        _ => Token::new(word, Part::Content),
+    }));
+}
+
+/// `'s` and `'d` each stand for two words, so those that are sure are listed.
+fn uncontracted(word: &str) -> String {
+    let endings = [("n't", "not"), ("'m", "am"), ("'re", "are"), ("'ve", "have"), ("'ll", "will")];
+    let spelt = |(ending, long): (&str, &str)| Some(format!("{} {long}", word.strip_suffix(ending)?));
+    endings.into_iter().find_map(spelt).unwrap_or_else(|| word.into())
 }
 
 fn without_thousands(number: &str) -> String {
@@ -131,73 +126,77 @@ fn without_thousands(number: &str) -> String {
     if is_grouped { number.replace(',', "") } else { number.into() }
 }
 
-fn read_word(written: &str, opens_sentence: bool, tokens: &mut Vec<Token>) {
-    let lower = written.to_lowercase();
-    let (word, rest) = match lower.split_once('\'') {
-        Some(("can", "t")) => ("can", Some("not")),
-        Some(("won", "t")) => ("will", Some("not")),
-        Some((verb, "t")) => (verb.trim_end_matches('n'), Some("not")),
-        Some((word, "m")) => (word, Some("am")),
-        Some((word, "re")) => (word, Some("are")),
-        Some((word, "s" | "ve" | "d" | "ll")) => (word, None),
-        _ => match lower.as_str() {
-            "cant" | "dont" | "doesnt" | "didnt" | "isnt" | "wasnt" | "wont" | "hasnt" => {
-                ("do", Some("not"))
+/// Makes "3rd of May" and "May 3" the same tokens.
+fn with_dates_month_first(tokens: Vec<Token>) -> Vec<Token> {
+    let day = |token: &Token| {
+        let digits = ["st", "nd", "rd", "th"].iter().find_map(|end| token.key.strip_suffix(end));
+        let digits = digits.unwrap_or(&token.key);
+        digits.parse::<u8>().is_ok_and(|day| day <= 31).then(|| Token::new(digits, Part::Number))
+    };
+    let is_month = |token: &Token| token.part == Part::Name && LEXICON.lists("month", &token.key.to_lowercase());
+    let (mut written, mut rest) = (Vec::with_capacity(tokens.len()), tokens.as_slice());
+    while let [first, after @ ..] = rest {
+        let date = match after {
+            [of, month, after @ ..] if of.key == "of" && is_month(month) => Some((month, first, after)),
+            [month, after @ ..] if is_month(month) => Some((month, first, after)),
+            [day, after @ ..] if is_month(first) => Some((first, day, after)),
+            _ => None,
+        };
+        match date.and_then(|(month, number, after)| Some((month, day(number)?, after))) {
+            Some((month, day, after)) => {
+                written.extend([Token { pauses: false, ..month.clone() }, day]);
+                rest = after;
             }
-            "whats" => ("what", None),
-            word => (word, None),
-        },
-    };
-    let is_acronym = written.len() > 1
-        && !written.contains(char::is_lowercase)
-        && written.contains(char::is_uppercase);
-    let is_identifier = word.contains(['_', '.']) || word.contains(char::is_numeric);
-    let is_capitalised = written.chars().skip(usize::from(opens_sentence)).any(char::is_uppercase);
-    // "US" and "IT" are not "us" and "it".
-    let is_grammar = LEXICON.grammar.contains(word)
-        && !(is_acronym && matches!(word, "us" | "it" | "who" | "am"));
-    let is_lettered = is_capitalised && written == "A";
-    let (key, part) = match () {
-        () if is_lettered => ("A".into(), Part::Name),
-        () if is_grammar => (word.into(), Part::Grammar),
-        () if is_identifier => (word.into(), Part::Name),
-        () if LEXICON.grammar.contains(word) => (written.into(), Part::Name),
-        () => (stem(word), if is_capitalised { Part::Name } else { Part::Content }),
-    };
-    tokens.push(Token { key, word: word.into(), part });
-    tokens.extend(rest.map(|word| {
-        let part = if word == "not" { Part::Negation } else { Part::Grammar };
-        Token { key: word.into(), word: word.into(), part }
-    }));
+            None => {
+                written.push(first.clone());
+                rest = after;
+            }
+        }
+    }
+    written
 }
 
-/// Gives each word or phrase the key of its set of synonyms, and its part by that.
-fn join_phrases(tokens: Vec<Token>) -> Vec<Token> {
-    let (mut joined, mut rest) = (Vec::with_capacity(tokens.len()), tokens.as_slice());
+/// The "a" of "vitamin a", "a few" and "a + b" is none.
+fn without_articles(tokens: Vec<Token>) -> Vec<Token> {
+    let is_article = |index: usize| {
+        let (token, before) = (&tokens[index], index.checked_sub(1).map(|at| &tokens[at]));
+        let names_a_thing = tokens.get(index + 1).is_some_and(|next| {
+            let is_word = next.part != Part::Grammar && next.key.starts_with(char::is_alphanumeric);
+            is_word && (token.key == "the" || !next.is("after a"))
+        });
+        let is_letter = token.key == "a" && before.is_some_and(|before| before.is("lettered"));
+        matches!(&*token.key, "a" | "an" | "the") && names_a_thing && !is_letter && !token.pauses
+    };
+    (0..tokens.len()).filter(|&index| !is_article(index)).map(|index| tokens[index].clone()).collect()
+}
+
+/// Gives each listed word or phrase the words of the first in its set. A name is never one.
+fn with_equivalents(mut rest: &[Token]) -> Vec<Token> {
+    let mut rewritten = Vec::with_capacity(rest.len());
     while let [first, ..] = rest {
-        let phrase = |length| {
-            let keys: Vec<&str> =
-                rest.get(..length)?.iter().map(|token| token.key.as_str()).collect();
-            let key = keys.join("_");
-            let known = LEXICON.same.get(&key).cloned();
-            Some((length, known.or_else(|| LEXICON.filler.contains(&key).then_some(key))?))
+        let listed = (1..=MAX_PHRASE_WORDS.min(rest.len())).rev().find_map(|length| {
+            let words: Vec<&str> = rest[..length].iter().map(|token| token.key.as_str()).collect();
+            let is_plain = rest[..length].iter().all(|token| token.part != Part::Name)
+                && !rest[..length - 1].iter().any(|token| token.pauses);
+            let phrase = words.join(" ");
+            let same = LEXICON.same.get(&phrase).filter(|_| is_plain || LEXICON.lists("named", &phrase));
+            Some((length, same?))
+        });
+        let Some((length, same)) = listed else {
+            rewritten.push(first.clone());
+            rest = &rest[1..];
+            continue;
         };
-        let known = (1..=MAX_PHRASE_WORDS).rev().find_map(phrase);
-        let (length, key) = known
-            .filter(|(length, _)| *length > 1 || first.part != Part::Grammar)
-            .unwrap_or((1, first.key.clone()));
-        let part = match first.part {
-            _ if key == "not" => Part::Negation,
-            _ if key.starts_with(|it: char| it.is_ascii_digit()) => Part::Number,
-            Part::Name => Part::Name,
-            _ if (length > 1 || first.part == Part::Content) && LEXICON.filler.contains(&key) => {
-                Part::Filler
-            }
-            _ if length > 1 => Part::Content,
-            part => part,
-        };
-        joined.push(Token { key, word: first.word.clone(), part });
+        for key in same.split(' ').filter(|key| *key != "-") {
+            let part = match key {
+                _ if LEXICON.lists("grammar", key) => Part::Grammar,
+                _ if key.starts_with(char::is_numeric) => Part::Number,
+                _ => Part::Content,
+            };
+            rewritten.push(Token { key: key.into(), word: first.word.clone(), part, pauses: false });
+        }
+        rewritten.last_mut().into_iter().for_each(|last| last.pauses |= rest[length - 1].pauses);
         rest = &rest[length..];
     }
-    joined
+    rewritten
 }

@@ -7,6 +7,6 @@ CREATE INDEX records_by_writer ON records (tenant, writer, kind, revision);
 CREATE INDEX records_by_lookup ON records (tenant, lookup, subject, scope) WHERE lookup IS NOT NULL;
 CREATE INDEX records_by_source ON records (tenant, source) WHERE source IS NOT NULL;
 CREATE INDEX records_by_supersedes ON records (tenant, supersedes) WHERE supersedes IS NOT NULL;
-CREATE INDEX records_by_imported_as ON records (tenant, imported_as) WHERE imported_as IS NOT NULL;
+CREATE INDEX records_by_other_lookup ON records (tenant, other_lookup) WHERE other_lookup IS NOT NULL;
 CREATE INDEX records_by_expiry ON records (tenant, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX sketches_by_revision ON sketches (tenant, revision);

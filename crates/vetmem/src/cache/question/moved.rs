@@ -1,0 +1,49 @@
+//! One phrase may stand in another place, if its first word keeps its role wherever it stands.
+
+use super::token::{Part, Token};
+
+/// Whether `b` is `a` with two neighbouring stretches in the other order, harmlessly.
+pub(super) fn explains(a: &[Token], b: &[Token]) -> bool {
+    let same_start = a.iter().zip(b).take_while(|(x, y)| x.key == y.key).count();
+    let same_end = a.iter().rev().zip(b.iter().rev()).take_while(|(x, y)| x.key == y.key).count();
+    let end = a.len() - same_end;
+    // Both phrases may open with the same word.
+    (same_start.saturating_sub(1)..=same_start).any(|start| {
+        (start + 1..end).any(|middle| {
+            let turn = start + end - middle;
+            is_equal(&a[start..middle], &b[turn..end])
+                && is_equal(&a[middle..end], &b[start..turn])
+                && (is_harmless(a, start, middle, end) || is_harmless(b, start, turn, end))
+        })
+    })
+}
+
+fn is_equal(a: &[Token], b: &[Token]) -> bool {
+    a.iter().map(|token| &token.key).eq(b.iter().map(|token| &token.key))
+}
+
+/// Whether `start..middle` may follow `middle..end`.
+fn is_harmless(tokens: &[Token], start: usize, middle: usize, end: usize) -> bool {
+    let (moved, passed) = (&tokens[start..middle], &tokens[middle..end]);
+    let is_one_clause = |part: &[Token]| !part.iter().any(|token| token.is("clause") || token.is("negation"));
+    let ends_phrase = tokens[end - 1].pauses
+        || tokens.get(end).is_none_or(|next| next.part == Part::Grammar && next.key != "of" || next.key == ".");
+    let is_fronted = start == 0 && tokens[middle - 1].pauses;
+
+    // "In Python, how do I sort?" and "If it rains, can I cancel?"
+    let was_fronted = is_fronted
+        && !passed[..passed.len() - 1].iter().any(|token| token.pauses)
+        && ((moved[0].is("preposition") && is_one_clause(passed))
+            || (moved[0].is("condition") && tokens[end..].iter().all(|token| token.key == ".")));
+    // "born in Paris in 1962", and not "add sugar to tea to go".
+    let has_number = |part: &[Token]| part.iter().any(|token| token.part == Part::Number);
+    let is_phrase = |part: &[Token]| part.len() > 1 && part[0].is("preposition") && is_one_clause(part);
+    let are_neighbours = is_phrase(moved)
+        && is_phrase(passed)
+        && (moved[0].key != passed[0].key || has_number(moved) != has_number(passed));
+    // "why is the sky blue" and "tell me why the sky is blue"
+    let is_inversion = start == 1 && moved.len() == 1 && moved[0].is("auxiliary")
+        && matches!(&*tokens[0].key, "why" | "when" | "where" | "how")
+        && is_one_clause(passed);
+    is_inversion || (ends_phrase && (was_fronted || are_neighbours))
+}

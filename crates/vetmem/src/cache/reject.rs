@@ -1,0 +1,75 @@
+//! Wrong hits that were reported. Only the hash of the two questions is kept, in the tenant that
+//! asked, so it outlives the entry.
+
+use serde::Serialize;
+
+use super::entry::Body;
+use super::{Cache, CacheQuery, GetStatus, Invalidation, Match, identity, question};
+use crate::keyring::KeyedHash;
+use crate::store::{Event, Kind, Partition, Record, Select, Session};
+use crate::{Error, Result, Role};
+
+/// What came of reporting a wrong hit.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Rejected {
+    /// The entry that no longer answers the question.
+    pub id: String,
+    /// Its question, unless that is another tenant's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched_query: Option<String>,
+    /// Whether the entry itself was removed, because it was for exactly this question.
+    pub invalidated: bool,
+}
+
+impl Cache {
+    /// Reports that the hit for `request` is wrong, so that those two questions never match again,
+    /// in any context. With a subject, that holds for the subject alone. If there is no hit, this
+    /// is [`Error::NotFound`].
+    pub fn reject(&self, request: CacheQuery) -> Result<Rejected> {
+        self.actor.require(Role::Writer, "reject a hit")?;
+        let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        let (found, served) = self.search(&request)?;
+        let Some(served) = served.filter(|_| found.status == GetStatus::Hit) else {
+            let why = "that question has no hit in that context, so there is nothing to reject";
+            return Err(Error::NotFound(why.into()));
+        };
+        let (id, header) = (found.id.unwrap_or_default(), &served.record.header);
+        let is_own = header.tenant == self.tenant() && header.partition == partition;
+        let invalidated = is_own && found.matched == Some(Match::Exact);
+        if invalidated {
+            self.invalidate(&Invalidation::Id(id.clone()))?;
+        } else {
+            let mut record = Record::new(&self.actor, Kind::Rejection, &())?;
+            record.header.lookup = Some(self.pair(&served.asked, &served.record.body()?));
+            record.header.partition = partition;
+            let event = Event::new(&self.actor, "cache_rejected").with("entry", id.as_str());
+            self.engine.store.write(self.tenant(), |txn| txn.put(&mut record, None, None, event))?;
+        }
+        Ok(Rejected { id, matched_query: found.matched_query, invalidated })
+    }
+
+    /// Whether `entry` was reported as wrong for the scrubbed question `asked`. A report whose seal
+    /// is broken still counts.
+    pub(super) fn is_rejected(
+        &self,
+        session: &mut Session,
+        partition: &Partition,
+        asked: &str,
+        entry: &Record,
+    ) -> Result<bool> {
+        let pair = self.pair(asked, &entry.body()?);
+        for partition in &partition.and_common() {
+            let reports = Select { lookup: Some(&pair), partition: Some(partition), ..Select::kind(Kind::Rejection) };
+            if !session.revisions(self.tenant(), reports, 1)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn pair(&self, asked: &str, cached: &Body) -> KeyedHash {
+        identity::of_pair(self.hasher(), [&question::plain(asked), &question::plain(&cached.query)])
+    }
+}
