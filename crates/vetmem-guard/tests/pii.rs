@@ -187,6 +187,22 @@ fn every_reported_case_is_redacted_rightly() {
 }
 
 #[test]
+fn generated_passwords_in_an_environment_file_go_whole() {
+    let (guard, mut random) = (guard(json!({ "action": "redact" })), fastrand::Rng::with_seed(1));
+    let signs: Vec<char> = ('a'..='z')
+        .chain('A'..='Z')
+        .chain('0'..='9')
+        .chain("!@#%^&*()-_=+[]{};:,.?".chars())
+        .collect();
+    let left = (0..1000).filter(|_| {
+        let password: String = (0..15).map(|_| signs[random.usize(..signs.len())]).collect();
+        redacted(&guard, &format!("DB_PASSWORD=k{password}\nPORT=1"))
+            != "DB_PASSWORD=[REDACTED]\nPORT=1"
+    });
+    assert!(left.count() <= 5);
+}
+
+#[test]
 fn a_key_labels_its_value() {
     let value = json!({
         "password": "correct horse", "ssn": 536904399, "dob": { "value": "1984-03-04" },
@@ -263,7 +279,9 @@ fn all_spellings_of_a_value_share_a_pseudonym_under_one_key() {
             [..],
         &["bob@example.org"],
         &["(415) 555-0134", "+1 415 555 0134", "1-415-555-0134"],
-        &["020 7946 0958", "+44 (0)20 7946 0958"],
+        &["+44 20 7946 0958", "+44 (0)20 7946 0958"],
+        &["+33 6 12 34 56 78"],
+        &["+31 6 12345678"],
         &["4111 1111 1111 1111", "４１１１１１１１１１１１１１１１"],
     ] {
         let token = redacted(&guard, spellings[0]);

@@ -186,25 +186,36 @@ impl Rescan {
             None => return,
         };
         *(if effect == Effect::Withhold { &mut self.withheld } else { &mut self.redacted }) += 1;
-        let mut counted = BTreeSet::new();
-        for finding in outcome.findings.iter().filter(|finding| finding.control == control) {
-            let is_only_a_warning = control == Control::Injection && !finding.is_attack();
-            if !is_only_a_warning && counted.insert((&finding.category, &finding.rule)) {
-                let rule = self.rule(effect, finding);
-                rule.records += 1;
-                rule.ids.extend((rule.ids.len() < MAX_IDS).then(|| record.id().to_string()));
-            }
+        let is_cause = |finding: &&Finding| {
+            finding.control == control && (control != Control::Injection || finding.is_attack())
+        };
+        let causes = outcome.findings.iter().filter(is_cause);
+        let mut rules: BTreeSet<_> =
+            causes.map(|finding| (&*finding.category, &*finding.rule)).collect();
+        if rules.is_empty() {
+            // Nothing new was found, so what goes is the originals of its pseudonyms.
+            rules.insert(("pseudonyms", "originals"));
+        }
+        for (category, rule) in rules {
+            let counts = self.rule(effect, control, category, rule);
+            counts.records += 1;
+            counts.ids.extend((counts.ids.len() < MAX_IDS).then(|| record.id().to_string()));
         }
     }
 
-    fn rule(&mut self, effect: Effect, finding: &Finding) -> &mut RuleEffect {
-        let Finding { control, category, rule, .. } = finding.clone();
+    fn rule(
+        &mut self,
+        effect: Effect,
+        control: Control,
+        category: &str,
+        rule: &str,
+    ) -> &mut RuleEffect {
         let is_it = |known: &RuleEffect| {
             known.effect == effect && known.category == category && known.rule == rule
         };
         let index = self.rules.iter().position(is_it).unwrap_or(self.rules.len());
         if index == self.rules.len() {
-            let ids = Vec::new();
+            let (category, rule, ids) = (category.into(), rule.into(), Vec::new());
             self.rules.push(RuleEffect { effect, control, category, rule, records: 0, ids });
         }
         &mut self.rules[index]

@@ -14,7 +14,7 @@ rules:
       - '?to=«ann%2Bnews%40example%2Eorg»&list=4'
       - next=%2Fjoin%3Fmail%3D«ann%40example.org»
       - <p>«&#97;nn&#x40;example.or&#103;»</p>
-    passes: [logo@2x.png, 'git@github.com:org/repo', 'mysql://app:hunter22@db.example.com/shop']
+    passes: [logo@2x.png, getty@tty1.service, W@x.transpose(), 'ssh://git@example.org/repo', 'git@github.com:org/repo', 'mysql://app:hunter22@db.example.com/shop']
 
   - id: email.spelt
     category: EMAIL_ADDRESS

@@ -1,7 +1,7 @@
 # Cards, IBANs and telephone numbers.
 other_labels: [order, invoice, ticket, tracking, serial, isbn, imei, version, build, id, pid, port,
   epoch, timestamp, byte, error, sku, ref, reference, total, amount, price, cve, case, returned,
-  took, ms, i phone, bestellung, rechnung, commande, facture, pedido, factura, 订单, 单号, 注文]
+  took, ms, size, offset, budget, revenue, buffer, count, length, limit, aws account, i phone, bestellung, rechnung, commande, facture, pedido, factura, 订单, 单号, 注文]
 rules:
   - id: card
     category: CREDIT_CARD
@@ -68,7 +68,7 @@ rules:
     labels: *phone
     hints: *calling
     matches: ['«+44 20 7946 0958»', 'It is «+4930901820».', 'Büro: «+49 (0)221 / 4710 - 123»']
-    passes: [at +40.7127760 north, 12+34567890]
+    passes: [at +40.7127760 north, lat +51.5074 -0.1278, 12+34567890]
 
   - id: phone.national
     category: PHONE_NUMBER
@@ -84,6 +84,8 @@ rules:
       - Ligue «(11) 91234-5678».
       - '{"homePhone": "«4155550134»"}'
       - Her number is «2125550188».
+      - 'Phone: «2025550134»'
+      - 'Tel. «0044 20 7946 0958»'
       - 她的电话是«13800138000»，请回电
       - "name,city,mobile\nAnn,Lyon,«0639981234»\nBob,Nice,«0639985678»"
       - "fax:\n  - «2125550101»\n  - «2125550102»"
@@ -93,3 +95,5 @@ rules:
       - The call ended at 1735689600.
       - "phone,visits\n,41582739"
       - my iPhone 41582739
+      - We reached 1250000 users.
+      - Mobile sales were 12500000 last year.

@@ -1,6 +1,8 @@
 # Documents, dates, addresses and names, which only the words around them give away.
 terms:
-  month: (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?
+  month: |-
+    (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,7}\.?
+    (märz|mai|okt|dez|févr|avr|juin|juil|août|déc|ene|abr|ago|dic|gen|giu|lug|set|ott|fev|out)[a-z]{0,7}\.?
   day: \d\d?(st|nd|rd|th)?
   place: '[A-Z][a-z\x80-\xff]{2,24}'
   street: |-
@@ -33,24 +35,35 @@ rules:
     category: US_BANK_NUMBER
     digits: 8
     patterns: ['\b\d{8,17}\b']
-    check: whole
+    check: directly_labelled
     score: 0.7
-    labels: [bank, account, acct, routing, checking, saving, aba]
+    labels: [bank, account, acct, routing, aba]
     matches: [routing number «021000021»]
-    passes: [account_id 123456789012]
+    passes: [account_id 123456789012, AWS account 123456789012, The account holds 12500000 points.]
 
   - id: personal_date
     category: DATE_TIME
     digits: 1
     patterns:
-      - '(?i)\b(\d{1,4}[./-]\d\d?[./-]\d{1,4}|(19|20)\d\d)\b'
-      - '(?i)\b({day} (of )?{month}(,? \d{4})?|{month}( {day}\b(,? \d{4})?|,? \d{4}))\b'
+      - '(?i)\b\d{1,4}[./-](\d\d?|{month})[./-]\d{1,4}(T[\d:.]{5,16}Z?)?\b'
+      - '(?i)\b({day}\.? (of |de )?{month}((,| de)? \d{4})?|{month}( {day}\b(,? \d{4})?|,? \d{4}))\b'
     check: whole
     score: 0.7
-    labels: [born, birth, birthday, birthdate, dob, dateofbirth, died, married, admitted,
+    labels: &life [born, birth, birthday, birthdate, dob, dateofbirth, he died, she died, who died, death, married, admitted,
       discharged, diagnosed, geburtsdatum, geboren, naissance, nacimiento, nascita, nascimento]
-    matches: [She was born on «3 March 1984»., 'DOB: «03/04/1984»', 'born «May 3rd, 1984»']
-    passes: [It shipped on 3 March 2024., born in May]
+    matches: [She was born on «3 March 1984»., 'DOB: «03/04/1984»', 'born «May 3rd, 1984»',
+      'DOB: «04-Mar-1984»', geboren am «3. März 1984», 'dob=«1984-03-04T00:00:00Z»']
+    passes: [It shipped on 3 March 2024., born in May, The server died 2024-03-01 at noon.]
+
+  - id: personal_date
+    category: DATE_TIME
+    digits: 4
+    patterns: ['\b(19|20)\d\d\b']
+    check: whole
+    score: 0.7
+    labels: *life
+    matches: [She was born in Lyon in «1984».]
+    passes: [The worker died after 2000 requests.]
 
   - id: street_address
     category: LOCATION
@@ -59,9 +72,10 @@ rules:
       - '\b(\d{1,4},? )?([Rr]ue|Via|Calle|Rua|Avenida|Piazza) ([a-z]{1,5} ){0,2}{place}( {place})?,? \d{1,4}\b{rest}'
       - '\b\d{1,4},? [Rr]ue ([a-z]{1,5} ){0,2}{place}{rest}'
       - '\b({place}{street_ending} \d{1,4}[a-z]?\b|P\.? ?O\.? Box \d{1,6}){rest}'
+    unless: ['(Hard|Flash|Disk|USB|Google|Shared|Test) Drive|(Supreme|High|District|Federal|Appeals) Court']
     score: 0.7
     matches: ['Ship to «221B Baker Street, Flat 2» today', in der «Gartenstraße 12».]
-    passes: [Take 2 steps down the street.]
+    passes: [Take 2 steps down the street., Buy a 2 TB Hard Drive.]
 
   - id: address.field
     category: LOCATION
@@ -75,28 +89,30 @@ rules:
     category: LOCATION
     digits: 4
     patterns: ['\b\d{4,6}(-\d{3,4})?\b']
-    check: whole
+    check: directly_labelled
     score: 0.7
     labels: [zip, zipcode, postcode, postal]
     matches: [ZIP «94107»]
-    passes: [94107 rows]
+    passes: [94107 rows, The zip weighs 20480 bytes.]
 
   - id: postcode
     category: LOCATION
     digits: 2
-    patterns: ['\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b']
+    patterns: ['\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}\b']
+    unless: ['\d \d[GT]B\b']
     score: 0.6
     matches: [London «NW1 6XE»]
-    passes: [NW1 6X]
+    passes: [NW1 6X, an S3 1TB bucket]
 
   - id: title
     category: PERSON
     words: [mr, 'ms ', ms., miss, 'dr ', dr., prof]
     patterns: ['\b(Mrs?|Ms|Miss|Dr|Prof)\.? (?<value>[A-Z])']
     check: name
+    unless: ['Cache Miss|Miss (Rate|Ratio|Count)']
     score: 0.6
-    matches: [Ask Dr. «Zoë Okafor» first]
-    passes: [Miss the train.]
+    matches: [Ask Dr. «Zoë O'Hara» first]
+    passes: [Miss the train., Cache Miss Rate]
 
   # The model was trained on news, and so misses names typed in lower case.
   - id: introduction

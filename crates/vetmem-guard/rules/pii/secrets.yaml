@@ -2,15 +2,17 @@
 category: SECRET
 terms:
   password: |-
-    pass(word|wd|phrase|code)|pwd|[_.](pass|pw)|passwort|kennwort|contraseña|mot de passe|senha
+    pass(word|wd|phrase|code)|pwd|passwort|kennwort|contrase(ñ|Ñ)a|mot de passe|senha
     wachtwoord|hasło|пароль|Пароль|密码|パスワード
   token: |-
     secret|token|credentials?|x-amz-signature|[?&](key|sig|signature)|[?&;](j|php)sess(ion)?id
-    (api|access|secret|private|account|auth|app|client|master|signing|encryption|subscription)[ _-]?key
-  is: '(\\?["''])?( {0,8}(:=|=>|[:=])|( is| ist| es| est| é):? |是|は)[ \t]{0,8}'
-  bare: '[[:graph:]&&[^"'',;]]|[\xc3-\xd1][\x80-\xbf]'
+    (api|access|secret|private|account|auth|app|client|master|signing|encryption|subscription|storage)[ _-]?key
+  is: '(\\?["''])?\]?\*{0,2}(:? {0,32}(str ?|string ?)?(:=|=>|=)| {0,32}:|( is| ist| es| est| é| lautet):? |是|は)\*{0,2}[ \t]{0,32}'
+  bare: '[[:graph:]&&[^"'',;&]]|[\xc3-\xd1][\x80-\xbf]'
+  variable: '(?m:^)[ \t]{0,32}(export |set |ENV |- )?[A-Z\d_]{0,40}'
+  stage: (_(PROD|PRODUCTION|DEV|TEST|STAGING|LIVE|BASE|OLD|NEW|\d))?
   argument: '"[^"\n]{1,200}"|''[^''\n]{1,200}''|[[:graph:]&&[^"'']]{1,200}'
-  options: '( [[:graph:]&&[^|;&]]{1,100}){0,12}?'
+  options: '(( \\\r?\n[ \t]{0,16}| )[[:graph:]&&[^|;&]]{1,100}){0,12}?( \\\r?\n[ \t]{0,16})?'
 rules:
   - id: secret.private_key
     words: [private key]
@@ -48,7 +50,8 @@ rules:
       - use «sk-notAREAL0key1at2all3really».
       - «tvly-notAREAL0key1at2all3really»
       - «dckr_pat_notAREAL0key1at2all3really»
-    passes: [sk-learn-is-a-library-for-python, sk-XXXXXXXXXXXXXXXXXXXXXXXX, hf_hub_download]
+    passes: [sk-learn-is-a-library-for-python, sk-XXXXXXXXXXXXXXXXXXXXXXXX, hf_hub_download,
+      sk-1234-fix-login-redirect-bug]
 
   - id: secret.jwt
     words: [.eyj]
@@ -93,17 +96,56 @@ rules:
     passes: ["url,cookie\n/me,theme=high-contrast"]
 
   - id: secret.in_url
-    words: ['://', oracle]
+    words: ['://', oracle, '@tcp']
     patterns:
       - '://[\w.%+@-]{0,64}:(?<value>[[:graph:]&&[^"<>]]{1,128})@[\w\[]'
+      - '\b\w{1,32}:(?<value>[[:graph:]&&[^"<>]]{1,128})@tcp\('
       - 'jdbc:oracle:\w+:\w+/(?<value>[[:graph:]&&[^@]]{1,128})@'
     check: url_password
     score: 0.9
     matches:
       - postgres://app:«s3cr3t-pw»@db/app?user=a@b
+      - app:«Fern20dock»@tcp(db:3306)/shop
       - amqp://:«a@b#c/d»@queue:5672
       - mongodb://app:«p%40ss»@one,two
     passes: ['https://example.org:8080/u?mail=a@b.org', 'postgres://app:${PASSWORD}@db']
+
+  - id: secret.in_url
+    words: ['://']
+    patterns: ['https?://(?<value>[\w-]{16,128})@']
+    check: random
+    matches: ['https://«8f3k2j9d0s7a6h5gAbCd»@example.org/o/r.git']
+    passes: ['https://release-automation@example.org/o/r.git']
+
+  - id: secret.variable
+    words: [pass, pwd, _pw]
+    patterns: ['{variable}(PASSWORD|PASSWD|PASSPHRASE|PASS|_PWD|_PW){stage}=(?<value>"[^"\n]+"|''[^''\n]+''|\S+)', '(?m:^)ENV \w{0,40}PASSWORD (?<value>\S+)']
+    check: password_variable
+    matches:
+      - "DB_PASSWORD_PROD=«Xk9(m,P2;v[q»\nDB_PORT=5432"
+      - export DBPASS='«two words»'
+      - ENV DB_PASSWORD «Fern20dock»
+    passes: [DB_PASSWORD_FILE=/run/secrets/db, 'DB_PASSWORD=${VAULT_DB}', PASS=1204, 'PASSWORD=os.getenv("PW")']
+
+  - id: secret.variable
+    words: [secret, token, _key]
+    patterns: ['{variable}(SECRET|TOKEN|_KEY){stage}=(?<value>"[^"\n]+"|''[^''\n]+''|\S+)']
+    check: token_variable
+    matches: ["SECRET_KEY_BASE='«a8f3k2j9,d0s7;Zq81»'", AZURE_OPENAI_KEY=«8f3k2j9d0s7a6h5g»]
+    passes: [SORT_KEY=created_at, CACHE_KEY=build-cache-2024-linux, SSH_KEY=~/.ssh/id_ed25519]
+
+  - id: secret.told
+    words: [pass, pw, kennwort, contrase, senha]
+    patterns:
+      - '(?i)(\b|_|smtp|db|user)(pass|pw)["'']? ?[:=] ?(?<value>{argument})'
+      - '(?i){password}( (for|of|on) [\w .@-]{1,40} is| (is now|is still|was|to)|:[ \t]*\r?\n[ \t]*) ?(?<value>{argument})'
+    check: mixed_password
+    matches:
+      - 'smtpPass: «Fern20dock»'
+      - The password for the admin account is «Fern20dock».
+      - I changed my password to «Fern20dock», thanks.
+      - "Password:\n«Fern20dock»"
+    passes: ['tests_pass: 123/125', Send the password to support., The password was SHA-256 hashed.]
 
   - id: secret.in_command
     words: [mysql, mariadb, sshpass, curl, login, redis-cli, mongo, sqlcmd, --pass, -password, 'pass:',
@@ -121,34 +163,41 @@ rules:
       - mysqldump -h db -u root -p«Fern20dock» shop
       - curl -sS -u ann:«Fern20dock» https://example.org
       - sshpass -p "«two words9»" ssh -p 2200 host
+      - "curl -X POST \\\n  -u ann:«Fern20dock» \\\n  https://example.org"
       - redis-cli -h cache -a «Fern20dock» ping
       - tool sync --db-password «Fern20dock» --verbose
     passes:
       - mysql -u root -p shop
+      - docker run --name mongo -p 27017:27017 mongo:7
       - curl -u "$USER:$TOKEN" https://example.org
       - docker login --password-stdin
       - Use the --password option.
 
   - id: secret.in_document
-    words: [identified, password]
+    words: [identified, password, key>, secret, token]
     patterns:
       - '(?i)\b(identified (with \w+ )?by|(with|login|encrypted) password) (?<value>''[^''\n]{1,200}'')'
-      - '(?i)<password>(?<value>[^<\n]{1,200})</'
+      - '(?i)<(password|api_?key|client_?secret|access_?token)>(?<value>[^<\n]{1,200})</'
+      - '\(["''][A-Z_]{0,40}(PASSWORD|SECRET)["''], ?(?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
+      - '\bname"?: "?[A-Z_]{0,40}(PASSWORD|SECRET|TOKEN|API_KEY)"?,?\s{1,32}"?value"?: (?<value>{argument})'
       - '\blogin \S{1,64}\s{1,8}password (?<value>[a-z]*[[:graph:]&&[^a-z.,]]\S{3,200})'
     check: given_password
     matches:
       - CREATE USER ann IDENTIFIED BY '«Fern20dock»';
       - <password>«Fern20dock»</password>
+      - define('DB_PASSWORD', '«Fern20dock»');
+      - "- name: DB_PASSWORD\n  value: «Fern20dock»"
       - machine example.org login ann password «Fern20dock»
     passes: [CREATE ROLE ann WITH PASSWORD 'password';, Your login and password stay private.]
 
   - id: secret.assigned
-    words: [pass, pwd, _pw, .pw, kennwort, contrase, senha, wachtwoord, hasło, ароль, 密码, パスワード]
+    words: [pass, pwd, kennwort, contrase, senha, wachtwoord, hasło, ароль, 密码, パスワード]
     patterns:
       - '(?i){password}{is}"(?<value>([^"\\\n]|\\.)+)"'
       - '(?i){password}{is}\\"(?<value>[^"\\\n]+)\\"'
       - '(?i){password}{is}''(?<value>[^''\n]+)'''
-      - '(?i){password}{is}(?<value>{bare}{6,})'
+      - '(?i){password}{is}`(?<value>[^`\n]+)`'
+      - '(?i){password}{is}(?<value>{bare}+)'
     check: assigned_password
     matches:
       - DB_PASSWORD=«tr0ub4dor&3»
@@ -157,6 +206,9 @@ rules:
       - Uid=ann;Pwd=«swordfish»;Encrypt=true
       - /login?password=«Fern20dock»&next=home
       - "db:\n  password: «swordfish»\n  port: 5432"
+      - '**Password:** `«Fern20dock»`'
+      - os.environ['DB_PASSWORD'] = '«Fern20dock»'
+      - 'password: str = "«Fern20dock»"'
       - 密码是«Fern20dock»请保存
     passes:
       - password = os.environ["PW"]
@@ -165,12 +217,16 @@ rules:
       - connect(password=settings.db_password)
       - '{"password": "The password must be longer"}'
       - PWD=/home/ann
+      - My password is expired!
+      - The password is base64-encoded.
+      - 'Forgot password: https://example.org/reset'
+      - '{"show_password": "Show"}'
 
   - id: secret.assigned
     words: [secret, token, credential, sess, sig, key]
     patterns:
-      - '(?i){token}{is}(\\?["''])?(?<value>[[:graph:]&&[^"'',;]]{6,})'
-      - '(?i)(--([a-z]+-){0,2}(token|secret|api-key)|aws_secret_access_key) (?<value>[[:graph:]&&[^"'',;]]{6,})'
+      - '(?i){token}{is}(\\?["''`])?(?<value>[[:graph:]&&[^"''`,;&]]{6,})'
+      - '(?i)(--([a-z]+-){0,2}(token|secret|api-key)|aws_secret_access_key) (?<value>[[:graph:]&&[^"'',;&]]{6,})'
     check: assigned_token
     matches:
       - 'X-Api-Key: «8f3k2j9d0s7a6h5g»'
@@ -180,19 +236,34 @@ rules:
       - 'refreshToken: OAuth2RefreshToken'
       - let token = parser.nextSignificantToken
       - api_key=<your key>
+      - The secret is AES-256-encrypted at rest.
       - 'signingKey: process.env.SIGNING_KEY'
       - '{"session_id": "chat-2024-0117"}'
 
   - id: secret.password_field
-    field: '(?i)({password}|^pass|^pw)s?\d?$'
+    field: '(?i){password}s?\d?$'
     patterns: ['(?s).+']
     check: assigned_password
-    matches: ["user,password\nann,«swordfish»", "password: |\n  «Fern20dock»"]
+    matches: ["user,password\nann,«swordfish»", "password: |\n  «Fern20dock»",
+      "user,**password**,Created at (UTC+01:00)\nann,«Fern20dock»,\"two\nlines, here\"\nbob,«Moss31pier»\ncy,«Reed42quay»,x,y"]
     passes:
       - "user,password_hint\nann,first pet"
       - "| user | password |\n|---|---|\n| ann | required |"
       - "| Type | For |\n| Pass | Strong passwords |\n| Host | Names |"
       - "Password:\n    This updates the list."
+
+  - id: secret.pass_field
+    field: '(?i)(^|[_. ]|smtp|db|user)(pass|pw)$'
+    patterns: ['(?s).+']
+    check: mixed_password
+    matches: ["user,pass\nann,«Fern20dock»"]
+    passes: ["suite,pass,fail\nunit,1204,3\nlogin,FAIL,98.5%"]
+
+  - id: secret.pin_field
+    field: '(?i)(^|[_ ])(cvv2?|cvc2?|pin([_ ]?code)?)$'
+    patterns: ['\b\d{3,8}\b']
+    matches: ["card,cvv\nvisa,«737»"]
+    passes: ["led,pin\nred,13"]
 
   - id: secret.token_field
     field: '(?i){token}s?$'

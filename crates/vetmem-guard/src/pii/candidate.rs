@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::fields::Field;
-use super::label::Vocabulary;
+use super::label::{Nearest, Vocabulary};
 use crate::offsets::slice;
 
 /// How far a label may be, in bytes.
@@ -14,11 +14,19 @@ const REACH_AFTER: usize = 14;
 /// What the nearest label calls a candidate.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Label {
-    /// What its rule looks for.
+    /// What its rule looks for, with nothing but small words between.
     Own,
+    /// The same, but further off, or by a mere hint.
+    Near,
     /// Something else, such as an order number.
     Other,
     None,
+}
+
+impl Label {
+    pub(super) fn is_own(self) -> bool {
+        matches!(self, Self::Own | Self::Near)
+    }
 }
 
 /// The words that tell for one rule.
@@ -80,18 +88,24 @@ impl<'a> Candidate<'a> {
         let start = self.span.start.saturating_sub(REACH_BEFORE).max(bounds.start);
         let before = slice(self.text, start..self.span.start);
         let after = slice(self.text, self.span.end..bounds.end.min(self.span.end + REACH_AFTER));
-        let judge = |label: &str, hints: &[String]| {
-            let is_own = own.iter().chain(hints).any(|word| word == label);
-            if is_own { Label::Own } else { Label::Other }
+        let is_hint = |label: &str| hints.iter().any(|hint| hint == label);
+        let judge = |Nearest { label, is_direct }| match own.iter().any(|word| word == label) {
+            true if is_direct => Label::Own,
+            true => Label::Near,
+            false if is_hint(label) => Label::Near,
+            false => Label::Other,
         };
         let by_field = || {
             let field = self.field.filter(|_| !before.contains(char::is_alphabetic))?;
-            let label = vocabulary.last_in(field.name)?;
-            (!hints.iter().any(|hint| hint == label)).then(|| judge(label, &[]))
+            let label = vocabulary.last_in(field.name)?.label;
+            (!is_hint(label)).then(|| judge(Nearest { label, is_direct: true }))
         };
-        let in_front = vocabulary.last_in(before).map(|label| judge(label, hints));
+        let in_front = vocabulary.last_in(before).map(judge);
         let in_list = || self.continues_list().then_some(Label::Own);
-        let behind = || Some(judge(vocabulary.opening(after.lines().next()?)?, hints));
+        let behind = || {
+            let label = vocabulary.opening(after.lines().next()?)?;
+            Some(judge(Nearest { label, is_direct: false }))
+        };
         in_front.or_else(by_field).or_else(in_list).or_else(behind).unwrap_or(Label::None)
     }
 

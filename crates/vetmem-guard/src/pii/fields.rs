@@ -7,6 +7,7 @@ use crate::offsets::slice;
 
 const DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
 const MAX_NAME_BYTES: usize = 48;
+const MAX_COLUMNS: usize = 1024;
 const MAX_NAME_WORDS: usize = 4;
 
 /// Nothing shorter is worth finding.
@@ -30,12 +31,23 @@ pub(super) fn of<'a>(text: &'a str, is_telling: impl Fn(&str) -> bool) -> Vec<Fi
     let mut above: Option<Range<usize>> = None;
     // Most headings have nothing under them, so their names are looked up only once one has.
     let mut is_known_telling = false;
+    let mut is_in_quotes = false;
     for line in lines(text) {
+        let goes_on =
+            is_known_telling && above.as_ref().is_some_and(|above| is_adjacent(text, above, &line));
+        let has_odd_quotes = || slice(text, line.clone()).matches('"').count() % 2 == 1;
         let found = heading.as_ref().and_then(|heading| {
-            let found = heading.fields(text, line.clone())?;
+            if is_in_quotes && goes_on {
+                return Some(Vec::new());
+            }
+            let found = heading.fields(text, line.clone(), goes_on)?;
             (is_known_telling || heading.names().iter().any(|name| is_telling(name)))
                 .then_some(found)
         });
+        // A quoted cell may run over several lines. One that opens with no delimiter is an inch mark.
+        let may_open = || slice(text, line.clone()).as_bytes().windows(2).any(opens_quoted_cell);
+        is_in_quotes = found.is_some()
+            && if is_in_quotes { !has_odd_quotes() } else { may_open() && has_odd_quotes() };
         is_known_telling = found.is_some();
         match found {
             Some(found) => {
@@ -67,6 +79,10 @@ fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+fn opens_quoted_cell(pair: &[u8]) -> bool {
+    DELIMITERS.contains(&pair[0]) && pair[1] == b'"'
+}
+
 fn is_adjacent(text: &str, above: &Range<usize>, below: &Range<usize>) -> bool {
     matches!(slice(text, above.end..below.start), "\n" | "\r" | "\r\n")
 }
@@ -89,12 +105,14 @@ impl<'a> Heading<'a> {
         }
         let delimiter = DELIMITERS.into_iter().find(|byte| line.as_bytes().contains(byte));
         let delimiter = delimiter.or((!line.contains(' ')).then_some(b','))?;
-        let mut names = Vec::new();
-        for cell in cells(text, span, delimiter) {
-            let is_data = |name: &&str| name.contains([':', '=', '@']) || name.ends_with('.');
-            names.push(Some(slice(text, cell)).filter(|name| is_name(name) && !is_data(name))?);
-        }
-        Some(Self::Table { delimiter, names })
+        let is_data = |name: &str| name.contains([':', '=', '@']) || name.ends_with('.');
+        let cells = cells(text, span, delimiter).take(MAX_COLUMNS);
+        let names = cells.map(|cell| slice(text, cell).trim_matches(['*', '`']));
+        let names: Vec<_> =
+            names.map(|name| if is_name(name) && !is_data(name) { name } else { "" }).collect();
+        // Prose has commas too, but mostly between longer parts.
+        let unnamed = names.iter().filter(|name| name.is_empty()).count();
+        (delimiter == b'|' || 2 * unnamed < names.len()).then_some(Self::Table { delimiter, names })
     }
 
     fn names(&self) -> &[&'a str] {
@@ -104,14 +122,16 @@ impl<'a> Heading<'a> {
         }
     }
 
-    /// The fields of a line, if it belongs under this heading.
-    fn fields(&self, text: &'a str, span: Range<usize>) -> Option<Vec<Field<'a>>> {
+    /// The fields of a line, if it belongs under this heading. A table that `goes_on` from the
+    /// line above may have a row that is too short or too long.
+    fn fields(&self, text: &'a str, span: Range<usize>, goes_on: bool) -> Option<Vec<Field<'a>>> {
         let line = slice(text, span.clone());
         match self {
             Self::Table { delimiter, names } => {
                 let cells: Vec<_> = cells(text, span, *delimiter).take(names.len() + 1).collect();
                 // Under a lone word, only a column of numbers is taken for a table.
-                let is_row = cells.len() == names.len()
+                let is_ragged = goes_on && cells.len() > 1 && !line.contains(", ");
+                let is_row = (cells.len() == names.len() || is_ragged)
                     && (names.len() > 1 || !line.contains(char::is_alphabetic));
                 let field = |(name, span): (&&'a str, _)| Field { name, span };
                 is_row.then(|| names.iter().zip(cells).map(field).collect())

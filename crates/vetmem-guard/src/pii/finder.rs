@@ -8,7 +8,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex_automata::{Anchored, Input};
 
-use super::candidate::{Candidate, Label, Labels};
+use super::candidate::{Candidate, Labels};
 use super::fields::{self, Field};
 use super::plain;
 use super::rules::{self, Rule};
@@ -68,7 +68,8 @@ impl Finder {
         if let Some(name) = key.filter(|_| fields.is_empty()) {
             fields.push(Field { name, span: 0..plain.len() });
         }
-        let (runs, is_awake) = (runs_of_digits(&plain), self.awake([&plain, key.unwrap_or_default()]));
+        let (runs, is_awake) =
+            (runs_of_digits(&plain), self.awake([&plain, key.unwrap_or_default()]));
         for (index, rule) in self.rules.iter().enumerate().filter(|(index, _)| is_awake[*index]) {
             let mut search = Search { rule, text: &plain, fields: &fields, previous: None };
             for window in windows(rule, &plain, &fields, &runs) {
@@ -93,7 +94,7 @@ impl Finder {
         let mut by_vocabulary =
             self.rules.chunk_by(|a, b| Arc::ptr_eq(&a.vocabulary, &b.vocabulary));
         let is_label = by_vocabulary.any(|rules| {
-            let label = rules[0].vocabulary.last_in(name);
+            let label = rules[0].vocabulary.last_in(name).map(|nearest| nearest.label);
             rules.iter().flat_map(|rule| &rule.labels).any(|own| Some(own.as_str()) == label)
         });
         let mut patterns = self.rules.iter().filter_map(|rule| rule.field.as_ref());
@@ -152,7 +153,7 @@ impl<'a> Search<'a> {
             if let Some(score) = self.confirm(&mut candidate) {
                 at = candidate.span.end.max(found.start() + 1);
                 let is_labelled = self.rule.needs_label
-                    || (!self.rule.labels.is_empty() && candidate.label() == Label::Own);
+                    || (!self.rule.labels.is_empty() && candidate.label().is_own());
                 self.previous = is_labelled.then(|| candidate.span.clone());
                 report(candidate.span, score);
             } else {
@@ -196,7 +197,7 @@ impl<'a> Search<'a> {
             let end = end + after.find(['\n', '\r']).unwrap_or(after.len());
             unless.regex().is_match(slice(self.text, start..end))
         });
-        let lacks_label = rule.needs_label && candidate.label() != Label::Own;
+        let lacks_label = rule.needs_label && !candidate.label().is_own();
         (!candidate.span.is_empty() && !is_excused && !lacks_label).then_some(score)
     }
 }

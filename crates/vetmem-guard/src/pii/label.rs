@@ -5,6 +5,19 @@ use foldhash::HashSet;
 /// Endings that add nothing: "cardno" and "phones" say what "card" and "phone" do.
 const IDLE_ENDINGS: [&str; 6] = ["numbers", "number", "num", "no", "nr", "s"];
 
+/// What may stand between a label and its value, without making it about something else.
+const IDLE_WORDS: &str = "a al am are at au auf back code de direct directly e em en er es est her him \
+    home il is ist it la le me mi my no nr num number numbers nummer numero numéro número of on or our \
+    please s sie the their them to under unter us via was work you your é";
+
+/// A label, as it was found in front of something.
+#[derive(Clone, Copy)]
+pub(super) struct Nearest<'a> {
+    pub(super) label: &'a str,
+    /// As in "call me on", and not "the call ended at".
+    pub(super) is_direct: bool,
+}
+
 /// The labels of some rules, each of one or two words, in lower case. The nearest one decides, so
 /// that in "call about order 12345678" the number is no phone's.
 #[derive(Default)]
@@ -62,8 +75,8 @@ impl Vocabulary {
     }
 
     /// The label that is nearest to the end of `text`.
-    pub(super) fn last_in(&self, text: &str) -> Option<&str> {
-        let mut words = words_backwards(text).peekable();
+    pub(super) fn last_in(&self, text: &str) -> Option<Nearest<'_>> {
+        let (mut words, mut is_direct) = (words_backwards(text).peekable(), true);
         while let Some(word) = words.next().map(str::to_lowercase) {
             let previous = words.peek().filter(|_| stem_in(&self.pair_endings, &word).is_some());
             let pair = previous.and_then(|previous| {
@@ -71,9 +84,10 @@ impl Vocabulary {
             });
             let label =
                 pair.or_else(|| stem_in(&self.labels, &word)).or_else(|| self.last_inside(&word));
-            if label.is_some() {
-                return label;
+            if let Some(label) = label {
+                return Some(Nearest { label, is_direct });
             }
+            is_direct = is_direct && IDLE_WORDS.split_ascii_whitespace().any(|idle| idle == word);
         }
         None
     }

@@ -22,7 +22,7 @@ pub(super) fn form(entity: &str, value: &str) -> String {
             let sign = |found: &Captures| if found[0].contains(['a', '@']) { "@" } else { "." };
             SPELT_SIGN.replace_all(&lower, sign).into_owned()
         }
-        Some(Entity::Phone) => national_number(&lower),
+        Some(Entity::Phone) => full_number(&lower),
         Some(known) if known.is_code() => {
             lower.chars().filter(char::is_ascii_alphanumeric).collect()
         }
@@ -30,16 +30,18 @@ pub(super) fn form(entity: &str, value: &str) -> String {
     }
 }
 
-/// Without the country code or the trunk prefix, as people give a number with either.
-fn national_number(phone: &str) -> String {
+/// With its country code, if it has one or is in North America's form. Another number in national
+/// form could be any country's, and two people must never share a token.
+fn full_number(phone: &str) -> String {
     let (number, extension) = phone.split_once(['x', 'e']).unwrap_or((phone, ""));
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
-    let mut national = digits(&number.replace("(0)", ""));
-    if number.contains('+') || national.starts_with("00") {
-        let parsed = phonenumber::parse(None, format!("+{}", national.trim_start_matches('0')));
-        national = parsed.map_or(national, |parsed| parsed.national().value().to_string());
-    }
-    let trunks: &[char] = if national.len() == 11 { &['0', '1'] } else { &['0'] };
-    let national = national.strip_prefix(trunks).unwrap_or(&national);
-    format!("{national}x{}", digits(extension))
+    let dialled = digits(&number.replace("(0)", ""));
+    let full = match dialled.as_bytes() {
+        _ if number.contains('+') => format!("+{dialled}"),
+        [b'0', b'0', ..] => format!("+{}", dialled.trim_start_matches('0')),
+        [b'2'..=b'9', ..] if dialled.len() == 10 => format!("+1{dialled}"),
+        [b'1', ..] if dialled.len() == 11 => format!("+{dialled}"),
+        _ => dialled,
+    };
+    format!("{full}x{}", digits(extension))
 }

@@ -36,6 +36,16 @@ struct Line {
     #[serde(flatten)]
     owner: Owner,
     note_id: String,
+    #[serde(default)]
+    source_ref: String,
+    raw_content: Option<String>,
+}
+
+impl Line {
+    fn agrees_with(&self, body: &Body) -> bool {
+        self.raw_content == body.text
+            && self.source_ref == body.source_ref.as_deref().unwrap_or_default()
+    }
 }
 
 /// Changes that wait for a commit, and hold their files' locks.
@@ -135,7 +145,14 @@ impl Mirror {
                 Ok(parsed) if parsed.owner == *owner => {
                     let id = Some(parsed.note_id.as_str());
                     let held = Select { id, ..Select::kind(Kind::Quarantined) };
-                    session.revisions(tenant, held, 1)?.iter().any(|held| unlisted.remove(held))
+                    // A note that was redacted since has its line written anew.
+                    match session.find(tenant, held)? {
+                        Some(Ok(note)) => {
+                            parsed.agrees_with(&note.body()?)
+                                && unlisted.remove(&note.header.revision)
+                        }
+                        _ => false,
+                    }
                 }
                 Ok(_) => true,
                 // Another program's lines stay. One of ours that a crash cut short goes.

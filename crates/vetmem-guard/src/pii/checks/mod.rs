@@ -18,7 +18,7 @@ pub(super) enum Check {
     Score(fn(&mut Candidate) -> Option<f32>),
 }
 
-const CHECKS: [(&str, Check); 37] = [
+const CHECKS: [(&str, Check); 41] = [
     ("whole", Check::Sum(|_| true)),
     ("luhn", Check::Sum(checksums::luhn)),
     ("verhoeff", Check::Sum(checksums::verhoeff)),
@@ -53,6 +53,10 @@ const CHECKS: [(&str, Check); 37] = [
     ("url_password", Check::Test(secrets::url_password)),
     ("assigned_password", Check::Test(secrets::assigned_password)),
     ("assigned_token", Check::Test(secrets::assigned_token)),
+    ("mixed_password", Check::Test(secrets::mixed_password)),
+    ("password_variable", Check::Test(secrets::password_variable)),
+    ("token_variable", Check::Test(secrets::token_variable)),
+    ("directly_labelled", Check::Test(personal::directly_labelled)),
     ("cookie", Check::Test(secrets::cookie)),
     ("licence", Check::Test(personal::licence)),
     ("name", Check::Test(personal::name)),

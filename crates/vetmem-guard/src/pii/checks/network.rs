@@ -5,7 +5,8 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use crate::pii::candidate::Candidate;
 
 /// Endings of file names and of members in code. Several are also top-level domains.
-const FILE_ENDINGS: &str = "png jpg jpeg gif svg webp py rs js ts sh md rb cs cc go gz db pm so ps";
+const FILE_ENDINGS: &str = "png jpg jpeg gif svg webp avif ico json service socket timer mount target \
+    py rs js ts sh md rb cs cc go gz db pm so ps";
 
 const GENERIC_DOMAINS: &str = "com org net edu gov mil int info biz xyz top site online app dev \
     cloud club shop store tech live pro onion example";
@@ -39,23 +40,22 @@ pub(super) fn email(candidate: &mut Candidate) -> bool {
     };
     let local = local.split_at(escape).1.trim_start_matches(['.', '\'', '-']);
     let (host, rest) = after.split_at(reach(after.chars(), 253, ".-"));
-    let is_ssh_remote = local == "git" && rest.starts_with(':');
+    let is_code = rest.starts_with('(') || (local == "git" && rest.starts_with([':', '/']));
     let host = host.trim_end_matches(['.', '-']);
     let Some((name, ending)) = host.rsplit_once('.') else { return false };
     let is_ending = ending.starts_with("xn--") || ending.chars().all(char::is_alphabetic);
     let is_image = ending.len() > 2 && listed(FILE_ENDINGS, ending);
     let is_address = !local.is_empty() && !name.is_empty() && ending.len() >= 2 && is_ending;
-    if !is_address || is_image || is_ssh_remote || ends_url_password(candidate) {
+    if !is_address || is_image || is_code || ends_url_login(candidate) {
         return false;
     }
     candidate.span = candidate.span.start - local.len()..candidate.span.end + host.len();
     true
 }
 
-fn ends_url_password(at_sign: &Candidate) -> bool {
+fn ends_url_login(at_sign: &Candidate) -> bool {
     let word = at_sign.line_before(128).rsplit(' ').next().unwrap_or_default();
-    let userinfo = word.rsplit_once("://").map_or("", |(_, userinfo)| userinfo);
-    userinfo.contains(':') && !userinfo.contains(['/', '?', ',', '"'])
+    word.rsplit_once("://").is_some_and(|(_, login)| !login.contains(['/', '?', ',', '"']))
 }
 
 /// An address with its signs spelt out, as in "ann [at] example dot org".

@@ -31,7 +31,7 @@ pub(super) fn card(candidate: &mut Candidate) -> Option<f32> {
         (604 | 5000..=5099 | 5600..=6999, 12..=19) | (1800 | 2131, 15)
     );
     match candidate.label() {
-        Label::Own if common || rare => Some(1.0),
+        Label::Own | Label::Near if common || rare => Some(1.0),
         _ if common => Some(0.9),
         _ if matches!(prefix, 5018 | 5020 | 5038 | 5893 | 6304 | 6759 | 6761..=6763) => Some(0.7),
         _ => None,
@@ -48,7 +48,7 @@ pub(super) fn ssn(candidate: &mut Candidate) -> Option<f32> {
     }
     let separated_by = |separator| candidate.value().matches(separator).count() == 2;
     match candidate.label() {
-        Label::Own => Some(1.0),
+        Label::Own | Label::Near => Some(1.0),
         _ if separated_by('-') => Some(0.85),
         Label::None if separated_by(' ') && !candidate.is_among_numbers() => Some(0.6),
         _ => None,
@@ -61,7 +61,7 @@ pub(super) fn aadhaar(candidate: &mut Candidate) -> bool {
     candidate.is_whole()
         && verhoeff(candidate.digits().as_bytes())
         && match candidate.label() {
-            Label::Own => true,
+            Label::Own | Label::Near => true,
             Label::Other => false,
             Label::None => is_grouped,
         }
@@ -80,7 +80,7 @@ pub(super) fn iban(candidate: &mut Candidate) -> bool {
         // One of no known shape gets by on its checksum, if it is called an IBAN.
         compact.parse::<iban::Iban>().is_ok()
             || MORE_IBANS.contains(&format!("{compact:.2}{}", compact.len()))
-            || candidate.label() == Label::Own
+            || candidate.label().is_own()
     });
     end.map(|end| candidate.truncate(end)).is_some()
 }
@@ -91,7 +91,7 @@ pub(super) fn north_american_phone(candidate: &mut Candidate) -> Option<f32> {
     }
     let punctuated = candidate.value().contains(['(', '-', '.', '+']);
     match candidate.label() {
-        Label::Own => Some(0.95),
+        Label::Own | Label::Near => Some(0.95),
         Label::Other if !candidate.value().contains(['(', '+', '-']) => None,
         _ => (punctuated || !candidate.is_among_numbers()).then_some(0.75),
     }
@@ -101,9 +101,15 @@ pub(super) fn international_phone(candidate: &mut Candidate) -> Option<f32> {
     let (value, digits) = (candidate.value(), candidate.digits());
     let separators = value.matches([' ', '.', '-', '(']).count();
     let is_decimal = separators == 1 && value.contains('.');
-    if digits.len() < 8 || candidate.before().ends_with(|sign: char| sign.is_ascii_digit()) {
+    let are_coordinates = value
+        .split_once(' ')
+        .is_some_and(|(first, rest)| first.contains('.') && rest.contains('.'));
+    if digits.len() < 8
+        || are_coordinates
+        || candidate.before().ends_with(|sign: char| sign.is_ascii_digit())
+    {
         None
-    } else if candidate.label() == Label::Own {
+    } else if candidate.label().is_own() {
         Some(0.95)
     } else if separators >= 2 && digits.len() >= 10 {
         Some(0.8)
@@ -127,20 +133,26 @@ pub(super) fn national_phone(candidate: &mut Candidate) -> Option<f32> {
     let length: usize = groups.iter().map(|group| group.len()).sum();
     let is_year = |group: &str| group.len() == 4 && ("1900".."2100").contains(&group);
     let is_something_else = match groups[..] {
-        [seconds] => matches!(length, 10 | 13) && ("12".."21").contains(&seconds),
+        [seconds] => {
+            let is_time = matches!(length, 10 | 13) && ("12".."21").contains(&seconds);
+            let is_quantity =
+                (length < 10 && !seconds.starts_with('0')) || seconds.ends_with("00000");
+            (is_time || is_quantity) && candidate.label() != Label::Own
+        }
         [first, last] => (is_year(first) && is_year(last)) || value.contains('.'),
         [a, b, c, ..] if b.len() == 2 && (is_year(a) || is_year(c)) => true,
         [_, _, _, _] => value.parse::<std::net::Ipv4Addr>().is_ok(),
         _ => false,
     };
-    if is_something_else || !(7..=13).contains(&length) {
+    let longest = if value.starts_with("00") { 15 } else { 13 };
+    if is_something_else || !(7..=longest).contains(&length) {
         return None;
     }
     let is_chinese_mobile =
         groups.iter().map(|group| group.len()).eq([3, 4, 4]) && ("130".."200").contains(&groups[0]);
     let has_trunk = value.trim_start_matches('(').starts_with('0') && !value.starts_with("00");
     match candidate.label() {
-        Label::Own => Some(0.7),
+        Label::Own | Label::Near => Some(0.7),
         Label::None if has_trunk && groups.len() >= 2 && (10..=11).contains(&length) => {
             (!candidate.is_among_numbers()).then_some(0.5)
         }

@@ -2,9 +2,14 @@
 
 use crate::pii::candidate::{Candidate, Label};
 
+/// For a number that only its label tells from a count or a year.
+pub(super) fn directly_labelled(candidate: &mut Candidate) -> bool {
+    candidate.is_whole() && candidate.label() == Label::Own
+}
+
 /// A device driver has numbers too.
 pub(super) fn licence(candidate: &mut Candidate) -> bool {
-    if !candidate.is_whole() || candidate.digits().len() < 5 || candidate.label() != Label::Own {
+    if !candidate.is_whole() || candidate.digits().len() < 5 || !candidate.label().is_own() {
         return false;
     }
     let name = candidate.field.map_or("", |field| field.name);
@@ -24,9 +29,10 @@ pub(super) fn name(candidate: &mut Candidate) -> bool {
         let rest = candidate.after().strip_prefix(blank).unwrap_or_default();
         let letters = rest.chars().take(MAX_WORD_CHARS);
         let word: String =
-            letters.take_while(|&sign| sign.is_alphabetic() || sign == '-').collect();
+            letters.take_while(|&sign| sign.is_alphabetic() || "-'".contains(sign)).collect();
+        let word = word.trim_end_matches("'s").trim_end_matches('\'');
         let is_capitalised = word.starts_with(char::is_uppercase) && word.len() > 1;
-        if !is_capitalised && (index > 0 || word.len() < 3 || NOT_NAMES.contains(&&*word)) {
+        if !is_capitalised && (index > 0 || word.len() < 3 || NOT_NAMES.contains(&word)) {
             break;
         }
         candidate.span.end += blank.len() + word.len();
