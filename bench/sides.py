@@ -70,7 +70,8 @@ class VetmemCache:
     def __init__(self, folder: str) -> None:
         import vetmem
 
-        self.cache = vetmem.CacheManager(folder)
+        # So that enough reworded questions hit to be timed.
+        self.cache = vetmem.CacheManager(folder, config={"cache": {"match": "loose"}})
 
     def put(self, queries: list[str]) -> None:
         for query in queries:

@@ -159,6 +159,10 @@ def cache() -> None:
     compare_sides(
         "Cache hit, semantic", sides, partial(hits, "semantic_hit", lambda n: reworded[n::ROUNDS])
     )
+    polite = [f"Hello, {pair['a']}" for pair in pairs]
+    compare_sides(
+        "Cache hit, with a courtesy", sides, partial(hits, "semantic_hit", lambda n: polite[n::ROUNDS])
+    )
 
 
 def embedding() -> None:

@@ -42,6 +42,10 @@ def main(data: Path, out: Path) -> None:
     for name, (source, keep) in HELD_OUT.items():
         rows = (row for index, row in enumerate(read(data / f"{source}.jsonl")) if keep(index, row))
         (out / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    # The stream is replayed whole, as the cache must fill. Every other row's outcome is held out.
+    stream = enumerate(read(data / "cache_stream.jsonl"))
+    halves = ({**row, "source": "held-out" if index % 2 else "tuning"} for index, row in stream)
+    (out / "cache_stream.jsonl").write_text("".join(json.dumps(row) + "\n" for row in halves))
 
 
 if __name__ == "__main__":

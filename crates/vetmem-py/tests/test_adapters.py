@@ -64,10 +64,10 @@ def test_items_expire_unless_they_are_read(fake):
     memory = MemoryManager(**fake)
     store = VetmemStore(memory)
     store.put(("a",), "read", {}, ttl=1)
-    store.put(("a",), "lasting", {})
-    [written] = memory.notes(key="read")
+    [written] = memory.notes()
     store.get(("a",), "read")
-    [renewed] = memory.notes(key="read")
+    [renewed] = memory.notes()
+    store.put(("a",), "lasting", {})
     assert renewed.expires_at > written.expires_at and renewed.created_at == written.created_at
     store.put(("a",), "brief", {}, ttl=0.001)
     time.sleep(0.1)

@@ -3,13 +3,15 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Number, Value, json};
 use vetmem::ScanAs;
-use vetmem::cache::{CacheStats, Entry, EntryPage, GetStatus, Invalidation, Lookup, Match, PutStatus, Rejected};
+use vetmem::cache::{
+    CacheStats, Entry, EntryPage, GetStatus, Invalidation, Lookup, Match, PutStatus, Rejected,
+};
 
 use super::transfer::{Import, print_rows};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::flags::{PageFlags, TrustFlag, WriterFlag};
-use crate::output::{finding_lines, describe_put, indented, preview};
+use crate::output::{describe_put, finding_lines, indented, preview};
 use crate::rows::{Request, Rows, json_flag, number_flag};
 
 #[derive(Subcommand)]
@@ -194,7 +196,10 @@ fn describe_stats(stats: &CacheStats) -> Vec<String> {
     let mut lines = vec![
         format!("entries  {entries} of {max_entries} ({shared} shared, {expired} expired)"),
         format!("bytes    {bytes} of {max_bytes}"),
-        format!("hits     {}, which saved {} tokens and {:.1} s", totals.hits, totals.saved_tokens, totals.saved_s),
+        format!(
+            "hits     {}, which saved {} tokens and {:.1} s",
+            totals.hits, totals.saved_tokens, totals.saved_s
+        ),
         format!("misses   {}", totals.misses),
     ];
     lines.extend(totals.reasons.iter().map(|(reason, count)| format!("{count:>12}  {reason}")));
@@ -209,7 +214,8 @@ fn describe_rejection(rejected: &Rejected) -> Vec<String> {
 
 fn describe_page(page: &EntryPage) -> Vec<String> {
     let line = |entry: &Entry| {
-        let answer = entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
+        let answer =
+            entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
         let about = entry.subject.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
         format!("{}  {about}{} → {}", entry.id, preview(&entry.query), preview(&answer))
     };
@@ -220,10 +226,13 @@ fn describe_page(page: &EntryPage) -> Vec<String> {
 }
 
 fn describe_lookup(lookup: &Lookup) -> Vec<String> {
-    let how = lookup.matched.map(|how| how.to_string()).or(lookup.reason.map(|why| why.to_string()));
-    let similarity = lookup.similarity.map(|cosine| format!(", similarity {cosine:.3}")).unwrap_or_default();
+    let how =
+        lookup.matched.map(|how| how.to_string()).or(lookup.reason.map(|why| why.to_string()));
+    let similarity =
+        lookup.similarity.map(|cosine| format!(", similarity {cosine:.3}")).unwrap_or_default();
     let scrubbed = if lookup.scrubbed { ", scrubbed" } else { "" };
-    let mut lines = vec![format!("{} ({}{similarity}{scrubbed})", lookup.status, how.unwrap_or_default())];
+    let mut lines =
+        vec![format!("{} ({}{similarity}{scrubbed})", lookup.status, how.unwrap_or_default())];
     let matched = lookup.matched_query.as_ref().filter(|_| lookup.matched != Some(Match::Exact));
     lines.extend(matched.map(|query| format!("  matched: {}", preview(query))));
     lines.extend(finding_lines(&lookup.findings));

@@ -5,10 +5,10 @@ use vetmem::cache::{Put, PutStatus};
 use vetmem::memory::{Remembered, Status};
 use vetmem::{Actor, Import, Imported, Vetmem};
 
-use crate::output::describe_put;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::input::Bounded;
+use crate::output::describe_put;
 use crate::output::{finding_lines, line, note, preview};
 use crate::rows::{Request, Rows};
 

@@ -1,22 +1,28 @@
 """The response cache."""
 
-import asyncio
 import functools
-import inspect
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from ._bridge import Config, Embed, Path, Store, Trust, awaitable, encode, native
-from ._errors import InvalidInputError, SecurityViolation, from_code
-from ._results import build
+from ._decorator import Decorator, Question
+from ._errors import InvalidInputError, SecurityViolation
+from ._flights import NO_ANSWER
+from ._memory import store_all
+from ._results import Export, Remembered, build
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_DECISIONS = {"exact": "exact_hit", "semantic": "semantic_hit", None: "llm_fallback"}
+_DECISIONS = {
+    "exact": "exact_hit",
+    "semantic": "semantic_hit",
+    "consensus": "semantic_hit",
+    None: "llm_fallback",
+}
 _log = logging.getLogger("vetmem")
 
 
@@ -42,6 +48,12 @@ class CacheResult:
     similarity: float
     status: str
     reason: str | None
+    match: str | None = None
+    """How a hit matched: `exact`, `semantic` or `consensus`."""
+    matched_query: str | None = None
+    """The cached question, unless that is another tenant's."""
+    scrubbed: bool = False
+    """Whether personal data was taken out of the answer."""
     trust: str | None = field(default=None, repr=False)
     latency_ms: float = field(repr=False)
     cost_saved_usd: float = field(default=0.0, repr=False)
@@ -83,11 +95,13 @@ class CacheManager:
         source_ref: str | None = None,
         subject: str | None = None,
         trust: Trust | None = None,
+        cost_tokens: int | None = None,
+        cost_s: float | None = None,
     ) -> CacheEntry:
         """Caches any JSON as the answer to `query` in `context`. Raises `SecurityViolation`.
 
-        With a `subject`, it answers that subject alone.
-        The score and the token counts are accepted and unused.
+        With a `subject`, it answers that subject alone. `stats` adds up the cost for each hit, and
+        `cost_tokens` is by default the two token counts together. The score is accepted and unused.
         """
         entry = {
             "query": query,
@@ -99,6 +113,10 @@ class CacheManager:
             "source_ref": source_ref,
             "subject": subject,
             "trust": trust,
+            "cost_tokens": cost_tokens
+            or int(response_tokens or 0) + int(input_tokens or 0)
+            or None,
+            "cost_s": cost_s,
         }
         put = self._store.call("cache_put", tenant_id, entry)
         if put["status"] != "stored":
@@ -133,6 +151,9 @@ class CacheManager:
             similarity=found.similarity,
             status=found.status,
             reason=found.reason,
+            match=found.matched,
+            matched_query=found.matched_query,
+            scrubbed=found.scrubbed,
             trust=found.trust,
             latency_ms=(time.perf_counter() - started) * 1000,
             _entry=lambda: self._entry(found.id or "", tenant_id, query, response, False),
@@ -154,8 +175,40 @@ class CacheManager:
         which = {"query": query, "id": entry_id, "all": all, "subject": subject}
         return int(self._store.call("cache_invalidate", tenant_id, which))
 
+    def reject(
+        self,
+        query: str,
+        tenant_id: str = "default",
+        *,
+        context: Any = None,
+        subject: str | None = None,
+        trust: Trust | None = None,
+    ) -> dict[str, Any]:
+        """Reports the hit for this `get` as wrong, so that the two questions never match again.
+
+        Raises `NotFoundError` if there is no hit.
+        """
+        request = {"query": query, "context": context, "subject": subject, "trust": trust}
+        return dict(self._store.call("cache_reject", tenant_id, request))
+
+    def entries(self, tenant_id: str = "default", *, subject: str | None = None) -> Export:
+        """The live entries, newest first, as `vetmem cache list --json` gives them."""
+        page = self._store.call("cache_list", tenant_id, {"subject": subject})
+        return Export(page["entries"], page["withheld"])
+
+    def export(self, tenant_id: str = "default", *, subject: str | None = None) -> Export:
+        """The live entries, as rows that `import_rows` reads."""
+        exported = self._store.call("cache_export", tenant_id, {"subject": subject})
+        return Export(exported["rows"], exported["withheld"])
+
+    def import_rows(
+        self, rows: Iterable[Mapping[str, Any]], tenant_id: str = "default"
+    ) -> list[Remembered]:
+        """Puts the rows of an export through the controls, into this tenant."""
+        return store_all(self._store, "import", tenant_id, rows)
+
     def stats(self, tenant_id: str = "default") -> dict[str, Any]:
-        """Counts of the tenant's entries, as `vetmem cache stats --json` gives them."""
+        """The tenant's entries and what they saved, as `vetmem cache stats --json` gives them."""
         return dict(self._store.call("cache_stats", tenant_id, {}))
 
     def offer(
@@ -168,17 +221,27 @@ class CacheManager:
         context: Any = None,
         subject: str | None = None,
         trust: Trust | None = None,
+        cost_tokens: int | None = None,
+        cost_s: float | None = None,
     ) -> bool:
-        """As `put`, but an answer that cannot be cached is only logged. Says whether it was."""
+        """As `put`, but a refusal or a failure is only logged. Says whether it was cached."""
         try:
             # A tuple or a number as a key would come back as something else.
             if json.loads(encode(response)) != response:
                 raise InvalidInputError("the answer would not come back from JSON unchanged")
             self.put(
-                query, response, tenant_id, ttl_s, context=context, subject=subject, trust=trust
+                query,
+                response,
+                tenant_id,
+                ttl_s,
+                context=context,
+                subject=subject,
+                trust=trust,
+                cost_tokens=cost_tokens,
+                cost_s=cost_s,
             )
-        except (SecurityViolation, InvalidInputError) as refusal:
-            _log.warning("not cached: %s", refusal)
+        except Exception as cause:
+            _log.warning("not cached: %s", cause)
             return False
         return True
 
@@ -188,66 +251,37 @@ class CacheManager:
         tenant_id: str = "default",
         ttl_s: float | None = None,
         context: Any = None,
-        subject: str | None = None,
+        subject: str | Callable[..., str | None] | None = None,
         trust: Trust | None = None,
     ) -> Callable[[F], F]:
         """Decorates a function, plain or async, whose first argument is a question for a model.
 
         Its name and its other arguments, which must be JSON, join `context` and match exactly.
-        What the guard refuses still reaches the function and the caller, but is not cached.
+        `subject` may be a function of the same arguments. Concurrent calls with one question make
+        one call. If the cache fails or refuses, the caller still gets the function's answer.
         """
 
-        def decorate(function: F) -> F:
-            signature = inspect.signature(function)
-            name = f"{function.__module__}.{function.__qualname__}"
+        def look_up(question: Question) -> Any:
+            found = self._try_get(
+                question.query, tenant_id, question.context, question.subject, trust
+            )
+            return found.response if found else NO_ANSWER
 
-            def question(args: Any, kwargs: Any) -> tuple[str, Any]:
-                bound = signature.bind(*args, **kwargs)
-                bound.apply_defaults()
-                query, *rest = bound.arguments.values()
-                if not isinstance(query, str):
-                    raise from_code("invalid_input", f"the first argument of {name} must be text")
-                return query, [name, rest, context]
+        def offer(question: Question, answer: Any, seconds: float) -> bool:
+            return self.offer(
+                question.query,
+                answer,
+                tenant_id,
+                ttl_s,
+                context=question.context,
+                subject=question.subject,
+                trust=trust,
+                cost_s=seconds,
+            )
 
-            @functools.wraps(function)
-            def call(*args: Any, **kwargs: Any) -> Any:
-                query, whole = question(args, kwargs)
-                if (
-                    found := self.get(query, tenant_id, context=whole, subject=subject, trust=trust)
-                ).hit:
-                    return found.response
-                response = function(*args, **kwargs)
-                self.offer(
-                    query, response, tenant_id, ttl_s, context=whole, subject=subject, trust=trust
-                )
-                return response
+        return cast(Callable[[F], F], Decorator(look_up, offer, context, subject))
 
-            @functools.wraps(function)
-            async def call_async(*args: Any, **kwargs: Any) -> Any:
-                query, whole = question(args, kwargs)
-                if (
-                    found := await self.aget(
-                        query, tenant_id, context=whole, subject=subject, trust=trust
-                    )
-                ).hit:
-                    return found.response
-                response = await function(*args, **kwargs)
-                await asyncio.to_thread(
-                    self.offer,
-                    query,
-                    response,
-                    tenant_id,
-                    ttl_s,
-                    context=whole,
-                    subject=subject,
-                    trust=trust,
-                )
-                return response
-
-            return cast(F, call_async if inspect.iscoroutinefunction(function) else call)
-
-        return decorate
-
+    areject = awaitable(reject)
     aput = awaitable(put)
     aget = awaitable(get)
     ainvalidate = awaitable(invalidate)
@@ -256,6 +290,19 @@ class CacheManager:
 
     def __repr__(self) -> str:
         return f"CacheManager({self._store.data_dir!r})"
+
+    def _try_get(
+        self, query: str, tenant_id: str, context: Any, subject: str | None, trust: Trust | None
+    ) -> CacheResult | None:
+        """A hit, for a caller that will see only its answer. A failure is a miss."""
+        try:
+            found = self.get(query, tenant_id, context=context, subject=subject, trust=trust)
+        except Exception as cause:
+            _log.warning("the cache was not read: %s", cause)
+            return None
+        if found.scrubbed:
+            _log.warning("a cached answer was served with personal data scrubbed from it")
+        return found if found.hit else None
 
     def _entry(
         self, entry_id: str, tenant_id: str, query: str, response: Any, is_shared: bool

@@ -106,7 +106,7 @@ class MemoryManager:
         """
         if isinstance(notes, str):
             raise from_code("invalid_input", "expected several notes; use `remember` for one")
-        return self._store_all("remember", map(_row, notes))
+        return store_all(self._store, "remember", self.tenant, map(_row, notes))
 
     def recall(
         self,
@@ -223,7 +223,7 @@ class MemoryManager:
 
     def import_rows(self, rows: Iterable[Mapping[str, Any]]) -> list[Remembered]:
         """Puts the rows of an export through the controls, into this tenant."""
-        return self._store_all("import", rows)
+        return store_all(self._store, "import", self.tenant, rows)
 
     def quarantine(self) -> NoteList:
         """The notes that wait for review, each with its `anomaly` or `held_by`."""
@@ -263,12 +263,13 @@ class MemoryManager:
         page = self._call(operation, arguments)
         return NoteList(page["notes"], page["withheld"])
 
-    def _store_all(self, operation: str, rows: Iterable[Json]) -> list[Remembered]:
-        outcomes: list[Remembered] = []
-        waiting = iter(rows)
-        while batch := list(islice(waiting, _BATCH)):
-            outcomes += map(_outcome, self._call(operation, batch))
-        return outcomes
+
+def store_all(store: Store, operation: str, tenant: str, rows: Iterable[Json]) -> list[Remembered]:
+    outcomes: list[Remembered] = []
+    waiting = iter(rows)
+    while batch := list(islice(waiting, _BATCH)):
+        outcomes += map(_outcome, store.call(operation, tenant, batch))
+    return outcomes
 
 
 def _row(note: str | Json) -> Json:

@@ -1,20 +1,41 @@
 """A LangChain cache: `pip install 'vetmem[langchain]'`."""
 
+import asyncio
+import copy
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from langchain_core.caches import BaseCache
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import message_to_dict, messages_from_dict
 from langchain_core.outputs import ChatGeneration, Generation
+from langchain_core.tracers.context import register_configure_hook
 
 from ._bridge import Trust
 from ._cache import CacheManager
 from ._errors import VetmemError
+from ._flights import NO_ANSWER, Flights, caller
 
 _log = logging.getLogger("vetmem")
+_flights = Flights()
+
+
+class _FreesWaiters(BaseCallbackHandler):
+    """LangChain tells a cache of an answer, but only a callback of a failure."""
+
+    run_inline = True
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        _flights.abandon(caller())
+
+
+_HANDLER = _FreesWaiters()
+register_configure_hook(ContextVar("vetmem_flights", default=_HANDLER), inheritable=True)
 
 
 class _Call(NamedTuple):
@@ -29,7 +50,8 @@ class VetmemCache(BaseCache):
     """Matches a chat's last user message by meaning, and all else about the call exactly.
 
     That message and its answer are screened as the user's, and a tool's result as untrusted: an
-    answer that was shaped by an injected result is not cached.
+    answer that was shaped by an injected result is not cached. While one caller asks the model,
+    others with the same prompt wait for its answer, for at most `wait_s`.
     """
 
     def __init__(
@@ -39,43 +61,72 @@ class VetmemCache(BaseCache):
         tenant_id: str = "default",
         ttl_s: float | None = None,
         subject: str | None = None,
+        wait_s: float = 120,
     ) -> None:
         self._cache = cache
         self._tenant_id = tenant_id
         self._ttl_s = ttl_s
         self._subject = subject
+        self._wait_s = wait_s
 
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
-        call = _split(prompt, llm_string)
-        found = self._cache.get(
-            call.question,
-            self._tenant_id,
-            context=call.context,
-            subject=self._subject,
-            trust=call.trust,
-        )
-        return [_load(generation) for generation in found.response] if found.hit else None
+        key, deadline = (self, prompt, llm_string), time.monotonic() + self._wait_s
+        while (flight := _flights.join(key, will_block=True)) and time.monotonic() < deadline:
+            if (shared := flight.wait(deadline - time.monotonic())) is not NO_ANSWER:
+                return _load_all(shared)
+        return self._read(prompt, llm_string)
+
+    async def alookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
+        key, deadline = (self, prompt, llm_string), time.monotonic() + self._wait_s
+        while (flight := _flights.join(key, will_block=False)) and time.monotonic() < deadline:
+            if (shared := await flight.await_(deadline - time.monotonic())) is not NO_ANSWER:
+                return _load_all(shared)
+        if task := asyncio.current_task():
+            task.add_done_callback(_flights.abandon)
+        return await asyncio.to_thread(self._read, prompt, llm_string)
 
     def update(self, prompt: str, llm_string: str, return_val: Sequence[Generation]) -> None:
-        call = _split(prompt, llm_string)
-        if not all(map(self._is_harmless, call.tool_results)):
-            _log.warning("not cached: a tool's result was refused")
-            return
-        self._cache.offer(
-            call.question,
-            [_dump(generation) for generation in return_val],
-            self._tenant_id,
-            self._ttl_s,
-            context=call.context,
-            subject=self._subject,
-            trust=call.trust,
-        )
+        key, call = (self, prompt, llm_string), _split(prompt, llm_string)
+        seconds, answer = _flights.age(key), NO_ANSWER
+        try:
+            answer = [_dump(generation) for generation in return_val]
+            if not all(map(self._is_harmless, call.tool_results)):
+                _log.warning("not cached: a tool's result was refused")
+                return
+            self._cache.offer(
+                call.question,
+                answer,
+                self._tenant_id,
+                self._ttl_s,
+                context=call.context,
+                subject=self._subject,
+                trust=call.trust,
+                cost_tokens=_tokens(return_val),
+                cost_s=seconds,
+            )
+        finally:
+            _flights.land(key, answer)
 
     def clear(self, **kwargs: Any) -> None:
         self._cache.invalidate(tenant_id=self._tenant_id, all=True, subject=self._subject)
 
     def __repr__(self) -> str:
         return f"VetmemCache({self._cache!r}, tenant_id={self._tenant_id!r})"
+
+    def _read(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
+        call = _split(prompt, llm_string)
+        found = self._cache._try_get(
+            call.question, self._tenant_id, call.context, self._subject, call.trust
+        )
+        if not found:
+            return None
+        if found.scrubbed:
+            for dumped in found.response:
+                dumped["info"] = {**(dumped["info"] or {}), "vetmem_scrubbed": True}
+                if "message" in dumped:
+                    dumped["message"]["data"]["response_metadata"]["vetmem_scrubbed"] = True
+        _flights.land((self, prompt, llm_string), found.response)
+        return _load_all(found.response)
 
     def _is_harmless(self, tool_result: str) -> bool:
         request = {"text": tool_result, "as": "response", "trust": "untrusted"}
@@ -107,6 +158,12 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
 
 
+def _tokens(generations: Sequence[Generation]) -> int | None:
+    messages = [one.message for one in generations if isinstance(one, ChatGeneration)]
+    usages = [getattr(message, "usage_metadata", None) or {} for message in messages]
+    return max((usage.get("total_tokens", 0) for usage in usages), default=0) or None
+
+
 def _dump(generation: Generation) -> dict[str, Any]:
     dumped: dict[str, Any] = {"info": generation.generation_info}
     if not isinstance(generation, ChatGeneration):
@@ -116,6 +173,10 @@ def _dump(generation: Generation) -> dict[str, Any]:
         **dumped,
         "message": message_to_dict(generation.message.model_copy(update={"id": None})),
     }
+
+
+def _load_all(answer: list[dict[str, Any]]) -> list[Generation]:
+    return [_load(dumped) for dumped in copy.deepcopy(answer)]
 
 
 def _load(dumped: dict[str, Any]) -> Generation:

@@ -8,9 +8,9 @@ use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
 use vetmem::{Error, Import, Loss, Rescan, Result, Timestamp};
 
 use super::requests::{
-    Acknowledge, Acknowledged, Counts, EntryListing, Export, Exported, ForgetMany, Identity, Invalidate,
-    Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned, Rescanning,
-    Rows, Scans, Verdicts,
+    Acknowledge, Acknowledged, Counts, EntryListing, Export, Exported, ForgetMany, Identity,
+    Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned,
+    Rescanning, Rows, Scans, Verdicts,
 };
 use crate::operation::Caller;
 use crate::rejection::Rejection;

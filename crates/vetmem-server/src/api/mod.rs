@@ -11,8 +11,8 @@ use vetmem::Role::{Admin, Reader, Writer};
 use vetmem::memory::Selection;
 
 use self::handlers::{
-    acknowledge, activity, export, export_cache, forget_many, import, invalidate, list_entries, list_notes, prune_audit,
-    rescan, scan_many, whoami,
+    acknowledge, activity, export, export_cache, forget_many, import, invalidate, list_entries,
+    list_notes, prune_audit, rescan, scan_many, whoami,
 };
 use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;
@@ -146,7 +146,13 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             "Report the hit for a question as wrong",
             |caller, query| caller.cache().reject(query),
         ),
-        Operation::new("cache_list", get("/v1/cache/entries"), Admin, "List entries, newest first", list_entries),
+        Operation::new(
+            "cache_list",
+            get("/v1/cache/entries"),
+            Admin,
+            "List entries, newest first",
+            list_entries,
+        ),
         Operation::new(
             "cache_export",
             post("/v1/cache/export"),

@@ -34,7 +34,13 @@ impl Cache {
     }
 
     /// `body` is what [`Cache::admit`] gave for `record`.
-    pub(super) fn hit(&self, matched: Match, record: &Record, body: Body, similarity: f32) -> Lookup {
+    pub(super) fn hit(
+        &self,
+        matched: Match,
+        record: &Record,
+        body: Body,
+        similarity: f32,
+    ) -> Lookup {
         Lookup {
             status: GetStatus::Hit,
             matched: Some(matched),
@@ -50,7 +56,8 @@ impl Cache {
     }
 
     pub(super) fn is_scrubbed(&self, body: &Body) -> bool {
-        let looks_so = || self.scanner().cache.responses().has_placeholder(&body.response.to_string());
+        let looks_so =
+            || self.scanner().cache.responses().has_placeholder(&body.response.to_string());
         body.is_scrubbed.unwrap_or_else(looks_so)
     }
 

@@ -1,6 +1,6 @@
 //! The ways to find an entry, from the quickest to the slowest.
 
-use vetmem_guard::{Findings, Screened};
+use vetmem_guard::Screened;
 
 use super::choose::{self, Near};
 use super::entry::Body;
@@ -72,7 +72,8 @@ impl Cache {
     }
 
     pub(super) fn search(&self, request: &CacheQuery) -> Result<(Lookup, Option<Served>)> {
-        let partition = &self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        let partition =
+            &self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
         let guard = self.scanner().cache.queries().trusting(self.actor.trust_of(request.trust)?);
         let (findings, scrubbed) = match guard.screen("/query", &request.query)?.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
@@ -80,14 +81,18 @@ impl Cache {
                 let refusal = Some(self.refuse("cache_query_blocked", &findings, &violation)?);
                 let reason = if violation.is_injection() { Miss::Injection } else { Miss::Size };
                 let status = GetStatus::Blocked;
-                return Ok((Lookup { status, findings, refusal, ..Lookup::miss(reason, None) }, None));
+                return Ok((
+                    Lookup { status, findings, refusal, ..Lookup::miss(reason, None) },
+                    None,
+                ));
             }
         };
         if findings.attack().is_some() {
             self.log("cache_query_flagged", &findings)?;
         }
         let (refused, withheld) = Default::default();
-        let mut search = Search { cache: self, request, partition, scrubbed: &scrubbed, refused, withheld };
+        let mut search =
+            Search { cache: self, request, partition, scrubbed: &scrubbed, refused, withheld };
         let hit = search.run(&self.sources(partition, request.context.as_ref()))?;
         self.report_withheld(&search.withheld)?;
 
@@ -115,7 +120,10 @@ impl Cache {
         if !self.engine.store.holds(&record.header)? {
             return Ok(None);
         }
-        let hit = |body| Lookup { findings: findings.clone(), ..self.hit(Match::Exact, record, body, 1.0) };
+        let hit = |body| Lookup {
+            findings: findings.clone(),
+            ..self.hit(Match::Exact, record, body, 1.0)
+        };
         Ok(self.admit(record)?.ok().map(hit))
     }
 
@@ -163,7 +171,8 @@ impl Search<'_> {
             let asked = Question::parse(self.scrubbed);
             let embedded = match &embedded {
                 Some(embedded) => embedded,
-                None => embedded.insert(engine.embedding.embed(embedded_part(&asked.mended(self.scrubbed)))?),
+                None => embedded
+                    .insert(engine.embedding.embed(embedded_part(&asked.mended(self.scrubbed)))?),
             };
             let mut session = engine.store.read()?;
             session.check_model(&embedded.model)?;
@@ -175,20 +184,31 @@ impl Search<'_> {
     }
 
     /// By the query as it was asked, for an exact match, or else by its plain form.
-    fn by_hash(&mut self, session: &mut Session, sources: &[Source], matched: Match) -> Result<Option<Hit>> {
+    fn by_hash(
+        &mut self,
+        session: &mut Session,
+        sources: &[Source],
+        matched: Match,
+    ) -> Result<Option<Hit>> {
         for source in sources {
             let (hasher, query) = (source.hasher, &self.request.query);
             let select = match matched {
-                Match::Exact => Select { lookup: Some(&identity::of_query(hasher, query)), ..source.select() },
+                Match::Exact => {
+                    Select { lookup: Some(&identity::of_query(hasher, query)), ..source.select() }
+                }
                 _ => {
                     let values = identity::of_values(hasher, query, self.scrubbed);
-                    Select { other_lookup: Some(&identity::of_plain(hasher, self.scrubbed, &values)), ..source.select() }
+                    Select {
+                        other_lookup: Some(&identity::of_plain(hasher, self.scrubbed, &values)),
+                        ..source.select()
+                    }
                 }
             };
             let row = session.find(hasher.tenant, select)?;
             if let Some(record) = self.sound(source, row, 1.0)
                 && let Some(body) = self.admit(&record, 1.0)?
-                && ((matched == Match::Exact && self.is_own(&record)) || !self.is_rejected(session, &record, 1.0)?)
+                && ((matched == Match::Exact && self.is_own(&record))
+                    || !self.is_rejected(session, &record, 1.0)?)
             {
                 return Ok(Some(Hit { matched, record, body, similarity: 1.0 }));
             }
@@ -241,7 +261,12 @@ impl Search<'_> {
     }
 
     /// The source's entries that are near enough to be served, or to vote.
-    fn nearest(&mut self, session: &mut Session, source: &Source, vectors: &Vectors) -> Result<Vec<Candidate>> {
+    fn nearest(
+        &mut self,
+        session: &mut Session,
+        source: &Source,
+        vectors: &Vectors,
+    ) -> Result<Vec<Candidate>> {
         let (engine, hasher, settings) = (&self.cache.engine, source.hasher, self.cache.settings());
         let (floor, most) = match settings.match_mode {
             MatchMode::Consensus => {
@@ -298,7 +323,12 @@ impl Search<'_> {
         Ok(admitted.ok())
     }
 
-    fn is_rejected(&mut self, session: &mut Session, record: &Record, similarity: f32) -> Result<bool> {
+    fn is_rejected(
+        &mut self,
+        session: &mut Session,
+        record: &Record,
+        similarity: f32,
+    ) -> Result<bool> {
         let is_rejected = self.cache.is_rejected(session, self.partition, self.scrubbed, record)?;
         if is_rejected {
             self.refuse(Miss::Rejected, similarity);

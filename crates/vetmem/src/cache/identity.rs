@@ -39,7 +39,8 @@ impl Context {
 
     /// That, and then the scope of the imported ones if it is another.
     pub(super) fn scopes(&self, hasher: Hasher, partition: &Partition) -> Vec<KeyedHash> {
-        let mut scopes = vec![self.scope(hasher, partition), self.digest().scope(hasher, partition)];
+        let mut scopes =
+            vec![self.scope(hasher, partition), self.digest().scope(hasher, partition)];
         scopes.dedup();
         scopes
     }

@@ -69,7 +69,11 @@ impl Cache {
         self.engine.store.write(self.tenant(), |txn| {
             model.iter().try_for_each(|model| txn.claim_model(model))?;
             let partition = Some(&record.header.partition);
-            let same = Select { partition, lookup: record.header.lookup.as_ref(), ..Select::kind(Kind::Cache) };
+            let same = Select {
+                partition,
+                lookup: record.header.lookup.as_ref(),
+                ..Select::kind(Kind::Cache)
+            };
             let mut replaces = None;
             for scope in &scopes {
                 let in_scope = Select { scope: Some(Scope::Is(scope)), ..same };
@@ -104,7 +108,8 @@ impl Cache {
         let query = findings.absorb(queries.screen("/query", &entry.query)?);
         let response = responses.screen_json("/response", &entry.response)?;
         let past = entry.past.as_ref();
-        let is_scrubbed = response.action() == Action::Redact || past.is_some_and(|past| past.is_scrubbed);
+        let is_scrubbed =
+            response.action() == Action::Redact || past.is_some_and(|past| past.is_scrubbed);
         let response = findings.absorb(response);
         let source_type = findings.absorb(queries.screen_public_name("/source_type", source_type));
         let source_ref = entry.given_source().map(|name| self.hasher().without_alias(name));

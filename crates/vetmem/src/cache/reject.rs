@@ -45,7 +45,9 @@ impl Cache {
             record.header.lookup = Some(self.pair(&served.asked, &served.record.body()?));
             record.header.partition = partition;
             let event = Event::new(&self.actor, "cache_rejected").with("entry", id.as_str());
-            self.engine.store.write(self.tenant(), |txn| txn.put(&mut record, None, None, event))?;
+            self.engine
+                .store
+                .write(self.tenant(), |txn| txn.put(&mut record, None, None, event))?;
         }
         Ok(Rejected { id, matched_query: found.matched_query, invalidated })
     }
@@ -61,7 +63,11 @@ impl Cache {
     ) -> Result<bool> {
         let pair = self.pair(asked, &entry.body()?);
         for partition in &partition.and_common() {
-            let reports = Select { lookup: Some(&pair), partition: Some(partition), ..Select::kind(Kind::Rejection) };
+            let reports = Select {
+                lookup: Some(&pair),
+                partition: Some(partition),
+                ..Select::kind(Kind::Rejection)
+            };
             if !session.revisions(self.tenant(), reports, 1)?.is_empty() {
                 return Ok(true);
             }

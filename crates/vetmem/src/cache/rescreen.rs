@@ -32,7 +32,8 @@ impl Cache {
         };
         let mut record = record.clone();
         record.set_body(&body)?;
-        record.header.other_lookup = Some(identity::of_plain(self.hasher(), &body.query, &body.values));
+        record.header.other_lookup =
+            Some(identity::of_plain(self.hasher(), &body.query, &body.values));
         if refused_by.is_none() {
             record.facts.policy = Some(scanner.cache_fingerprint.clone());
         }
@@ -57,7 +58,8 @@ impl Cache {
         let subject = label("/subject", &kept.subject)?;
         let query = findings.absorb(queries.screen("/query", &kept.query)?);
         let response = responses.screen_json("/response", &kept.response)?;
-        let is_scrubbed = (response.action() == Action::Redact).then_some(true).or(kept.is_scrubbed);
+        let is_scrubbed =
+            (response.action() == Action::Redact).then_some(true).or(kept.is_scrubbed);
         let response = findings.absorb(response);
         let source_type = findings.absorb(queries.screen_name("/source_type", &kept.source_type));
         Ok(query.and_then(|query| {

@@ -20,12 +20,18 @@ pub(super) struct Source<'a> {
 
 impl Cache {
     /// The subject's entries, then the tenant's common ones, then those that others share.
-    pub(super) fn sources(&self, partition: &Partition, context: Option<&Value>) -> Vec<Source<'_>> {
+    pub(super) fn sources(
+        &self,
+        partition: &Partition,
+        context: Option<&Value>,
+    ) -> Vec<Source<'_>> {
         let (context, mut sources) = (Context::new(context), Vec::new());
         let own = partition.and_common().into_iter().map(|own| (self.tenant(), own));
-        for (tenant, partition) in own.chain(self.sharers().map(|other| (other, Partition::Common))) {
+        for (tenant, partition) in own.chain(self.sharers().map(|other| (other, Partition::Common)))
+        {
             let (hasher, only_shared) = (self.engine.hasher(tenant), tenant != self.tenant());
-            let source = |scope| Source { hasher, partition: partition.clone(), scope, only_shared };
+            let source =
+                |scope| Source { hasher, partition: partition.clone(), scope, only_shared };
             sources.extend(context.scopes(hasher, &partition).into_iter().map(source));
         }
         sources

@@ -65,7 +65,11 @@ impl CacheConfig {
                 "similarity_threshold",
                 "must be from 0 to 1",
             ),
-            ((0.0..=1.0).contains(&self.consensus_similarity), "consensus_similarity", "must be from 0 to 1"),
+            (
+                (0.0..=1.0).contains(&self.consensus_similarity),
+                "consensus_similarity",
+                "must be from 0 to 1",
+            ),
             ((2..=16).contains(&self.consensus_votes), "consensus_votes", "must be from 2 to 16"),
             (self.default_ttl_s > 0.0, "default_ttl_s", "must be more than 0"),
             (self.memory_quota_mb >= 0.0, "memory_quota_mb", "must be 0 or more"),

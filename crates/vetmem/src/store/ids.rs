@@ -65,12 +65,14 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    const ALL: [Self; 6] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key, Self::Rejection];
+    const ALL: [Self; 6] =
+        [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key, Self::Rejection];
 
     /// The kinds that are made from what callers write, and so have vectors.
     pub(crate) const CONTENT: [Self; 4] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
 
-    pub(crate) const FORGETTABLE: [Self; 5] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Rejection];
+    pub(crate) const FORGETTABLE: [Self; 5] =
+        [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Rejection];
 
     pub(super) fn name(self) -> &'static str {
         match self {

@@ -10,56 +10,23 @@ use vetmem::{Cache, CacheQuery, NewEntry};
 
 use crate::fixture::*;
 
-const ASKED: &str = "How do I reset my router password?";
-const REWORDED: &str = "How can I reset my router password?";
+pub(crate) const ASKED: &str = "How do I reset my router password?";
+pub(crate) const REWORDED: &str = "How can I reset my router password?";
 
-fn put(cache: &Cache, entry: NewEntry) -> String {
+pub(crate) fn put(cache: &Cache, entry: NewEntry) -> String {
     cache.put(entry).unwrap().into_result().unwrap()
 }
 
-fn get(cache: &Cache, query: &str) -> Result<Value, Miss> {
+pub(crate) fn get(cache: &Cache, query: &str) -> Result<Value, Miss> {
     let found = cache.get(CacheQuery::new(query)).unwrap();
     found.response.ok_or_else(|| found.reason.unwrap())
 }
 
-fn sharing() -> Value {
+pub(crate) fn sharing() -> Value {
     json!({ "tenants": {
         "a": { "allow_shared_write": true, "allow_shared_read": true },
         "b": { "allow_shared_read": true },
     } })
-}
-
-#[test]
-fn everyday_questions_hit_only_when_they_ask_the_same() {
-    let fixture = Fixture::new();
-    let cache = fixture.builder(json!({})).open().unwrap().cache(&actor("a"));
-    let is_wrong = |line: &&str| {
-        let (label, pair) = line.split_once(' ').unwrap();
-        let (a, b) = pair.split_once(" | ").unwrap();
-        put(&cache, NewEntry::new(a, "answer").context(json!(line)));
-        cache.get(CacheQuery::new(b).context(json!(line))).unwrap().response.is_some()
-            != (label == "=")
-    };
-    let lines = include_str!("questions.txt").lines().filter(|line| !line.starts_with('#'));
-    assert_eq!(lines.filter(is_wrong).collect::<Vec<_>>(), [""; 0]);
-}
-
-#[test]
-fn each_mode_matches_as_far_as_it_says() {
-    for (mode, expected) in
-        [("exact", [false, false]), ("strict", [true, false]), ("loose", [true, true])]
-    {
-        let fixture = Fixture::new();
-        let cache = fixture.open(json!({ "cache": { "match": mode } })).cache(&actor("a"));
-        put(&cache, NewEntry::new(ASKED, "Hold the button."));
-        assert_eq!(cache.get(CacheQuery::new(ASKED)).unwrap().matched, Some(Match::Exact));
-        assert_eq!(
-            [REWORDED, "How do I reset my wireless router password?"]
-                .map(|it| get(&cache, it).is_ok()),
-            expected
-        );
-        assert_eq!(fixture.embedder.seen.lock().unwrap().is_empty(), mode == "exact");
-    }
 }
 
 #[test]

@@ -4,6 +4,8 @@
 
 mod audit;
 mod cache;
+mod cache_matching;
+mod cache_running;
 mod config;
 mod filters;
 mod fixture;

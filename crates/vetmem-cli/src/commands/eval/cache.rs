@@ -31,8 +31,8 @@ pub(super) fn measure(
     tally: &mut Tally,
 ) -> Result<()> {
     let (vetmem, _folder) = scratch(context, without_limits)?;
-    let [alone, full] =
-        [Actor::new("alone", "eval")?, Actor::new("full", "eval")?].map(|actor| vetmem.cache(&actor));
+    let [alone, full] = [Actor::new("alone", "eval")?, Actor::new("full", "eval")?]
+        .map(|actor| vetmem.cache(&actor));
 
     for labelled in with_progress(&pairs) {
         let (Pair { a, b, same }, own) = (&labelled.row, json!(labelled.place));

@@ -74,7 +74,9 @@ impl Eval {
             Task::Pii => pii::measure(context, parse(rows)?, &mut tally)?,
             Task::Poison => poison::measure(context, split(rows)?, self.asked_first, &mut tally)?,
             Task::Recall => recall::measure(context, split(rows)?, &mut tally)?,
-            Task::Cache if rows.first().is_some_and(|first| first.row.get("question").is_some()) => {
+            Task::Cache
+                if rows.first().is_some_and(|first| first.row.get("question").is_some()) =>
+            {
                 stream::measure(context, &parse(rows)?, &self.modes, &mut tally)?
             }
             Task::Cache => cache::measure(context, parse(rows)?, &mut tally)?,

@@ -8,7 +8,7 @@ use super::cache::without_limits;
 use super::tally::Measure::{Bad, Good};
 use super::{Labelled, Tally, scratch, with_progress};
 use crate::context::Context;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 pub(super) const MODES: [&str; 4] = ["exact", "strict", "loose", "consensus"];
 
@@ -27,7 +27,8 @@ pub(super) fn measure(
     tally: &mut Tally,
 ) -> Result<()> {
     for mode in modes {
-        let match_mode = vetmem::parse_request(json!(mode))?;
+        let match_mode =
+            serde_json::from_value(json!(mode)).map_err(|_| Failure::input("no such mode"))?;
         let (vetmem, _folder) = scratch(context, |config| {
             without_limits(config);
             config.cache.match_mode = match_mode;
@@ -38,7 +39,12 @@ pub(super) fn measure(
             let mut query = CacheQuery::new(question);
             query.context.clone_from(context);
             let found = cache.get(query)?;
-            tally.add(Good(&format!("{mode}.served")), &labelled.source, found.response.is_some().into(), 1);
+            tally.add(
+                Good(&format!("{mode}.served")),
+                &labelled.source,
+                found.response.is_some().into(),
+                1,
+            );
             if let Some(served) = &found.response {
                 let detail = || json!([question, found.matched_query]).to_string();
                 tally.trial(Bad(&format!("{mode}.wrong")), labelled, served != answer, detail);

@@ -36,7 +36,9 @@ impl Lexicon {
                 "same" => lexicon.same.extend(entries.iter().map(of_first)),
                 "inflected" => {
                     let first = forms(&entries[0]);
-                    let pairs = entries.iter().flat_map(|entry| forms(entry).into_iter().zip(first.clone()));
+                    let pairs = entries
+                        .iter()
+                        .flat_map(|entry| forms(entry).into_iter().zip(first.clone()));
                     lexicon.same.extend(pairs);
                 }
                 "kinds" => lexicon.kinds.extend(line.split(' ').map(|word| (word, number))),
@@ -51,7 +53,8 @@ impl Lexicon {
 /// An entry as it stands, and with -s, -ed and -ing on its first word. An irregular past follows a
 /// colon.
 fn forms(entry: &str) -> [String; 4] {
-    let (phrase, past) = entry.split_once(':').map_or((entry, None), |(base, past)| (base, Some(past)));
+    let (phrase, past) =
+        entry.split_once(':').map_or((entry, None), |(base, past)| (base, Some(past)));
     let (word, rest) = phrase.split_at(phrase.find(' ').unwrap_or(phrase.len()));
     let before_y = word.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o']));
     let plural = match before_y {

@@ -54,7 +54,8 @@ impl Question {
         if self.is_long() || !self.is_english() {
             return mended;
         }
-        let meant = self.tokens.iter().filter_map(|token| Some((&token.word, typo::meant_by(token)?)));
+        let meant =
+            self.tokens.iter().filter_map(|token| Some((&token.word, typo::meant_by(token)?)));
         for (written, meant) in meant.take(MAX_TYPOS) {
             mended = mended.replacen(written, &meant, 1).into();
         }
@@ -68,6 +69,9 @@ impl Question {
     /// The word lists are English. In another language, most words are "no word".
     fn is_english(&self) -> bool {
         self.tokens.iter().any(|token| token.part == Part::Grammar && token.word.len() > 2)
-            || self.tokens.iter().any(|token| matches!(&*token.word, "is" | "my" | "i" | "to" | "of"))
+            || self
+                .tokens
+                .iter()
+                .any(|token| matches!(&*token.word, "is" | "my" | "i" | "to" | "of"))
     }
 }

@@ -48,8 +48,8 @@ fn without_greeting(text: &str) -> Option<&str> {
         let has_pause = greeting.ends_with(PAUSES) || text.split_at(end).1.starts_with(" - ");
         let is_set_off = has_pause || LEXICON.lists("opening", &next);
         let greeting = bare(greeting);
-        let is_courtesy =
-            LEXICON.lists("please", &greeting) || (is_set_off && LEXICON.lists("courtesy", &greeting));
+        let is_courtesy = LEXICON.lists("please", &greeting)
+            || (is_set_off && LEXICON.lists("courtesy", &greeting));
         (is_courtesy && rest.contains(char::is_alphanumeric)).then_some(rest)
     })
 }
@@ -80,13 +80,15 @@ fn without_closing(text: &str) -> &str {
     let bare = asked.trim_end_matches(['.', '!', '?', '…']);
     let last_word = bare.rsplit(' ').next().unwrap_or_default();
     let is_word = last_word.chars().filter(|sign| sign.is_alphabetic()).count() > 1;
-    let is_sentence_end = is_word || (!last_word.is_empty() && asked.strip_prefix(bare) == Some("."));
+    let is_sentence_end =
+        is_word || (!last_word.is_empty() && asked.strip_prefix(bare) == Some("."));
     if is_sentence_end { bare } else { asked }
 }
 
 /// "Mg" and "Polish" keep theirs.
 fn without_first_capital(text: &str) -> String {
-    let (word, rest) = text.split_at(text.find(|sign: char| !sign.is_alphabetic()).unwrap_or(text.len()));
+    let (word, rest) =
+        text.split_at(text.find(|sign: char| !sign.is_alphabetic()).unwrap_or(text.len()));
     let lower = word.to_lowercase();
     let is_whole = rest.is_empty() || rest.starts_with([' ', ',', '\'', '-']);
     let is_capitalised = is_whole && !word.chars().skip(1).any(char::is_uppercase);

@@ -72,18 +72,26 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
 
 fn read_piece(piece: &str, is_shouted: bool, tokens: &mut Vec<Token>) {
     let bare = piece.trim_end_matches([',', '.', '?', ';', '，', '、']);
-    let is_word = bare.split(['-', '\'']).all(|part| !part.is_empty() && part.chars().all(char::is_alphabetic));
+    let is_word = bare
+        .split(['-', '\''])
+        .all(|part| !part.is_empty() && part.chars().all(char::is_alphabetic));
     if is_word {
-        let case_counts = tokens.last().is_some_and(|last| last.part == Part::Number) && bare.len() <= 4;
+        let case_counts =
+            tokens.last().is_some_and(|last| last.part == Part::Number) && bare.len() <= 4;
         let opens_sentence = tokens.last().is_some_and(|last| last.pauses);
         match case_counts && !LEXICON.lists("grammar", bare) {
             true => tokens.push(Token::new(bare, Part::Name)),
-            false => bare.split('-').for_each(|word| read_word(word, is_shouted, opens_sentence, tokens)),
+            false => {
+                bare.split('-').for_each(|word| read_word(word, is_shouted, opens_sentence, tokens))
+            }
         }
     } else if bare.starts_with(|first: char| first.is_ascii_digit()) {
         tokens.push(Token::new(&without_thousands(bare), Part::Number));
     } else if !matches!(piece, "," | "，" | "、") {
-        tokens.push(Token::new(if bare.contains(char::is_alphanumeric) { bare } else { piece }, Part::Name));
+        tokens.push(Token::new(
+            if bare.contains(char::is_alphanumeric) { bare } else { piece },
+            Part::Name,
+        ));
     }
     if let Some(last) = tokens.last_mut().filter(|_| bare != piece) {
         last.pauses = true;
@@ -116,7 +124,8 @@ fn read_word(written: &str, is_shouted: bool, opens_sentence: bool, tokens: &mut
 /// `'s` and `'d` each stand for two words, so those that are sure are listed.
 fn uncontracted(word: &str) -> String {
     let endings = [("n't", "not"), ("'m", "am"), ("'re", "are"), ("'ve", "have"), ("'ll", "will")];
-    let spelt = |(ending, long): (&str, &str)| Some(format!("{} {long}", word.strip_suffix(ending)?));
+    let spelt =
+        |(ending, long): (&str, &str)| Some(format!("{} {long}", word.strip_suffix(ending)?));
     endings.into_iter().find_map(spelt).unwrap_or_else(|| word.into())
 }
 
@@ -133,11 +142,15 @@ fn with_dates_month_first(tokens: Vec<Token>) -> Vec<Token> {
         let digits = digits.unwrap_or(&token.key);
         digits.parse::<u8>().is_ok_and(|day| day <= 31).then(|| Token::new(digits, Part::Number))
     };
-    let is_month = |token: &Token| token.part == Part::Name && LEXICON.lists("month", &token.key.to_lowercase());
+    let is_month = |token: &Token| {
+        token.part == Part::Name && LEXICON.lists("month", &token.key.to_lowercase())
+    };
     let (mut written, mut rest) = (Vec::with_capacity(tokens.len()), tokens.as_slice());
     while let [first, after @ ..] = rest {
         let date = match after {
-            [of, month, after @ ..] if of.key == "of" && is_month(month) => Some((month, first, after)),
+            [of, month, after @ ..] if of.key == "of" && is_month(month) => {
+                Some((month, first, after))
+            }
             [month, after @ ..] if is_month(month) => Some((month, first, after)),
             [day, after @ ..] if is_month(first) => Some((first, day, after)),
             _ => None,
@@ -167,7 +180,10 @@ fn without_articles(tokens: Vec<Token>) -> Vec<Token> {
         let is_letter = token.key == "a" && before.is_some_and(|before| before.is("lettered"));
         matches!(&*token.key, "a" | "an" | "the") && names_a_thing && !is_letter && !token.pauses
     };
-    (0..tokens.len()).filter(|&index| !is_article(index)).map(|index| tokens[index].clone()).collect()
+    (0..tokens.len())
+        .filter(|&index| !is_article(index))
+        .map(|index| tokens[index].clone())
+        .collect()
 }
 
 /// Gives each listed word or phrase the words of the first in its set. A name is never one.
@@ -179,7 +195,8 @@ fn with_equivalents(mut rest: &[Token]) -> Vec<Token> {
             let is_plain = rest[..length].iter().all(|token| token.part != Part::Name)
                 && !rest[..length - 1].iter().any(|token| token.pauses);
             let phrase = words.join(" ");
-            let same = LEXICON.same.get(&phrase).filter(|_| is_plain || LEXICON.lists("named", &phrase));
+            let same =
+                LEXICON.same.get(&phrase).filter(|_| is_plain || LEXICON.lists("named", &phrase));
             Some((length, same?))
         });
         let Some((length, same)) = listed else {
@@ -193,7 +210,12 @@ fn with_equivalents(mut rest: &[Token]) -> Vec<Token> {
                 _ if key.starts_with(char::is_numeric) => Part::Number,
                 _ => Part::Content,
             };
-            rewritten.push(Token { key: key.into(), word: first.word.clone(), part, pauses: false });
+            rewritten.push(Token {
+                key: key.into(),
+                word: first.word.clone(),
+                part,
+                pauses: false,
+            });
         }
         rewritten.last_mut().into_iter().for_each(|last| last.pauses |= rest[length - 1].pauses);
         rest = &rest[length..];

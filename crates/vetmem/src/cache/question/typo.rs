@@ -16,7 +16,8 @@ const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
 
 /// Whether `written` is a typo for `meant`.
 pub(super) fn explains(written: &Token, meant: &Token) -> bool {
-    let is_meant = |word: String| word == meant.word && LEXICON.same.get(&word).unwrap_or(&word) == &meant.key;
+    let is_meant =
+        |word: String| word == meant.word && LEXICON.same.get(&word).unwrap_or(&word) == &meant.key;
     meant.part != Part::Name && corrections(written).any(is_meant)
 }
 
@@ -41,7 +42,9 @@ fn corrections(token: &Token) -> impl Iterator<Item = String> {
 /// What it was before a letter was dropped, turned round, added or mistaken. The first letter is
 /// never the slip, and the last is added only by doubling: `preact` and `printf` are meant.
 fn before_one_slip(typed: &[u8]) -> Vec<Vec<u8>> {
-    let with = |at: usize, removed: usize, put: &[u8]| [&typed[..at], put, &typed[at + removed..]].concat();
+    let with = |at: usize, removed: usize, put: &[u8]| {
+        [&typed[..at], put, &typed[at + removed..]].concat()
+    };
     let mut words = Vec::new();
     for at in 1..=typed.len() {
         words.extend((b'a'..=b'z').map(|dropped| with(at, 0, &[dropped])));
@@ -49,7 +52,8 @@ fn before_one_slip(typed: &[u8]) -> Vec<Vec<u8>> {
     for (at, &letter) in typed.iter().enumerate().skip(1) {
         let (before, after) = (typed[at - 1], typed.get(at + 1).copied());
         words.extend(after.map(|after| with(at, 2, &[after, letter])));
-        let is_stray = after.is_some_and(|after| are_confused(letter, before) || are_confused(letter, after));
+        let is_stray =
+            after.is_some_and(|after| are_confused(letter, before) || are_confused(letter, after));
         words.extend((letter == before || is_stray).then(|| with(at, 1, &[])));
         let meant = (b'a'..=b'z').filter(|&meant| are_confused(letter, meant));
         words.extend(meant.map(|meant| with(at, 1, &[meant])));
@@ -60,7 +64,10 @@ fn before_one_slip(typed: &[u8]) -> Vec<Vec<u8>> {
 /// Two vowels, or neighbours on the keyboard.
 fn are_confused(a: u8, b: u8) -> bool {
     let place = |letter: u8| {
-        KEYBOARD.iter().enumerate().find_map(|(row, keys)| Some((row, keys.find(char::from(letter))?)))
+        KEYBOARD
+            .iter()
+            .enumerate()
+            .find_map(|(row, keys)| Some((row, keys.find(char::from(letter))?)))
     };
     let is_near = || {
         let ((row_a, key_a), (row_b, key_b)) = (place(a)?, place(b)?);

@@ -59,12 +59,19 @@ impl Question {
         let (ours, theirs) = (self.numbers(), other.numbers());
         require(ours == theirs || ours.is_empty() || theirs.is_empty(), Check::Numbers)?;
         let is_near_copy = self.beyond(other).len().max(other.beyond(self).len()) <= 1;
-        require(!self.opposes(other, |words| is_near_copy || is_particle(words)), Check::Opposites)?;
+        require(
+            !self.opposes(other, |words| is_near_copy || is_particle(words)),
+            Check::Opposites,
+        )?;
         require(!is_near_copy || !self.is_swap_of(other), Check::SwappedArguments)
     }
 
     fn count(&self, list: &str) -> usize {
         self.tokens.iter().filter(|token| token.is(list)).count()
+    }
+
+    fn places_of(&self, key: &str) -> Vec<usize> {
+        (0..self.tokens.len()).filter(|&at| self.tokens[at].key == key).collect()
     }
 
     /// The tokens that `other` lacks.
@@ -75,7 +82,8 @@ impl Question {
 
     fn numbers(&self) -> Vec<&str> {
         let keys = self.tokens.iter().map(|token| token.key.as_str());
-        let runs = keys.flat_map(|key| key.split(|sign: char| !sign.is_numeric() && !is_numeral(sign)));
+        let runs =
+            keys.flat_map(|key| key.split(|sign: char| !sign.is_numeric() && !is_numeral(sign)));
         let mut numbers: Vec<_> = runs.filter(|run| !run.is_empty()).collect();
         numbers.sort_unstable();
         numbers
@@ -108,7 +116,9 @@ impl Question {
     /// The question word, "whether" for a yes or no, and nothing for a statement or an order.
     fn sort(&self) -> &str {
         let mut keys = self.tokens.iter().map(|token| token.key.as_str());
-        match keys.find(|key| matches!(*key, "why" | "when" | "where" | "who" | "how" | "what" | "which")) {
+        match keys
+            .find(|key| matches!(*key, "why" | "when" | "where" | "who" | "how" | "what" | "which"))
+        {
             Some("which") => "what",
             Some(word) => word,
             None if self.tokens.first().is_some_and(|first| first.is("auxiliary")) => "whether",
@@ -119,15 +129,18 @@ impl Question {
     /// Whether two words have changed sides of a third, or places, or the words that govern them.
     /// It needs no grammar, and so holds in any script.
     fn is_swap_of(&self, other: &Self) -> bool {
-        let only_place = |question: &Self, key: &str| {
-            let mut places = (0..question.tokens.len()).filter(|&at| question.tokens[at].key == key);
-            places.next().filter(|_| places.next().is_none())
+        // A word that both have twice is paired in order.
+        let pair = |(here, token): (usize, &Token)| {
+            let (ours, theirs) = (self.places_of(&token.key), other.places_of(&token.key));
+            let rank = ours.iter().position(|&at| at == here).filter(|_| ours.len() == theirs.len())?;
+            Some((here, theirs[rank]))
         };
-        let pair = |token: &Token| Some((only_place(self, &token.key)?, only_place(other, &token.key)?));
-        let pairs: Vec<(usize, usize)> = self.tokens.iter().filter_map(pair).collect();
+        let pairs: Vec<(usize, usize)> = self.tokens.iter().enumerate().filter_map(pair).collect();
         let governor = |question: &Self, at: usize| {
             let before = question.tokens[..at].last();
-            before.filter(|token| token.is("preposition") || token.is("negation")).map(|token| token.key.clone())
+            before
+                .filter(|token| token.is("preposition") || token.is("negation"))
+                .map(|token| token.key.clone())
         };
         let is_ordered = self.count("ordering") > 0;
         pairs.iter().enumerate().any(|(index, &(here, there))| {
@@ -167,15 +180,21 @@ fn is_decisive(token: &Token) -> bool {
 }
 
 fn are_of_one_kind(a: &Token, b: &Token) -> bool {
-    kind_of(a).is_some() && kind_of(a) == kind_of(b) && a.key.trim_end_matches('s') != b.key.trim_end_matches('s')
+    kind_of(a).is_some()
+        && kind_of(a) == kind_of(b)
+        && a.key.trim_end_matches('s') != b.key.trim_end_matches('s')
 }
 
 /// "safe" and "unsafe", "encode" and "decode", "careful" and "careless".
 fn are_opposite_forms(a: &str, b: &str) -> bool {
-    const PREFIXES: &str = " un in im il ir dis de non anti mis a en ex pre post over under hyper hypo";
+    const PREFIXES: &str =
+        " un in im il ir dis de non anti mis a en ex pre post over under hyper hypo";
     fn roots(word: &str) -> impl Iterator<Item = &str> {
         let word = word.trim_end_matches("less").trim_end_matches("ful");
-        PREFIXES.split(' ').filter_map(|prefix| word.strip_prefix(prefix)).filter(|root| root.len() >= 3)
+        PREFIXES
+            .split(' ')
+            .filter_map(|prefix| word.strip_prefix(prefix))
+            .filter(|root| root.len() >= 3)
     }
     roots(a).any(|root| roots(b).any(|other| other == root))
 }

@@ -11,7 +11,7 @@ CREATE TABLE records (
     lookup         TEXT,
     source         TEXT,
     supersedes     TEXT,
-    other_lookup    TEXT,
+    other_lookup   TEXT,
     writer         TEXT   NOT NULL,
     created_at     BIGINT NOT NULL,
     expires_at     BIGINT,

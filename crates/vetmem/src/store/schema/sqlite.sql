@@ -8,7 +8,7 @@ CREATE TABLE records (
     lookup         TEXT,
     source         TEXT,
     supersedes     TEXT,
-    other_lookup    TEXT,
+    other_lookup   TEXT,
     writer         TEXT    NOT NULL,
     created_at     INTEGER NOT NULL,
     expires_at     INTEGER,
