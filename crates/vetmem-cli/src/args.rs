@@ -145,6 +145,8 @@ impl Command {
             Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
             Self::Import(_) => "warn,vetmem::memory::gate=error",
             Self::Eval(_) => "error",
+            // Elsewhere a refusal is in the output.
+            Self::Serve(_) | Self::Mcp(_) => "warn,vetmem::refusal=info",
             _ => "warn",
         }
     }

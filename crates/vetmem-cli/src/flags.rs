@@ -6,6 +6,8 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use vetmem::Trust;
 
+use crate::logs::LogFormat;
+
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Globals {
@@ -21,6 +23,9 @@ pub(crate) struct Globals {
     /// Print one line of JSON for each result
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// How to write logs and notices on standard error
+    #[arg(long, global = true, env = "VETMEM_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub(crate) log_format: LogFormat,
     // Not global, as after `forget` and `list` it says whose notes are meant.
     #[command(flatten)]
     pub(crate) by: WriterFlag,

@@ -9,6 +9,7 @@ mod context;
 mod failure;
 mod flags;
 mod input;
+mod logs;
 mod output;
 mod rows;
 mod when;
@@ -16,7 +17,6 @@ mod when;
 use std::ffi::OsString;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 use crate::args::Cli;
 use crate::context::Context;
@@ -31,7 +31,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             return if usage.use_stderr() { Outcome::Failed as u8 } else { Outcome::Passed as u8 };
         }
     };
-    start_logging(cli.command.default_log_filter());
+    logs::start(cli.globals.log_format, cli.command.default_log_filter());
     let context = Context::new(cli.globals);
     match cli.command.run(&context) {
         Ok(()) => {}
@@ -39,11 +39,4 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Err(failure) => context.out.fail(&failure),
     }
     context.out.outcome() as u8
-}
-
-fn start_logging(default: &str) {
-    let filter = EnvFilter::try_from_env("VETMEM_LOG").unwrap_or_else(|_| EnvFilter::new(default));
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    // It fails only if the host program has a logger already.
-    let _ = logger.with_ansi(false).with_writer(std::io::stderr).try_init();
 }

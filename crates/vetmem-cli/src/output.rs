@@ -81,7 +81,12 @@ pub(crate) fn line(text: impl Display) -> Result<()> {
 
 /// Progress and remarks, on standard error.
 pub(crate) fn note(text: impl Display) {
-    let _ = writeln!(io::stderr().lock(), "{}", inert(&text.to_string()));
+    let mut line = inert(&text.to_string());
+    if crate::logs::are_json() {
+        let now = vetmem::Timestamp::now();
+        line = serde_json::json!({ "timestamp": now, "level": "INFO", "message": line }).to_string();
+    }
+    let _ = writeln!(io::stderr().lock(), "{line}");
 }
 
 /// One line that cannot move the cursor, reorder itself or hide characters.

@@ -31,6 +31,12 @@ struct Within {
     query: Option<Value>,
 }
 
+#[derive(Deserialize)]
+struct Limit {
+    limit: usize,
+    filter: Value,
+}
+
 pub(crate) fn run(
     vetmem: &Vetmem,
     actor: &Actor,
@@ -55,6 +61,10 @@ pub(crate) fn run(
         "get" => json!(memory.get(&id()?)?),
         "history" => json!(memory.history(&id()?)?),
         "list" => json!(memory.list(&request(arguments)?, Page::all())?),
+        "audit" => {
+            let page = request::<Limit>(arguments)?;
+            json!(vetmem.audit_where(actor, &parse_request(page.filter)?, Page::new(page.limit, None))?)
+        }
         "stats" => json!(memory.stats()?),
         "export" => collect(vetmem.export(&narrowed(&request(arguments)?)?)?)?,
         "forget" | "preview_forget" => {

@@ -1,66 +1,71 @@
 //! Decides whether a request gets in, before any of its body is read, and runs its work.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, StatusCode, header};
-use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use vetmem::Vetmem;
 use vetmem::config::ServerConfig;
 
 use crate::operation::{Caller, Operation, Reply};
 use crate::rejection::Rejection;
+use crate::shares::{Busy, Place, Shares};
 
 pub(crate) struct Admission {
     pub(crate) vetmem: Vetmem,
-    under_way: Arc<Semaphore>,
-    /// Admitted requests wait here for a thread, so that inference cannot crowd out key checks.
-    workers: Arc<Semaphore>,
-    /// Only tenants that have shown a key get an entry.
-    tenants: Mutex<HashMap<String, Share>>,
+    pub(crate) shares: Arc<Shares>,
+    /// Nobody's share can be charged for looking up a key, so that has workers of its own.
+    key_checkers: Arc<Semaphore>,
 }
 
-/// One tenant's part of the server.
-struct Share {
-    under_way: Arc<Semaphore>,
-    /// A bucket that holds a minute's requests, and refills steadily.
-    tokens: f64,
-    refilled: Instant,
-}
-
-/// An admitted request. Its places are free again when the last clone is gone, which is after
-/// its work has ended even if its client has left.
+/// An admitted request. Its place is free again when the last clone is gone, which is after its
+/// work has ended and its reply has been sent or given up.
 #[derive(Clone)]
 pub(crate) struct Ticket {
     pub(crate) caller: Caller,
     workers: Arc<Semaphore>,
-    _places: Arc<Vec<OwnedSemaphorePermit>>,
+    pub(crate) place: Option<Arc<Place>>,
 }
 
-fn busy(code: &'static str, message: impl Into<String>) -> Rejection {
-    Rejection::new(StatusCode::TOO_MANY_REQUESTS, code, message)
-}
-
-fn workers() -> Arc<Semaphore> {
+/// How many of one tenant's requests run at once. On PostgreSQL that leaves connections for others.
+fn workers(vetmem: &Vetmem) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    Arc::new(Semaphore::new((2 * cores).clamp(8, 64)))
+    let store = &vetmem.config().store;
+    let connections = store.url.as_ref().map_or(usize::MAX, |_| store.pool_size as usize / 2);
+    (2 * cores).clamp(4, 32).min(connections).max(1)
 }
 
 pub(crate) async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Rejection> {
-    tokio::task::spawn_blocking(work)
+    let span = tracing::Span::current();
+    tokio::task::spawn_blocking(move || span.in_scope(work))
         .await
         .map_err(|cause| Rejection::unavailable("internal", cause))
 }
 
+/// The worker is taken for as long as the work goes on, even if its client has left.
+async fn on_worker<T: Send + 'static>(
+    queue: &'static str,
+    workers: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Rejection> {
+    let started = Instant::now();
+    let worker = Arc::clone(workers).acquire_owned().await;
+    metrics::histogram!("vetmem_queue_wait_seconds", "queue" => queue).record(started.elapsed());
+    off_runtime(move || {
+        let _worker = worker;
+        work()
+    })
+    .await
+}
+
 impl Admission {
     pub(crate) fn new(vetmem: Vetmem) -> Self {
-        let under_way = Arc::new(Semaphore::new(vetmem.config().server.max_concurrency));
-        Self { vetmem, under_way, workers: workers(), tenants: Mutex::default() }
+        let shares = Shares::new(vetmem.config().server.max_concurrency, workers(&vetmem));
+        Self { shares, key_checkers: Arc::new(Semaphore::new(workers(&vetmem))), vetmem }
     }
 
     pub(crate) fn limits(&self) -> &ServerConfig {
@@ -71,57 +76,40 @@ impl Admission {
         Duration::from_secs_f64(self.limits().request_timeout_s)
     }
 
-    pub(crate) async fn admit(&self, headers: &HeaderMap) -> Result<Ticket, Rejection> {
-        let unauthorized =
-            |message| Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
-        let credentials =
-            headers.get(header::AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' '));
-        let Some((_, secret)) =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
+    pub(crate) async fn admit(&self, headers: &HeaderMap, request_id: &str) -> Result<Ticket, Rejection> {
+        let unauthorized = |message| Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
+        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, secret)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(unauthorized("send an API key as `Authorization: Bearer KEY`"));
         };
-        let place = Arc::clone(&self.under_way).try_acquire_owned();
-        let place =
-            place.map_err(|_| busy("overloaded", "the server has too many requests under way"))?;
-
         let (vetmem, secret) = (self.vetmem.clone(), secret.trim().to_owned());
-        let (actor, place) = off_runtime(move || (vetmem.authenticate(&secret), place)).await?;
-        let actor = actor?.ok_or_else(|| unauthorized("the key is unknown or revoked"))?;
-        let places = Arc::new(vec![place, self.charge(actor.tenant())?]);
+        let actor = on_worker("keys", &self.key_checkers, move || vetmem.authenticate(&secret)).await??;
+        let actor = actor.ok_or_else(|| unauthorized("the key is unknown, expired or revoked"))?;
+        let actor = actor.with_request_id(request_id)?.with_max_result_bytes(self.limits().max_reply_bytes);
+
+        let place = self.enter(actor.tenant())?;
         let caller = Caller { vetmem: self.vetmem.clone(), actor };
-        Ok(Ticket { caller, workers: Arc::clone(&self.workers), _places: places })
+        Ok(Ticket { caller, workers: Arc::clone(&place.workers), place: Some(Arc::new(place)) })
     }
 
-    fn charge(&self, tenant: &str) -> Result<OwnedSemaphorePermit, Rejection> {
-        let own = self.vetmem.config().tenants.get(tenant).and_then(|it| it.request_quota_rpm);
-        let per_minute = own.unwrap_or(self.limits().request_quota_rpm) as f64;
-        let mut tenants = self.tenants.lock();
-        let share = tenants.entry(tenant.into()).or_insert_with(|| Share {
-            under_way: Arc::new(Semaphore::new(self.limits().max_concurrency.div_ceil(2))),
-            tokens: per_minute,
-            refilled: Instant::now(),
-        });
-        if per_minute > 0.0 {
-            let waited = std::mem::replace(&mut share.refilled, Instant::now()).elapsed();
-            share.tokens = per_minute.min(share.tokens + per_minute * waited.as_secs_f64() / 60.0);
-            if share.tokens < 1.0 {
-                return Err(busy(
-                    "rate_limited",
-                    format!("the tenant may make {per_minute} requests a minute"),
-                ));
-            }
-            share.tokens -= 1.0;
-        }
-        let place = Arc::clone(&share.under_way).try_acquire_owned();
-        place.map_err(|_| busy("overloaded", "the tenant has too many requests under way"))
+    fn enter(&self, tenant: &str) -> Result<Place, Rejection> {
+        let own = self.vetmem.config().tenants.get(tenant).and_then(|own| own.request_quota_rpm);
+        let per_minute = own.unwrap_or(self.limits().request_quota_rpm);
+        self.shares.enter(tenant, per_minute, Instant::now()).map_err(|busy| {
+            let (code, message) = match busy {
+                Busy::Quota => ("rate_limited", format!("the tenant may make {per_minute} requests a minute")),
+                Busy::Tenant => ("overloaded", "the tenant has too many requests under way".into()),
+                Busy::Server => ("overloaded", "the server has too many requests under way".into()),
+            };
+            Rejection::new(StatusCode::TOO_MANY_REQUESTS, code, message)
+        })
     }
 }
 
 impl Ticket {
     /// For the one client on standard input, who needs no admitting.
     pub(crate) fn standing(caller: Caller) -> Self {
-        Self { caller, workers: workers(), _places: Arc::default() }
+        Self { workers: Arc::new(Semaphore::new(workers(&caller.vetmem))), caller, place: None }
     }
 
     pub(crate) async fn run(
@@ -129,9 +117,9 @@ impl Ticket {
         operation: &'static Operation,
         fields: Map<String, Value>,
     ) -> Result<Reply, Rejection> {
-        let worker = Arc::clone(&self.workers).acquire_owned().await;
-        off_runtime(move || {
-            let (ticket, _worker) = (self, worker);
+        let workers = Arc::clone(&self.workers);
+        on_worker("workers", &workers, move || {
+            let ticket = self;
             operation.call(&ticket.caller, fields)
         })
         .await?

@@ -2,42 +2,30 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{FromRequestParts, MatchedPath, Query, RawPathParams, Request, State};
+use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, any, get, on};
 use axum::{Json, Router};
 use metrics_exporter_prometheus::PrometheusHandle;
-use serde_json::{Map, Value, json};
-use tokio::time::timeout_at;
+use serde_json::{Map, Value};
+use tokio::time::{Instant, timeout_at};
 
-use crate::admission::{Admission, Ticket, off_runtime};
+use crate::admission::{Admission, Ticket};
 use crate::api::OPERATIONS;
+use crate::observe::{Observed, observe};
 use crate::operation::Operation;
 use crate::rejection::Rejection;
-use crate::{console, mcp, openapi};
+use crate::shares::Place;
+use crate::{body, console, health, mcp, openapi};
 
 type Shared = State<Arc<Admission>>;
 
-const NUMERIC_PARAMETERS: [&str; 3] = ["limit", "cursor", "hours"];
-
-const SAFETY_HEADERS: [(&str, &str); 5] = [
-    (
-        "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
-         img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-         require-trusted-types-for 'script'",
-    ),
-    ("x-content-type-options", "nosniff"),
-    ("referrer-policy", "same-origin"),
-    ("cross-origin-resource-policy", "same-origin"),
-    ("cache-control", "no-store"),
-];
+const NUMERIC_PARAMETERS: [&str; 4] = ["limit", "cursor", "hours", "after"];
 
 pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Router {
     let mut router = Router::new();
@@ -51,8 +39,7 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
     let (document, tools) = (Json(openapi::document()), mcp::over_http(admission.limits()));
     let mcp = move |State(admission): Shared, request: Request| async move {
         check_origin(&admission, request.headers(), false)?;
-        let ticket = admission.admit(request.headers()).await?;
-        within_limits(&admission, ticket, request, async |ticket, mut parts, body| {
+        within_limits(&admission, None, request, async |ticket, mut parts, body| {
             parts.extensions.insert(ticket);
             Ok(tools.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
         })
@@ -61,9 +48,7 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
     router
         .route("/mcp", any(mcp))
         .route("/openapi.json", get(document))
-        .route("/healthz", get(Json(json!({ "status": "ok" }))))
-        .route("/readyz", get(ready))
-        .route("/metrics", get(move || std::future::ready(metrics.render())))
+        .merge(health::routes(Arc::clone(&admission), metrics))
         .merge(console::routes())
         .fallback(async || {
             Rejection::new(StatusCode::NOT_FOUND, "not_found", "no such route; see /openapi.json")
@@ -76,77 +61,57 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
         .with_state(admission)
 }
 
-async fn ready(State(admission): Shared) -> Result<Json<Value>, Rejection> {
-    off_runtime(move || admission.vetmem.ping()).await??;
-    Ok(Json(json!({ "status": "ok" })))
-}
-
-/// Counts every request by its route, never by its path, and marks every response as inert.
-async fn observe(request: Request, next: Next) -> Response {
-    let route =
-        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
-    let started = Instant::now();
-    let mut response = next.run(request).await;
-    metrics::histogram!("vetmem_request_seconds", "route" => route.clone())
-        .record(started.elapsed());
-    let status = response.status().as_str().to_owned();
-    metrics::counter!("vetmem_requests_total", "route" => route, "status" => status).increment(1);
-    for (name, value) in SAFETY_HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
-}
-
 async fn answer(
     admission: &Admission,
     operation: &'static Operation,
     request: Request,
 ) -> Result<Response, Rejection> {
     check_origin(admission, request.headers(), true)?;
-    let ticket = admission.admit(request.headers()).await?;
-    operation.permit(&ticket.caller.actor)?;
-    within_limits(admission, ticket, request, async |ticket, mut parts, body| {
+    within_limits(admission, Some(operation), request, async |ticket, mut parts, body| {
+        let place = ticket.place.clone();
         let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
-        let status =
-            if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
-        Ok((status, Json(reply.body)).into_response())
+        let status = if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
+        let unsent = Unsent { json: reply.body.to_string(), _place: place };
+        let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+        Ok((status, json, Bytes::from_owner(unsent)).into_response())
     })
     .await
 }
 
-/// Reads the body and runs `handle`, within the limits on size and time.
+/// A reply keeps its request's place until it is sent, so slow readers use up their own share.
+struct Unsent {
+    json: String,
+    _place: Option<Arc<Place>>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        self.json.as_bytes()
+    }
+}
+
+/// Checks the key, reads the body and runs `handle`, all before one deadline.
 async fn within_limits(
     admission: &Admission,
-    ticket: Ticket,
+    operation: Option<&Operation>,
     request: Request,
     handle: impl AsyncFnOnce(Ticket, Parts, Bytes) -> Result<Response, Rejection>,
 ) -> Result<Response, Rejection> {
-    let (limit, deadline) =
-        (admission.limits().max_body_bytes, (Instant::now() + admission.timeout()).into());
-    let too_large = || {
-        Rejection::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("a body may have {limit} bytes"),
-        )
-    };
-    let (parts, body) = request.into_parts();
-    let declared =
-        parts.headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
-    if declared.is_some_and(|length: usize| length > limit) {
-        return Err(too_large());
-    }
-    let body = timeout_at(deadline, axum::body::to_bytes(body, limit)).await;
-    let body = body.map_err(|_| {
-        Rejection::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly")
-    })?;
-    timeout_at(deadline, handle(ticket, parts, body.map_err(|_| too_large())?))
-        .await
-        .unwrap_or_else(|_| {
-            let message =
-                "this took longer than server.request_timeout_s; a write may yet take effect";
-            Err(Rejection::new(StatusCode::GATEWAY_TIMEOUT, "timeout", message))
-        })
+    let (parts, unread) = request.into_parts();
+    let deadline = Instant::now() + admission.timeout();
+    let observed = parts.extensions.get::<Observed>().cloned().unwrap_or_default();
+    let too_late = |status, message| move |_| Rejection::new(status, "timeout", message);
+
+    let ticket = timeout_at(deadline, admission.admit(&parts.headers, &observed.id)).await;
+    let ticket = ticket.map_err(too_late(StatusCode::GATEWAY_TIMEOUT, "the key could not be checked in time"))??;
+    operation.iter().try_for_each(|operation| operation.permit(&ticket.caller.actor))?;
+
+    let body = timeout_at(deadline, body::read(unread, admission.limits())).await;
+    let body = body.map_err(too_late(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
+    observed.mark_body_read();
+
+    let overdue = "this took longer than server.request_timeout_s; a write may yet take effect";
+    timeout_at(deadline, handle(ticket, parts, body)).await.map_err(too_late(StatusCode::GATEWAY_TIMEOUT, overdue))?
 }
 
 /// A page on another site gets nothing, even if it has a key. Under DNS rebinding such a page
@@ -163,7 +128,7 @@ fn check_origin(
         .filter(|host| headers.get(header::HOST).is_some_and(|own| own == host))
         .is_some_and(|host| {
             let name = host
-                .trim_end_matches(|it: char| it.is_ascii_digit())
+                .trim_end_matches(|sign: char| sign.is_ascii_digit())
                 .strip_suffix(':')
                 .unwrap_or(host);
             any_host || ["localhost", "127.0.0.1", "[::1]"].contains(&name)

@@ -2,19 +2,25 @@
 //!
 //! Each thing that a client can ask is one `Operation` in `api`, with its role and its request
 //! and reply types. The routes, the OpenAPI document and the MCP tools are all made from that
-//! list. `admission` lets a request in, and its work then runs off the async runtime.
+//! list. `admission` lets a request in by its tenant's share, and its work then runs off the async
+//! runtime, where the library gives tenants turns at the models and the store.
 //!
 //! This crate promises its routes and tools, and no Rust API.
 
 mod admission;
 mod api;
+mod body;
 mod console;
+mod health;
 mod http;
 mod listen;
 mod mcp;
+mod observe;
 mod openapi;
 mod operation;
+mod patience;
 mod rejection;
+mod shares;
 
 pub use listen::serve;
 pub use mcp::serve_mcp_on_stdio;

@@ -15,6 +15,7 @@ use vetmem::Vetmem;
 
 use crate::admission::{Admission, off_runtime};
 use crate::http;
+use crate::patience::Patient;
 
 /// A connection that takes longer to send a request's headers, or idles this long, is closed.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -33,12 +34,16 @@ pub fn serve(
     listener.set_nonblocking(true)?;
     // It outlives the runtime, as closing a store may block.
     let admission = Arc::new(Admission::new(vetmem));
-    tokio::runtime::Runtime::new()?.block_on(async {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let served = runtime.block_on(async {
         let stop = stop_signal()?;
         on_ready();
         tokio::spawn(sweep_regularly(admission.vetmem.clone()));
         accept(&admission, TcpListener::from_std(listener)?, stop).await
-    })
+    });
+    // Work that is stuck in the store has been acknowledged to nobody.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    served
 }
 
 async fn sweep_regularly(vetmem: Vetmem) {
@@ -84,6 +89,7 @@ async fn accept(
                 Ok((stream, _)) => {
                     // A client that has already gone is no concern of ours.
                     let _ = stream.set_nodelay(true);
+                    let stream = Patient::new(stream, Duration::from_secs_f64(admission.limits().write_timeout_s));
                     let connection = open.watch(protocol.serve_connection(TokioIo::new(stream), service.clone()));
                     tokio::spawn(async move { drop((connection.await, place)) });
                 }
@@ -95,8 +101,10 @@ async fn accept(
         }
     }
     drop(listener);
-    // A client that never reads its answer must not keep the server up.
-    let _ = tokio::time::timeout(admission.timeout() + HEADER_TIMEOUT, open.shutdown()).await;
+    let patience = Duration::from_secs_f64(admission.limits().shutdown_timeout_s);
+    if tokio::time::timeout(patience, open.shutdown()).await.is_err() {
+        tracing::warn!("requests were cut off, as server.shutdown_timeout_s has passed");
+    }
     Ok(())
 }
 

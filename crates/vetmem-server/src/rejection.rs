@@ -47,6 +47,7 @@ impl From<Error> for Rejection {
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Withheld(_) | Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
             _ => return Self::unavailable(error.code(), error),
         };
@@ -56,6 +57,8 @@ impl From<Error> for Rejection {
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
+        // The message is left out, as it may quote a field's name.
+        tracing::info!(target: "vetmem::refusal", status = self.status.as_u16(), rule = self.code, "rejected");
         let mut response = (self.status, Json(self.body())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),

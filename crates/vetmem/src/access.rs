@@ -1,6 +1,8 @@
 //! API keys. A key is `vm_`, 64 hex digits of secret, and its tenant's name in hex, so that even
 //! checking one reads a single tenant's rows. Only its keyed hash is stored.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use vetmem_guard::{Screened, Trust};
@@ -8,7 +10,7 @@ use vetmem_guard::{Screened, Trust};
 use crate::actor::{Pin, check_name};
 use crate::keyring::{KeyedHash, random};
 use crate::store::{Event, Kind, Partition, Record, Select, Storable, Stored};
-use crate::{Actor, Error, Result, Role, ScanAs, Vetmem};
+use crate::{Actor, Error, Result, Role, ScanAs, Vetmem, time};
 
 const PREFIX: &str = "vm_";
 const SECRET_BYTES: usize = 32;
@@ -34,6 +36,10 @@ pub struct ApiKey {
     pub subject: Option<String>,
     /// When it was made.
     pub created_at: Timestamp,
+    /// When it stops working, if it does.
+    pub expires_at: Option<Timestamp>,
+    /// When it last worked, to the minute.
+    pub last_used_at: Option<Timestamp>,
 }
 
 /// A key to make.
@@ -49,6 +55,8 @@ pub struct NewKey {
     pub trust: Trust,
     /// Whether it may ask for the originals of pseudonyms. Over MCP it then always gets them.
     pub reveal: bool,
+    /// When it stops working.
+    pub expires_at: Option<Timestamp>,
     /// Pins it, as [`Actor::pinned_to`] does.
     pub subject: Option<String>,
 }
@@ -56,7 +64,7 @@ pub struct NewKey {
 impl NewKey {
     /// A key to the whole tenant.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, trust: Trust::default(), reveal: false, subject: None }
+        Self { name: name.into(), role, trust: Trust::default(), reveal: false, expires_at: None, subject: None }
     }
 
     /// Sets [`NewKey::trust`](#structfield.trust).
@@ -67,6 +75,11 @@ impl NewKey {
     /// Sets [`NewKey::reveal`](#structfield.reveal).
     pub fn reveal(self, reveal: bool) -> Self {
         Self { reveal, ..self }
+    }
+
+    /// Sets [`NewKey::expires_at`](#structfield.expires_at).
+    pub fn expires_at(self, time: Timestamp) -> Self {
+        Self { expires_at: Some(time), ..self }
     }
 
     /// Sets [`NewKey::subject`](#structfield.subject).
@@ -81,6 +94,8 @@ struct Grant<Text = String> {
     role: Role,
     #[serde(default)]
     reveal: bool,
+    /// Not in the header, as a sweep would then take an expired key off the list.
+    expires_at: Option<Timestamp>,
     subject: Option<Text>,
 }
 
@@ -88,7 +103,7 @@ impl Storable for Grant<Screened> {}
 
 impl ApiKey {
     fn from_record(record: &Record) -> Result<Self> {
-        let Grant { name, role, reveal, subject } = record.body()?;
+        let Grant { name, role, reveal, expires_at, subject } = record.body()?;
         Ok(Self {
             id: record.id().to_string(),
             tenant: record.header.tenant.clone(),
@@ -98,6 +113,8 @@ impl ApiKey {
             reveal,
             subject,
             created_at: record.header.created_at,
+            expires_at,
+            last_used_at: None,
         })
     }
 }
@@ -112,12 +129,15 @@ impl Vetmem {
     pub fn issue_key(&self, admin: &Actor, key: &NewKey) -> Result<(ApiKey, String)> {
         admin.require_tenant_admin("make a key")?;
         check_name("name", &key.name)?;
+        if key.expires_at.is_some_and(|end| end <= time::now()) {
+            return Err(Error::Invalid("the key would already have expired".into()));
+        }
         let tenant = admin.tenant();
         let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
         let shown = subject.name.map(|name| self.screen_subject(tenant, name)).transpose()?;
         key.reveal.then(|| admin.require_reveal()).transpose()?;
         let grant =
-            Grant { name: key.name.clone(), role: key.role, reveal: key.reveal, subject: shown };
+            Grant { name: key.name.clone(), role: key.role, reveal: key.reveal, expires_at: key.expires_at, subject: shown };
 
         let secret =
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
@@ -132,7 +152,7 @@ impl Vetmem {
         Ok((ApiKey::from_record(&record)?, secret))
     }
 
-    /// The keys that work, of one tenant or of all.
+    /// The keys that were not revoked, of one tenant or of all.
     pub fn keys(&self, tenant: Option<&str>) -> Result<Vec<ApiKey>> {
         let mut session = self.engine.store.read()?;
         let mut keys = Vec::new();
@@ -140,7 +160,8 @@ impl Vetmem {
             let revisions = session.all_revisions(&tenant, Select::kind(Kind::Key))?;
             for revision in revisions.into_iter().rev() {
                 if let Some(Ok(record)) = session.record(&tenant, revision)? {
-                    keys.push(ApiKey::from_record(&record)?);
+                    let last_used_at = session.last_use(record.id().as_str())?;
+                    keys.push(ApiKey { last_used_at, ..ApiKey::from_record(&record)? });
                 }
             }
         }
@@ -173,8 +194,11 @@ impl Vetmem {
                 Ok(None)
             }
             Some(Ok(record)) => {
-                let ApiKey { name, role, trust, reveal, subject, .. } =
-                    ApiKey::from_record(&record)?;
+                let ApiKey { id, name, role, trust, reveal, subject, expires_at, .. } = ApiKey::from_record(&record)?;
+                if expires_at.is_some_and(|end| end <= time::now()) {
+                    return Ok(None);
+                }
+                self.note_use(tenant.clone(), id);
                 let mut actor = Actor::new(&tenant, &name)?
                     .with_role(role)
                     .with_max_trust(trust)
@@ -184,6 +208,18 @@ impl Vetmem {
                 }
                 Ok(Some(actor))
             }
+        }
+    }
+
+    /// In the background, as a reader must not wait for the store's writers.
+    fn note_use(&self, tenant: String, id: String) {
+        if !self.keys_in_use.entry_by_ref(&id).or_insert(()).is_fresh() {
+            return;
+        }
+        let engine = Arc::clone(&self.engine);
+        let write = move || engine.store.write(&tenant, |txn| txn.set_last_use(&id));
+        if let Err(cause) = std::thread::Builder::new().name("vetmem-keys".into()).spawn(write) {
+            tracing::warn!(%cause, "a key's use could not be recorded");
         }
     }
 

@@ -34,6 +34,8 @@ pub struct Actor {
     role: Role,
     max_trust: Trust,
     may_reveal: bool,
+    pub(crate) max_result_bytes: usize,
+    pub(crate) request_id: Option<String>,
     pub(crate) pin: Option<Pin>,
 }
 
@@ -67,6 +69,8 @@ impl Actor {
             role: Role::Admin,
             max_trust: Trust::Trusted,
             may_reveal: true,
+            max_result_bytes: usize::MAX,
+            request_id: None,
             pin: None,
         })
     }
@@ -92,6 +96,19 @@ impl Actor {
     #[must_use]
     pub fn with_reveal(self, may_reveal: bool) -> Self {
         Self { may_reveal, ..self }
+    }
+
+    /// The same actor, whose listings stop at about this size, with a cursor. Any other result that
+    /// would be larger is [`Error::TooLarge`].
+    #[must_use]
+    pub fn with_max_result_bytes(self, max_result_bytes: usize) -> Self {
+        Self { max_result_bytes, ..self }
+    }
+
+    /// The same actor, whose audit events and refusals in the log have this id. It is not encrypted.
+    pub fn with_request_id(self, id: &str) -> Result<Self> {
+        check_name("request id", id)?;
+        Ok(Self { request_id: Some(id.into()), ..self })
     }
 
     /// The same actor, confined to one subject. All that it writes is that subject's, it reads

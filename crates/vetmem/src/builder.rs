@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use vetmem_guard::{GovernanceConfig, PiiAction, PiiConfig, Recognizer};
 use vetmem_models::{Hub, Progress};
@@ -14,6 +15,9 @@ use crate::index::Indexes;
 use crate::store::Store;
 use crate::upgrade::{self, Upgrader};
 use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory, names};
+
+/// A key's use is written down no more often than this.
+const KEY_USE_PRECISION: Duration = Duration::from_secs(60);
 
 /// Sets up a [`Vetmem`] or a [`Scanner`].
 #[derive(Clone, Default)]
@@ -86,7 +90,8 @@ impl Builder {
         let engine = Arc::new(Engine { config, scanner, embedding, store, indexes });
         let cache = cache::Local::new(&engine, budget_kb / 16);
         notes.recover(&engine);
-        Ok(Vetmem { engine, notes: Arc::new(notes), cache: Arc::new(cache) })
+        let keys_in_use = moka::sync::Cache::builder().time_to_live(KEY_USE_PRECISION).build();
+        Ok(Vetmem { engine, notes: Arc::new(notes), cache: Arc::new(cache), keys_in_use })
     }
 
     /// Builds the controls alone, touching no store.

@@ -9,6 +9,7 @@ use vetmem_guard::BoxError;
 use vetmem_models::{Hub, LocalEmbedder, RemoteEmbedder, catalog};
 
 use crate::config::{ModelsConfig, Precision};
+use crate::cores::CORES;
 use crate::{Error, Result};
 
 const MAX_DIMENSIONS: usize = 16_000;
@@ -50,13 +51,13 @@ impl Vectors {
         let dimensions = raw.first().map_or(0, Vec::len);
         let mut values = Vec::with_capacity(raw.len() * dimensions);
         for vector in raw {
-            let norm = vector.iter().map(|&it| f64::from(it).powi(2)).sum::<f64>().sqrt();
+            let norm = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
             if vector.len() != dimensions || !(1..=MAX_DIMENSIONS).contains(&dimensions) {
                 return Err("a vector of the wrong size");
             } else if !norm.is_normal() {
                 return Err("a vector that is all zeros or not finite");
             }
-            values.extend(vector.iter().map(|&it| (f64::from(it) / norm) as f32));
+            values.extend(vector.iter().map(|&value| (f64::from(value) / norm) as f32));
         }
         Ok(Self { dimensions, values })
     }
@@ -128,6 +129,8 @@ pub(crate) struct Embedded {
 pub(crate) struct Embedding {
     config: ModelsConfig,
     hub: Hub,
+    /// Whether the model runs on this process's cores, which tenants must then share.
+    is_local: bool,
     loaded: Mutex<Option<Arc<dyn Embedder>>>,
 }
 
@@ -140,7 +143,8 @@ impl Embedding {
         if own.is_none() {
             Origin::of(config)?;
         }
-        Ok(Self { config: config.clone(), hub, loaded: Mutex::new(own) })
+        let is_local = own.is_none() && config.endpoint.is_none();
+        Ok(Self { config: config.clone(), hub, is_local, loaded: Mutex::new(own) })
     }
 
     pub(crate) fn embedder(&self) -> Result<Arc<dyn Embedder>> {
@@ -163,16 +167,16 @@ impl Embedding {
         Ok(Arc::clone(loaded.insert(embedder)))
     }
 
-    pub(crate) fn embed(&self, passages: Vec<&str>) -> Result<Embedded> {
-        self.embed_each(&[passages]).pop().unwrap_or_else(|| Err(Error::model("no vector")))
+    pub(crate) fn embed(&self, tenant: &str, passages: Vec<&str>) -> Result<Embedded> {
+        self.embed_each(tenant, &[passages]).pop().unwrap_or_else(|| Err(Error::model("no vector")))
     }
 
     /// Embeds the passages of several texts in one call, and gives one result for each text.
-    pub(crate) fn embed_each(&self, texts: &[Vec<&str>]) -> Vec<Result<Embedded>> {
+    pub(crate) fn embed_each(&self, tenant: &str, texts: &[Vec<&str>]) -> Vec<Result<Embedded>> {
         if texts.is_empty() {
             return Vec::new();
         }
-        let (id, raw) = match self.call(&texts.concat()) {
+        let (id, raw) = match self.call(tenant, &texts.concat()) {
             Ok(embedded) => embedded,
             Err(error) => return texts.iter().map(|_| Err(Error::model(&error))).collect(),
         };
@@ -189,9 +193,14 @@ impl Embedding {
         texts.iter().map(take).collect()
     }
 
-    fn call(&self, passages: &[&str]) -> Result<(String, Vec<Vec<f32>>)> {
+    fn call(&self, tenant: &str, passages: &[&str]) -> Result<(String, Vec<Vec<f32>>)> {
         let embedder = self.embedder()?;
-        let (id, raw) = (embedder.id(), embedder.embed(passages).map_err(Error::model)?);
+        let (id, mut raw) = (embedder.id(), Vec::with_capacity(passages.len()));
+        let slice_length = if self.is_local { CORES.capacity() } else { usize::MAX };
+        for slice in passages.chunks(slice_length) {
+            let _turn = self.is_local.then(|| CORES.take(tenant, slice.len()));
+            raw.extend(embedder.embed(slice).map_err(Error::model)?);
+        }
         if raw.len() != passages.len() {
             return Err(Error::Model(format!(
                 "{id} gave {} vectors for {} texts",

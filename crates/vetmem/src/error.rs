@@ -28,6 +28,9 @@ pub enum Error {
     /// Doing it would undo a later change.
     #[error("{0}")]
     Conflict(String),
+    /// The result would be larger than the actor may be given.
+    #[error("{0}")]
+    TooLarge(String),
     /// A model is missing, failed, or gave an unusable vector.
     #[error("{0}")]
     Model(String),
@@ -76,6 +79,7 @@ impl Error {
             Self::Forbidden(_) => "forbidden",
             Self::Withheld(_) => "withheld",
             Self::Conflict(_) => "conflict",
+            Self::TooLarge(_) => "too_large",
             Self::Model(_) => "model",
             Self::ModelMismatch { .. } => "model_mismatch",
             Self::Control(_) => "control_failed",

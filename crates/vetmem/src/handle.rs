@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use vetmem_guard::Verdict;
+use vetmem_guard::{Action, Findings, Verdict};
 
+use crate::actor::check_name;
 use crate::engine::Engine;
 use crate::memory::Forgotten;
+use crate::store::Event;
 use crate::{
-    Activity, Actor, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan, Scanner,
+    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan, Scanner,
     Timestamp, Verification, cache, config, memory, time,
 };
 
@@ -18,6 +20,8 @@ pub struct Vetmem {
     pub(crate) engine: Arc<Engine>,
     pub(crate) notes: Arc<memory::Local>,
     pub(crate) cache: Arc<cache::Local>,
+    /// The ids of the API keys whose use this process has lately recorded.
+    pub(crate) keys_in_use: moka::sync::Cache<String, ()>,
 }
 
 impl Vetmem {
@@ -49,6 +53,26 @@ impl Vetmem {
         scan.trust(trust).run(&guard)
     }
 
+    /// As [`Vetmem::scan`] for each text. If any is refused, that is one event in the audit trail.
+    pub fn scan_and_audit(&self, actor: &Actor, scans: Vec<Scan>) -> Result<Vec<Verdict>> {
+        let verdicts: Vec<_> = scans.into_iter().map(|scan| self.scan(actor, scan)).collect::<Result<_>>()?;
+        let (mut findings, mut refused) = (Findings::default(), 0_u64);
+        for verdict in verdicts.iter().filter(|verdict| verdict.action() == Action::Block) {
+            refused += u64::from(findings.absorb(verdict.clone()).is_err());
+        }
+        if refused > 0 {
+            let event = Event::new(actor, "scan_blocked").with_findings(&findings);
+            let event = event.with("texts", (refused > 1).then_some(refused));
+            self.engine.store.write(actor.tenant(), |txn| txn.log(None, event))?;
+        }
+        Ok(verdicts)
+    }
+
+    /// How many notes wait for review, in all tenants.
+    pub fn quarantine_depth(&self) -> Result<u64> {
+        self.engine.store.read()?.count_quarantined()
+    }
+
     /// The settings in force.
     pub fn config(&self) -> &Config {
         &self.engine.config
@@ -56,13 +80,15 @@ impl Vetmem {
 
     /// Loads the embedder now, and checks that it works and that it is the store's.
     pub fn warm_up(&self) -> Result<()> {
-        let embedded = self.engine.embedding.embed(vec!["ready"])?;
+        let embedded = self.engine.embedding.embed("", vec!["ready"])?;
         self.engine.store.read()?.check_model(&embedded.model).map(drop)
     }
 
     /// Checks that the store answers, and that this process still has its keys.
     pub fn ping(&self) -> Result<()> {
-        self.engine.store.read()?.check_seal_key()
+        let mut session = self.engine.store.read()?;
+        session.check_seal_key()?;
+        session.touch_tables()
     }
 
     /// Erases what has expired in every tenant, as [`Memory::sweep`] does in one.
@@ -80,8 +106,15 @@ impl Vetmem {
 
     /// The decisions made for the actor's tenant.
     pub fn audit(&self, actor: &Actor, page: Page) -> Result<AuditPage> {
+        self.audit_where(actor, &AuditFilter::default(), page)
+    }
+
+    /// Those of them that pass `filter`.
+    pub fn audit_where(&self, actor: &Actor, filter: &AuditFilter, page: Page) -> Result<AuditPage> {
         actor.require_tenant_admin("read the audit trail")?;
-        self.engine.store.read()?.audit(actor.tenant(), page)
+        let AuditFilter { action, writer, rule, request, .. } = filter;
+        [action, writer, rule, request].into_iter().flatten().try_for_each(|name| check_name("a filter", name))?;
+        self.engine.store.read()?.audit(actor.tenant(), filter, page)
     }
 
     /// Those decisions from `since` on, counted by the hour.

@@ -7,12 +7,14 @@ use std::sync::{Arc, OnceLock};
 use vetmem_guard::{BoxError, Entity, EntityMatch, PiiAction, PiiConfig, Recognizer};
 use vetmem_models::{Hub, Name, NameFinder, catalog};
 
+use crate::cores::CORES;
 use crate::{Error, Result};
 
-/// A long text is read in windows, so that memory stays level. Each starts a little before the
-/// last one ends, so that no name is only ever seen in halves.
-const WINDOW_BYTES: usize = 32 * 1024;
-const OVERLAP_BYTES: usize = 256;
+/// A long text is read in windows of this much for each core, so that memory stays level and short
+/// texts get their turn. Each starts a little before the last one ends, so that no name is only
+/// ever seen in halves.
+const WINDOW_BYTES_PER_CORE: usize = 1500;
+const OVERLAP_BYTES: usize = 128;
 
 const FOUND_BY_MODEL: [Entity; 3] = [Entity::Person, Entity::Location, Entity::Organization];
 
@@ -120,16 +122,19 @@ impl Recognizer for Names {
         if !text.contains(char::is_alphabetic) {
             return Ok(Vec::new());
         }
-        // Loading is parallel, and a pool thread that waits for it may pick up another text and
-        // come back here. On a thread of its own it cannot.
-        let load = || std::thread::scope(|scope| scope.spawn(|| self.load()).join());
-        let finder = self
-            .loaded
-            .get_or_init(|| load().unwrap_or_else(|_| Err("it could not be loaded".into())));
+        let load = || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
+        let finder = self.loaded.get_or_init(load);
         let (finder, mut matches) = (finder.as_ref().map_err(String::as_str)?, Vec::new());
-        for window in windows(text) {
+        let windows = windows(text, WINDOW_BYTES_PER_CORE * CORES.capacity());
+        // The guard knows no tenants, so short texts share one line and long ones another.
+        let (line, cores) = if windows.len() == 1 { ("\0short", 1) } else { ("\0long", CORES.capacity()) };
+        for window in windows {
             let part = text.get(window.clone()).unwrap_or_default();
-            for Name { label, span, score } in finder.find(part)? {
+            let find = || {
+                let _turn = CORES.take(line, cores);
+                finder.find(part)
+            };
+            for Name { label, span, score } in off_the_pool(find).ok_or("it panicked")?? {
                 let has_letters =
                     part.get(span.clone()).unwrap_or_default().contains(char::is_alphabetic);
                 let span = window.start + span.start..window.start + span.end;
@@ -141,16 +146,22 @@ impl Recognizer for Names {
     }
 }
 
+/// A pool thread that waits for parallel work may pick up another text meanwhile, and then wait
+/// for what it holds itself. On a thread of its own it cannot.
+fn off_the_pool<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    std::thread::scope(|scope| scope.spawn(work).join().ok())
+}
+
 /// They start and end between words, where there are any.
-fn windows(text: &str) -> Vec<Range<usize>> {
+fn windows(text: &str, length: usize) -> Vec<Range<usize>> {
     let cut_before = |at: usize| {
         let mut near = text.as_bytes()[..at].iter().rev().take(OVERLAP_BYTES);
         near.position(u8::is_ascii_whitespace)
             .map_or(text.floor_char_boundary(at), |back| at - back)
     };
     let (mut windows, mut start) = (Vec::new(), 0);
-    while start + WINDOW_BYTES < text.len() {
-        let end = cut_before(start + WINDOW_BYTES);
+    while start + length < text.len() {
+        let end = cut_before(start + length);
         windows.push(start..end);
         start = cut_before(end - OVERLAP_BYTES);
     }
@@ -165,12 +176,12 @@ mod tests {
     #[test]
     fn every_name_is_whole_in_some_window() {
         for text in ["Zoë Okafor called. ".repeat(20_000), "東京".repeat(60_000)] {
-            let windows = windows(&text);
+            let windows = windows(&text, 3000);
             assert_eq!((windows[0].start, windows[windows.len() - 1].end), (0, text.len()));
             assert!(
                 windows
                     .iter()
-                    .all(|one| one.len() <= WINDOW_BYTES && text.get(one.clone()).is_some())
+                    .all(|one| one.len() <= 3000 && text.get(one.clone()).is_some())
             );
             assert!(windows.windows(2).all(|pair| pair[1].start + OVERLAP_BYTES <= pair[0].end));
         }

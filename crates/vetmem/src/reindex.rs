@@ -19,7 +19,7 @@ impl Vetmem {
     /// It is one transaction, so other writers wait. `progress` is told how many are done and
     /// how many there are. The result is the number embedded.
     pub fn reindex(&self, writer: &str, mut progress: impl FnMut(u64, u64)) -> Result<u64> {
-        let model = self.engine.embedding.embed(vec!["ready"])?.model;
+        let model = self.engine.embedding.embed("", vec!["ready"])?.model;
         self.engine.store.write_all(|txn| {
             txn.release_model()?;
             txn.claim_model(&model)?;
@@ -82,7 +82,7 @@ impl Vetmem {
             Kind::Cache => cache::embedded_part(text),
             _ => passage::to_embed(text),
         });
-        let embedded = self.engine.embedding.embed_each(&passages.collect::<Vec<_>>());
+        let embedded = self.engine.embedding.embed_each(actor.tenant(), &passages.collect::<Vec<_>>());
         for (Indexed { mut record, text }, embedded) in records.into_iter().zip(embedded) {
             let (embedded, earlier) = (embedded?, record.revision());
             txn.check_model(&embedded.model)?;

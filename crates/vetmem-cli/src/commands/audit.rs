@@ -1,8 +1,10 @@
 //! `audit` and `verify`.
 
+use std::time::Duration;
+
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Value, json};
-use vetmem::{AuditEvent, Loss, Problem, Timestamp};
+use vetmem::{AuditEvent, AuditFilter, Loss, Page, Problem, Timestamp};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -15,7 +17,47 @@ pub(crate) struct Audit {
     #[command(subcommand)]
     change: Option<Change>,
     #[command(flatten)]
+    filter: Filter,
+    /// Show the latest events, oldest first, and then each new one as it comes
+    #[arg(short, long, conflicts_with = "cursor")]
+    follow: bool,
+    #[command(flatten)]
     page: PageFlags,
+}
+
+#[derive(Args)]
+struct Filter {
+    /// Only this action, such as stored or blocked
+    #[arg(long)]
+    action: Option<String>,
+    /// Only what this writer asked for
+    #[arg(long, value_name = "NAME")]
+    writer: Option<String>,
+    /// Only events that list this rule or anomaly signal
+    #[arg(long)]
+    rule: Option<String>,
+    /// Only those of the request with this X-Request-Id
+    #[arg(long, value_name = "ID")]
+    request: Option<String>,
+    /// From this time on: 2026-03-01, 2026-03-01T09:00Z, or how long ago, as in 36h
+    #[arg(long, value_name = "TIME", value_parser = when::parse)]
+    since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = when::parse)]
+    until: Option<Timestamp>,
+}
+
+impl From<Filter> for AuditFilter {
+    fn from(flags: Filter) -> Self {
+        let mut filter = Self::default();
+        filter.action = flags.action;
+        filter.writer = flags.writer;
+        filter.rule = flags.rule;
+        filter.request = flags.request;
+        filter.since = flags.since;
+        filter.until = flags.until;
+        filter
+    }
 }
 
 #[derive(Subcommand)]
@@ -46,9 +88,10 @@ impl Audit {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let out = &context.out;
         match self.change {
+            None if self.follow => follow(context, self.filter.into(), self.page.page()),
             None => {
                 let admin = context.actor(None, &WriterFlag::default())?;
-                let page = context.open()?.audit(&admin, self.page.page())?;
+                let page = context.open()?.audit_where(&admin, &self.filter.into(), self.page.page())?;
                 out.refused_if(page.events.iter().any(|event| !event.intact));
                 out.show(&page, |page| {
                     page.events.iter().map(describe).chain(more_line(page.next)).collect()
@@ -65,6 +108,21 @@ impl Audit {
                 out.show(&json!({ "acknowledged": true }), |_| vec!["acknowledged".into()])
             }
         }
+    }
+}
+
+fn follow(context: &Context, mut filter: AuditFilter, mut page: Page) -> Result<()> {
+    const POLLED_EVERY: Duration = Duration::from_millis(500);
+    let (vetmem, admin) = (context.open()?, context.actor(None, &WriterFlag::default())?);
+    loop {
+        // So that events which do not pass the filter are read only once.
+        let newest = vetmem.audit(&admin, Page::new(1, None))?.events.first().map_or(0, |event| event.seq);
+        page.cursor = Some(newest + 1);
+        for event in vetmem.audit_where(&admin, &filter, page)?.events.iter().rev() {
+            context.out.show(event, |event| vec![describe(event)])?;
+        }
+        (filter.after, page) = (Some(newest), Page::all());
+        std::thread::sleep(POLLED_EVERY);
     }
 }
 

@@ -4,12 +4,13 @@ use std::net::TcpListener;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use vetmem::{ApiKey, NewKey, Role, Trust};
+use vetmem::{ApiKey, NewKey, Role, Timestamp, Trust};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::flags::{WriterFlag, trust_level};
 use crate::output::{note, to_the_second};
+use crate::when;
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -84,6 +85,9 @@ pub(crate) enum Keys {
         /// Let its recalls ask for the originals of pseudonyms. Over MCP they then always get them
         #[arg(long)]
         reveal: bool,
+        /// When it stops working: a date, a time, or how long from now, as in 90d
+        #[arg(long, value_name = "TIME", value_parser = when::parse_future)]
+        expires: Option<Timestamp>,
     },
     /// List the keys, of all tenants unless --tenant is given
     List,
@@ -99,11 +103,12 @@ impl Keys {
         let (vetmem, admin) =
             (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
         match self {
-            Self::Create { role, name, subject, trust, reveal } => {
+            Self::Create { role, name, subject, trust, reveal, expires } => {
                 let role = serde_json::from_value(role.into())
                     .map_err(|_| Failure::input("no such role"))?;
                 let mut wanted = NewKey::new(name, role).trust(trust).reveal(reveal);
                 wanted.subject = subject;
+                wanted.expires_at = expires;
                 let (key, secret) = vetmem.issue_key(&admin(None)?, &wanted)?;
                 let mut shown = json!(key);
                 shown["key"] = secret.as_str().into();
@@ -140,8 +145,18 @@ impl Keys {
 fn describe(key: &ApiKey) -> String {
     let ApiKey { id, tenant, name, role, .. } = key;
     let (made, role) = (to_the_second(key.created_at), role.to_string());
-    let pin = key.subject.as_ref().map(|name| format!("  (subject {name})")).unwrap_or_default();
-    let trust = (key.trust != Trust::default()).then(|| format!("  (trust {})", key.trust));
-    let reveal = if key.reveal { "  (reveal)" } else { "" };
-    format!("{id}  {made}  {role:<6}  {tenant}  {name}{pin}{}{reveal}", trust.unwrap_or_default())
+    let last_use = key.last_used_at.map(|time| format!("last used {}", to_the_second(time)));
+    let expiry = |end| {
+        let verb = if end <= Timestamp::now() { "expired" } else { "expires" };
+        format!("{verb} {}", to_the_second(end))
+    };
+    let remarks = [
+        key.subject.as_ref().map(|name| format!("subject {name}")),
+        (key.trust != Trust::default()).then(|| format!("trust {}", key.trust)),
+        key.reveal.then(|| "reveal".into()),
+        key.expires_at.map(expiry),
+        last_use.or(Some("never used".into())),
+    ];
+    let remarks: Vec<String> = remarks.into_iter().flatten().collect();
+    format!("{id}  {made}  {role:<6}  {tenant}  {name}  ({})", remarks.join(", "))
 }

@@ -237,6 +237,21 @@ class MemoryManager:
         """Erases a quarantined note."""
         return build(Forgotten, self._call("reject", {"id": note_id}))
 
+    def audit(
+        self,
+        *,
+        action: str | None = None,
+        writer: str | None = None,
+        rule: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 50,
+    ) -> list[dict[str, Any]]:
+        """The tenant's latest decisions that meet the conditions given, newest first."""
+        wanted = {"action": action, "writer": writer, "rule": rule, "since": since, "until": until}
+        request = {"filter": with_times_as_text(wanted), "limit": limit}
+        return list(self._call("audit", request)["events"])
+
     def stats(self) -> dict[str, Any]:
         """Counts of the tenant's notes, as `vetmem stats --json` gives them."""
         return dict(self._call("stats", {}))

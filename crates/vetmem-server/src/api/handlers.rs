@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 use vetmem::cache::{EntryPage, Invalidation};
 use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
-use vetmem::{Error, Import, Loss, Rescan, Result, Timestamp};
+use vetmem::guard::Verdict;
+use vetmem::{AuditFilter, AuditPage, Error, Import, Loss, Rescan, Result, Scan, Timestamp};
 
 use super::requests::{
-    Acknowledge, Acknowledged, Counts, EntryListing, Export, Exported, ForgetMany, Identity,
+    Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Export, Exported, ForgetMany, Identity,
     Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned,
     Rescanning, Rows, Scans, Verdicts,
 };
@@ -37,8 +38,29 @@ fn check_count(rows: usize) -> Result<()> {
 
 pub(super) fn scan_many(caller: &Caller, Scans { rows }: Scans) -> Result<Verdicts> {
     check_count(rows.len())?;
-    let verdicts = rows.into_iter().map(|row| caller.vetmem.scan(&caller.actor, row));
-    Ok(Verdicts { results: verdicts.collect::<Result<_>>()? })
+    Ok(Verdicts { results: caller.vetmem.scan_and_audit(&caller.actor, rows)? })
+}
+
+pub(super) fn scan(caller: &Caller, scan: Scan) -> Result<Verdict> {
+    let verdict = caller.vetmem.scan_and_audit(&caller.actor, vec![scan])?.pop();
+    verdict.ok_or_else(|| Error::Store("a scan gave no verdict".into()))
+}
+
+pub(super) fn audit(caller: &Caller, request: Auditing) -> Result<AuditPage> {
+    let time = |name: &str, text: Option<String>| {
+        let parsed = text.as_deref().map(vetmem::parse_time).transpose();
+        parsed.map_err(|why| Error::Invalid(format!("`{name}`: {why}")))
+    };
+    let mut filter = AuditFilter::default();
+    filter.action = request.action;
+    filter.writer = request.writer;
+    filter.rule = request.rule;
+    filter.request = request.request;
+    filter.since = time("since", request.since)?;
+    filter.until = time("until", request.until)?;
+    filter.after = request.after;
+    let page = Paging { limit: request.limit, cursor: request.cursor }.page();
+    caller.vetmem.audit_where(&caller.actor, &filter, page)
 }
 
 pub(super) fn rescan(caller: &Caller, request: Rescanning) -> Result<Rescan> {

@@ -11,8 +11,8 @@ use vetmem::Role::{Admin, Reader, Writer};
 use vetmem::memory::Selection;
 
 use self::handlers::{
-    acknowledge, activity, export, export_cache, forget_many, import, invalidate, list_entries,
-    list_notes, prune_audit, rescan, scan_many, whoami,
+    acknowledge, activity, audit, export, export_cache, forget_many, import, invalidate, list_entries,
+    list_notes, prune_audit, rescan, scan, scan_many, whoami,
 };
 use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;
@@ -25,7 +25,7 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             post("/v1/scan"),
             Reader,
             "Say what would become of a text",
-            |caller, scan| caller.vetmem.scan(&caller.actor, scan),
+            scan,
         ),
         Operation::new(
             "scan_many",
@@ -200,7 +200,7 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             get("/v1/audit"),
             Admin,
             "Read the audit trail, newest first",
-            |caller, paging: Paging| caller.vetmem.audit(&caller.actor, paging.page()),
+            audit,
         ),
         Operation::new(
             "prune_audit",

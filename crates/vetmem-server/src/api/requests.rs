@@ -166,6 +166,28 @@ pub(super) struct Invalidated {
     pub(super) invalidated: usize,
 }
 
+/// Which events to give. Every condition that is given must hold.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Auditing {
+    /// Such as `stored` or `blocked`.
+    pub(super) action: Option<String>,
+    pub(super) writer: Option<String>,
+    /// A rule or an anomaly signal that the event lists.
+    pub(super) rule: Option<String>,
+    /// The `X-Request-Id` of a reply.
+    pub(super) request: Option<String>,
+    /// From this RFC 3339 time or date on.
+    pub(super) since: Option<String>,
+    /// Before this one.
+    pub(super) until: Option<String>,
+    /// With a higher `seq` than this, to follow the trail.
+    pub(super) after: Option<i64>,
+    #[schemars(range(min = 1, max = 1000))]
+    pub(super) limit: Option<usize>,
+    pub(super) cursor: Option<i64>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Period {

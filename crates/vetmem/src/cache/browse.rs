@@ -8,6 +8,7 @@ use vetmem_guard::Trust;
 use super::Cache;
 use super::entry::Body;
 use crate::memory::Withheld;
+use crate::result_size::ResultSize;
 use crate::store::{Expiry, Kind, Record, Revision, Select};
 use crate::{Page, Result, Role, time};
 
@@ -74,13 +75,16 @@ impl Cache {
         };
         let mut session = self.engine.store.read()?;
         let revisions = session.revisions(self.tenant(), select, size.saturating_add(1))?;
-        let next = (revisions.len() > size).then(|| revisions[size - 1].0);
-        let mut listed = EntryPage { next, ..EntryPage::default() };
-        for &revision in revisions.iter().take(size) {
-            match session.record(self.tenant(), revision)? {
-                Some(Ok(record)) => listed.entries.push(self.entry_of(&record, record.body()?)),
-                Some(Err(broken)) => listed.withheld.push(Withheld::bad_seal(&broken.id)),
-                None => {}
+        let (mut listed, mut room) = (EntryPage::default(), ResultSize::of(&self.actor));
+        for (index, &revision) in revisions.iter().enumerate() {
+            let Some(row) = session.record(self.tenant(), revision)? else { continue };
+            if index == size || !room.fits(&row) {
+                listed.next = Some(revision.0 + 1);
+                break;
+            }
+            match row {
+                Ok(record) => listed.entries.push(self.entry_of(&record, record.body()?)),
+                Err(broken) => listed.withheld.push(Withheld::bad_seal(&broken.id)),
             }
         }
         Ok(listed)

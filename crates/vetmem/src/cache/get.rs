@@ -172,7 +172,7 @@ impl Search<'_> {
             let embedded = match &embedded {
                 Some(embedded) => embedded,
                 None => embedded
-                    .insert(engine.embedding.embed(embedded_part(&asked.mended(self.scrubbed)))?),
+                    .insert(engine.embedding.embed(self.cache.tenant(), embedded_part(&asked.mended(self.scrubbed)))?),
             };
             let mut session = engine.store.read()?;
             session.check_model(&embedded.model)?;

@@ -10,6 +10,7 @@ use super::identity::{self, Context, ContextDigest};
 use super::{Cache, NewEntry};
 use crate::hasher::Hasher;
 use crate::keyring::KeyedHash;
+use crate::result_size::ResultSize;
 use crate::store::{Expiry, Kind, Record, RecordId, Select, Session};
 use crate::{Error, Result, Role, parse_request, time};
 
@@ -89,8 +90,11 @@ impl Cache {
             expiry: Some(Expiry::LiveAt(time::now())),
             ..Select::kind(Kind::Cache)
         };
+        let mut room = ResultSize::of(&self.actor);
         for revision in session.all_revisions(self.tenant(), select)?.into_iter().rev() {
-            match session.record(self.tenant(), revision)? {
+            let row = session.record(self.tenant(), revision)?;
+            row.iter().try_for_each(|row| room.require(row, "export a subject at a time, or use the command line"))?;
+            match row {
                 Some(Ok(record)) => visit(Ok(self.to_row(&record)?))?,
                 Some(Err(broken)) => visit(Err(broken.id))?,
                 None => {}

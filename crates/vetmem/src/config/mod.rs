@@ -93,10 +93,16 @@ impl Config {
         let is_url = |url: &String| url.starts_with("http://") || url.starts_with("https://");
         let server = &self.server;
         let url = self.store.url.as_ref().map(Secret::expose);
-        let is_postgres =
-            |url: &str| url.starts_with("postgres://") || url.starts_with("postgresql://");
+        let is_identifier = |name: &String| {
+            (1..64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        };
+        let seconds = 0.001..=86_400.0;
         let checks = [
-            (url.is_none_or(is_postgres), "store.url", "must start with postgres://"),
+            (url.is_none_or(is_postgres), "store.url", "must start with postgres://, or be key=value pairs"),
+            (self.store.schema.iter().all(is_identifier), "store.schema", "must be up to 63 letters, digits, _ and -"),
+            (seconds.contains(&self.store.timeout_s), "store.timeout_s", "must be from 0.001 to 86400"),
+            (seconds.contains(&server.write_timeout_s), "server.write_timeout_s", "must be from 0.001 to 86400"),
+            (seconds.contains(&server.shutdown_timeout_s), "server.shutdown_timeout_s", "must be from 0.001 to 86400"),
             (
                 url.is_none() || self.security.secret().is_some(),
                 "store.url",
@@ -104,7 +110,7 @@ impl Config {
             ),
             (self.store.pool_size > 0, "store.pool_size", "must be 1 or more"),
             (
-                (0.001..=86_400.0).contains(&server.request_timeout_s),
+                seconds.contains(&server.request_timeout_s),
                 "server.request_timeout_s",
                 "must be from 0.001 to 86400",
             ),
@@ -132,6 +138,11 @@ impl Config {
     }
 }
 
+pub(crate) fn is_postgres(url: &str) -> bool {
+    let is_url = url.starts_with("postgres://") || url.starts_with("postgresql://");
+    is_url || url.split_once('=').is_some_and(|(keyword, _)| !keyword.contains(':'))
+}
+
 pub(crate) fn weakness(secret: &str) -> Option<&'static str> {
     (secret.len() < 32).then_some(
         "security.hmac_secret is short, and whoever copies the store can try guesses at it; use 32 \
@@ -150,8 +161,12 @@ impl From<Problem> for Error {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct StoreConfig {
-    /// A `postgres://` URL. With none, the store is SQLite in the data directory.
+    /// A connection string, as libpq reads them. With none, the store is SQLite in the data directory.
     pub url: Option<Secret>,
+    /// The PostgreSQL schema to keep the tables in. It is made if need be.
+    pub schema: Option<String>,
+    /// How long a statement may take on PostgreSQL, or wait for a lock.
+    pub timeout_s: f64,
     /// The most connections to PostgreSQL.
     pub pool_size: u32,
     /// A PEM file of authorities to trust for PostgreSQL, besides the system's.
@@ -162,7 +177,7 @@ pub struct StoreConfig {
 
 impl Default for StoreConfig {
     fn default() -> Self {
-        Self { url: None, pool_size: 16, ca_path: None, index_memory_mb: 1024 }
+        Self { url: None, schema: None, timeout_s: 30.0, pool_size: 16, ca_path: None, index_memory_mb: 1024 }
     }
 }
 

@@ -7,6 +7,14 @@ use serde::{Deserialize, Serialize};
 pub struct ServerConfig {
     /// The most bytes in a request's body.
     pub max_body_bytes: usize,
+    /// The most JSON values in it, as each takes far more memory than its bytes.
+    pub max_body_values: usize,
+    /// The most that the records in a reply may weigh. A listing stops there, with a cursor.
+    pub max_reply_bytes: usize,
+    /// How long a client may take to read a reply.
+    pub write_timeout_s: f64,
+    /// How long requests may go on after SIGTERM.
+    pub shutdown_timeout_s: f64,
     /// How long a request may take, from its first byte to its answer.
     pub request_timeout_s: f64,
     /// How many requests may be under way. One tenant may have half of them.
@@ -25,6 +33,10 @@ impl Default for ServerConfig {
     fn default() -> Self {
         Self {
             max_body_bytes: 1024 * 1024,
+            max_body_values: 50_000,
+            max_reply_bytes: 32 * 1024 * 1024,
+            write_timeout_s: 30.0,
+            shutdown_timeout_s: 20.0,
             request_timeout_s: 60.0,
             max_concurrency: 256,
             max_connections: 900,

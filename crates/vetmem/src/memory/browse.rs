@@ -9,6 +9,7 @@ use super::body::Body;
 use super::filter::Filter;
 use super::{Memory, Note, Withheld};
 use crate::actor::check_name;
+use crate::result_size::ResultSize;
 use crate::store::{Checked, Expiry, Kind, Revision, Scope, ScopeCount, Select, Session};
 use crate::{Page, Result, Role, time};
 
@@ -183,13 +184,13 @@ impl Memory {
         let (expiry, below) = (Some(Expiry::LiveAt(time::now())), page.cursor.map(Revision));
         let mut select = Select { expiry, below, ..select };
         let (mut listed, mut last) = (NotePage::default(), None);
-        let batch_size = size.saturating_add(READ_AHEAD);
+        let (batch_size, mut room) = (size.saturating_add(READ_AHEAD), ResultSize::of(&self.actor));
         loop {
             let revisions = session.revisions(self.tenant(), select, batch_size)?;
             for &revision in &revisions {
                 let Some(row) = session.record(self.tenant(), revision)? else { continue };
                 let Some(note) = read(&mut session, &row)? else { continue };
-                if listed.notes.len() + listed.withheld.len() == size {
+                if listed.notes.len() + listed.withheld.len() == size || !room.fits(&row) {
                     return Ok(NotePage { next: last, ..listed });
                 }
                 listed.add(note);

@@ -40,7 +40,7 @@ impl Memory {
             _ => None,
         });
         let mut embedded =
-            self.engine.embedding.embed_each(&passages.collect::<Vec<_>>()).into_iter();
+            self.engine.embedding.embed_each(self.tenant(), &passages.collect::<Vec<_>>()).into_iter();
         let conclude = |screened: Result<Screened>| match screened? {
             Screened::Refused(findings, refusal) => self.refuse(findings, refusal),
             Screened::Admitted(note) => {

@@ -12,6 +12,7 @@ use crate::embed::Vectors;
 use crate::index::terms::Term;
 use crate::index::{self, Candidate, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::keyring::KeyedHash;
+use crate::result_size::ResultSize;
 use crate::store::{Header, Kind, Partition, Record, RecordId, Removed, Revision, Session, Stored};
 use crate::{Error, Result};
 
@@ -58,7 +59,6 @@ pub(super) struct Search<'a> {
     pub(super) deadline: Deadline,
 }
 
-#[derive(Default)]
 pub(super) struct Results {
     /// Best first.
     pub(super) hits: Vec<Hit>,
@@ -70,6 +70,7 @@ pub(super) struct Results {
     /// Instead, for a hit that was redacted: that label, and what stands for the values.
     served_redacted: HashSet<(u64, String)>,
     read: HashSet<Revision>,
+    room: ResultSize,
 }
 
 impl Search<'_> {
@@ -83,8 +84,15 @@ impl Search<'_> {
 
 impl Memory {
     pub(super) fn search(&self, session: &mut Session, search: &Search) -> Result<Results> {
-        let mut results = Results::default();
-        results.read.extend(search.except);
+        let mut results = Results {
+            hits: Vec::new(),
+            withheld: Vec::new(),
+            revealed: Vec::new(),
+            served: HashSet::default(),
+            served_redacted: HashSet::default(),
+            read: search.except.into_iter().collect(),
+            room: ResultSize::of(&self.actor),
+        };
         let mut batch_size = search.k * OVERSAMPLING;
         let mut candidates =
             self.propose(session, search, USUAL_DEPTH.max(batch_size), &mut results)?;
@@ -192,6 +200,7 @@ impl Memory {
                 if !is_new {
                     return Ok(());
                 }
+                results.room.require(&row, "ask for a smaller k")?;
                 let mut hit = Hit { score, ..Hit::new(note, record, search.text, vector) };
                 if search.reveal && self.reveal(record, &mut hit.note)? {
                     results.revealed.push(record.id().clone());

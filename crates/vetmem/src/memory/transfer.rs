@@ -9,6 +9,7 @@ use vetmem_guard::Trust;
 use super::new_note::Past;
 use super::{Memory, NewNote, Note, Origin, Status, Withheld};
 use crate::hasher::Hasher;
+use crate::result_size::ResultSize;
 use crate::spool::Spool;
 use crate::store::{Checked, Expiry, Kind, RecordId, Select, Session, Stored};
 use crate::{Result, Role, parse_request, time};
@@ -109,7 +110,7 @@ impl Memory {
         }
         revisions.sort_unstable();
 
-        let mut done = HashSet::default();
+        let (mut done, mut room) = (HashSet::default(), ResultSize::of(&self.actor));
         let mut waiting: Vec<_> = revisions.into_iter().rev().collect();
         while let Some(revision) = waiting.pop() {
             let row = session.record(self.tenant(), revision)?;
@@ -122,6 +123,7 @@ impl Memory {
                 Some(older) if !done.contains(&older) => waiting.extend([revision, older]),
                 older => {
                     done.insert(revision);
+                    room.require(&row, "export a subject at a time, or use the command line")?;
                     visit(self.exported(session, &row, older.is_some())?)?;
                 }
             }

@@ -1,10 +1,11 @@
 //! The audit trail, as a person reads it.
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::chain::{Chained, Link};
+use super::select::Clause;
 use super::session::Session;
 use super::sql::Param;
 use crate::{Page, Result};
@@ -44,6 +45,27 @@ pub struct AuditPage {
     pub next: Option<i64>,
 }
 
+/// Which events to give. Every condition that is set must hold.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AuditFilter {
+    /// What was decided.
+    pub action: Option<String>,
+    /// Who asked.
+    pub writer: Option<String>,
+    /// A rule or an anomaly signal that the event lists.
+    pub rule: Option<String>,
+    /// The id of the request.
+    pub request: Option<String>,
+    /// From this time on.
+    pub since: Option<Timestamp>,
+    /// Before this time.
+    pub until: Option<Timestamp>,
+    /// With a higher `seq` than this.
+    pub after: Option<i64>,
+}
+
 /// How many events of one kind an hour had.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -69,17 +91,31 @@ impl Session<'_> {
         })
     }
 
-    pub(crate) fn audit(&mut self, tenant: &str, page: Page) -> Result<AuditPage> {
-        let sql = "SELECT * FROM audit WHERE tenant = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3";
-        // One more shows whether there are more, and gives the MAC that the last must follow.
-        let limit = i64::try_from(page.size()?).unwrap_or(i64::MAX).saturating_add(1);
-        let below = page.cursor.unwrap_or(i64::MAX);
-        let params = [Param::text(tenant), Param::int(below), Param::int(limit)];
-        let links = self.db.rows(sql, &params, Link::read)?;
+    pub(crate) fn audit(&mut self, tenant: &str, filter: &AuditFilter, page: Page) -> Result<AuditPage> {
+        let quoted_rule = filter.rule.as_ref().map(|rule| json!(rule).to_string());
+        let request = filter.request.as_ref().map(|id| format!(r#""request":{}"#, json!(id)));
+        let mut clause = Clause { sql: "FROM audit WHERE tenant = $1".into(), params: vec![Param::text(tenant)] };
+        clause.require("seq < $", page.cursor.map(Param::int));
+        clause.require("seq > $", filter.after.map(Param::int));
+        clause.require("action = $", filter.action.as_deref().map(Param::text));
+        clause.require("actor = $", filter.writer.as_deref().map(Param::text));
+        clause.require("at >= $", filter.since.map(Param::time));
+        clause.require("at < $", filter.until.map(Param::time));
+        for part in [&quoted_rule, &request] {
+            clause.require("replace(detail, $, '') <> detail", part.as_deref().map(Param::text));
+        }
+        // One more shows whether there are more.
+        clause.params.push(Param::int(i64::try_from(page.size()?).unwrap_or(i64::MAX).saturating_add(1)));
+        let sql = format!(
+            "SELECT *, (SELECT mac FROM audit earlier WHERE earlier.tenant = audit.tenant AND \
+             earlier.seq < audit.seq ORDER BY seq DESC LIMIT 1) AS previous {} ORDER BY seq DESC LIMIT ${}",
+            clause.sql,
+            clause.params.len()
+        );
+        let links = self.db.rows(&sql, &clause.params, |row| (Link::read(row), row.bytes("previous").to_vec()))?;
 
         let pruned = self.last_pruned_mac(tenant)?;
-        let earlier = links.iter().skip(1).map(Link::mac).chain([pruned.as_slice()]);
-        let show = |(link, previous): (&Link, &[u8])| AuditEvent {
+        let show = |(link, previous): &(Link, Vec<u8>)| AuditEvent {
             seq: link.seq.0,
             at: link.at,
             action: link.action.clone(),
@@ -87,9 +123,9 @@ impl Session<'_> {
             id: link.id.clone(),
             detail: serde_json::from_str(&link.detail).unwrap_or_default(),
             mac: hex::encode(&link.mac),
-            intact: link.follows(previous, self.keys),
+            intact: link.follows(if previous.is_empty() { &pruned } else { previous }, self.keys),
         };
-        let mut events: Vec<AuditEvent> = links.iter().zip(earlier).map(show).collect();
+        let mut events: Vec<AuditEvent> = links.iter().map(show).collect();
         events.truncate(page.limit);
         let next = events.last().filter(|_| links.len() > page.limit).map(|event| event.seq);
         Ok(AuditPage { events, next })

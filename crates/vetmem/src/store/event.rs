@@ -1,5 +1,7 @@
 //! An audit event on its way to the trail.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use vetmem_guard::{Finding, Findings};
 
@@ -8,6 +10,18 @@ use crate::Actor;
 /// The most findings, and the most ids, that one event lists. It counts the rest.
 const MAX_FINDINGS: usize = 5;
 const MAX_IDS: usize = 20;
+
+/// The actions by which something is kept out or held back.
+const REFUSALS: [&str; 8] = [
+    "blocked",
+    "quarantined",
+    "query_blocked",
+    "scan_blocked",
+    "withheld",
+    "cache_blocked",
+    "cache_query_blocked",
+    "cache_withheld",
+];
 
 /// Its detail may hold ids, types, spans and keyed hashes, and no text.
 pub(crate) struct Event<'a> {
@@ -18,7 +32,7 @@ pub(crate) struct Event<'a> {
 
 impl<'a> Event<'a> {
     pub(crate) fn new(actor: &'a Actor, action: &'static str) -> Self {
-        Self { actor, action, detail: json!({}) }
+        Self { actor, action, detail: json!({}) }.with("request", actor.request_id.as_deref())
     }
 
     /// Adds to the detail, unless `value` is null or an empty list.
@@ -44,6 +58,30 @@ impl<'a> Event<'a> {
         let listed: Vec<Value> = chosen.iter().map(|&index| shorten(&findings[index])).collect();
         let total = (findings.total() > listed.len()).then_some(findings.total());
         self.with("findings", listed).with("findings_total", total)
+    }
+
+    /// Counts its rules in the metrics, and logs it if it is a refusal.
+    pub(super) fn report(&self) {
+        let Self { actor, action, detail } = self;
+        let findings = detail["findings"].as_array().into_iter().flatten();
+        let causes = findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
+        let mut causes: BTreeSet<(&str, &str)> = causes.collect();
+        let signals = detail["anomaly"]["signals"].as_array().into_iter().flatten();
+        causes.extend(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal)));
+        let is_refusal = REFUSALS.contains(action);
+        if is_refusal && causes.is_empty() {
+            causes.insert(("other", detail["reason"].as_str().unwrap_or(action)));
+        }
+        for &(control, rule) in &causes {
+            let labels = [("action", *action), ("control", control), ("rule", rule)];
+            metrics::counter!("vetmem_rule_decisions_total", &labels.map(|(name, value)| (name, value.to_owned())))
+                .increment(1);
+        }
+        if is_refusal {
+            let rules: Vec<&str> = causes.iter().map(|(_, rule)| *rule).collect();
+            let (tenant, writer, request) = (actor.tenant(), actor.writer(), actor.request_id.as_deref());
+            tracing::info!(target: "vetmem::refusal", action, rule = rules.join(","), tenant, writer, request, "refused");
+        }
     }
 
     /// Adds the records that it concerns, if they are several.

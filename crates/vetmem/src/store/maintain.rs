@@ -12,7 +12,7 @@ use super::txn::Txn;
 use super::verify::Verification;
 use super::{meta, setup};
 use crate::keyring::{KEY_FILE, Secrets, finish_key_file, next_key_file, stage_key_file};
-use crate::{Config, Error, Result, files};
+use crate::{Config, Error, Result, config, files};
 
 impl Store {
     pub(crate) fn back_up(&self, config: &Config, to: &Path) -> Result<Option<PathBuf>> {
@@ -40,7 +40,7 @@ impl Store {
         self.require_sound()?;
         let backend = match url.strip_prefix("sqlite:") {
             Some(dir) => backend(Path::new(dir), None, &config.store)?,
-            None if url.starts_with("postgres") => {
+            None if config::is_postgres(url) => {
                 backend(Path::new(""), Some(url), &config.store)?
             }
             None => return Err(Error::Invalid("give a postgres:// URL, or sqlite:DIR".into())),

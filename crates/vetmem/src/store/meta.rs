@@ -27,6 +27,11 @@ pub(super) fn totals_of(tenant: &str) -> String {
     format!("totals {tenant}")
 }
 
+/// The name of the time at which an API key was last used.
+pub(super) fn last_use_of(key_id: &str) -> String {
+    format!("last use {key_id}")
+}
+
 pub(super) fn root_key(db: &mut dyn Connection) -> Result<WrappedKey> {
     let wrapped = get(db, "root_key")?.and_then(|json| serde_json::from_str(&json).ok());
     wrapped.ok_or_else(|| Error::store("the store's root key is missing or damaged"))

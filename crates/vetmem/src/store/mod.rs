@@ -32,7 +32,7 @@ mod sqlite;
 mod txn;
 mod verify;
 
-pub use self::audit::{Activity, AuditEvent, AuditPage};
+pub use self::audit::{Activity, AuditEvent, AuditFilter, AuditPage};
 pub(crate) use self::backend::{Neighbour, VectorSearch};
 pub(crate) use self::chain::Head;
 pub(crate) use self::event::Event;

@@ -261,6 +261,14 @@ impl Record {
         (self.body.len() + self.vectors.byte_len()) as i64
     }
 
+    /// Roughly what it adds to a reply. A small JSON value takes far more memory than its bytes.
+    pub(crate) fn weight(&self) -> usize {
+        const PER_RECORD: usize = 500;
+        const PER_VALUE: usize = 32;
+        let values = self.body.bytes().filter(|byte| b",[{".contains(byte)).count();
+        PER_RECORD + self.body.len() + PER_VALUE * values
+    }
+
     /// Its facts on one line and its body on the next, encrypted.
     pub(super) fn seal_content(&self, key: &RecordKey, keys: &Keyring) -> Result<Vec<u8>> {
         let facts = serde_json::to_string(&self.facts).map_err(Error::store)?;

@@ -46,7 +46,7 @@ pub(super) struct Clause<'a> {
 
 impl<'a> Clause<'a> {
     /// Adds `test`, in which `$` stands for `value`, if there is a value.
-    fn require(&mut self, test: &str, value: Option<Param<'a>>) {
+    pub(super) fn require(&mut self, test: &str, value: Option<Param<'a>>) {
         if let Some(value) = value {
             self.params.push(value);
             self.sql += " AND ";

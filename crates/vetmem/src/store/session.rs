@@ -272,6 +272,23 @@ impl<'a> Session<'a> {
     }
 
     /// Fails if the seal key has been renewed since this process opened the store.
+    pub(crate) fn last_use(&mut self, key_id: &str) -> Result<Option<Timestamp>> {
+        Ok(meta::get(&mut *self.db, &meta::last_use_of(key_id))?.and_then(|time| time.parse().ok()))
+    }
+
+    /// Fails, or waits, if any table that a request needs cannot be read.
+    pub(crate) fn touch_tables(&mut self) -> Result<()> {
+        let passages = self.searches_vectors().then_some("passages");
+        let mut tables = ["records", "sketches", "audit"].into_iter().chain(passages);
+        tables.try_for_each(|table| self.db.execute(&format!("SELECT 1 FROM {table} LIMIT 1"), &[]))
+    }
+
+    /// Of every tenant.
+    pub(crate) fn count_quarantined(&mut self) -> Result<u64> {
+        let sql = "SELECT count(*) AS held FROM records WHERE kind = 'quarantined'";
+        Ok(self.db.rows(sql, &[], |row| row.int("held") as u64)?.pop().unwrap_or_default())
+    }
+
     pub(crate) fn totals(&mut self, tenant: &str) -> Result<Option<String>> {
         meta::get(&mut *self.db, &meta::totals_of(tenant))
     }

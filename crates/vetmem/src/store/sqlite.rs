@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, ToSql};
 
 use super::backend::{Backend, Connection, Dialect, Lock, Visit};
 use super::ids::Revision;
 use super::sql::{Column, Param, Row};
+use crate::turns::{Turn, Turns};
 use crate::{Error, Result, files};
 
 /// How long to wait for another process to finish writing.
@@ -20,6 +21,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 /// time, and lets the writers in for longer between tries.
 const CHECKPOINT_WAIT: Duration = Duration::from_millis(20);
 const CHECKPOINT_REST: Duration = Duration::from_millis(50);
+
+/// Whose turn it is when the work is the whole store's.
+const NO_TENANT: &str = "";
 
 const DIALECT: Dialect = Dialect {
     audit_schema: include_str!("schema/sqlite_audit.sql"),
@@ -42,7 +46,7 @@ pub(super) struct Sqlite {
     path: PathBuf,
     idle: Mutex<Vec<rusqlite::Connection>>,
     /// This process's writers queue here, as SQLite would have them sleep and retry.
-    writing: Mutex<()>,
+    writing: Turns,
 }
 
 impl Sqlite {
@@ -52,7 +56,7 @@ impl Sqlite {
         if !path.exists() {
             files::private().open(path).map_err(Error::io(path))?;
         }
-        Ok(Self { path: path.into(), idle: Mutex::default(), writing: Mutex::default() })
+        Ok(Self { path: path.into(), idle: Mutex::default(), writing: Turns::new("store", 1) })
     }
 
     fn open(&self) -> rusqlite::Result<rusqlite::Connection> {
@@ -118,7 +122,7 @@ impl Backend for Sqlite {
 
     fn erase_dropped(&self) -> Result<()> {
         // `secure_delete` misses the copies left behind when rows move between pages.
-        let turn = self.writing.lock();
+        let turn = self.writing.take(NO_TENANT, 1);
         self.connect()?.run("VACUUM")?;
         drop(turn);
         self.erase_deleted()
@@ -128,7 +132,7 @@ impl Backend for Sqlite {
 struct Pooled<'a> {
     pool: &'a Sqlite,
     connection: Option<rusqlite::Connection>,
-    turn: Option<MutexGuard<'a, ()>>,
+    turn: Option<Turn<'a>>,
 }
 
 impl Pooled<'_> {
@@ -145,7 +149,7 @@ impl Pooled<'_> {
 
     /// Copies the log into the database and cuts it to nothing, unless it is being read.
     fn try_to_empty_log(&self) -> Result<bool> {
-        let _turn = self.pool.writing.lock();
+        let _turn = self.pool.writing.take(NO_TENANT, 1);
         self.with(|connection| {
             connection.busy_timeout(CHECKPOINT_WAIT)?;
             let is_busy = connection
@@ -191,7 +195,8 @@ impl Connection for Pooled<'_> {
         if matches!(lock, Lock::Snapshot) {
             return self.run("BEGIN");
         }
-        self.turn = Some(self.pool.writing.lock());
+        let tenant = if let Lock::Tenant(tenant) = lock { tenant } else { NO_TENANT };
+        self.turn = Some(self.pool.writing.take(tenant, 1));
         self.run("BEGIN IMMEDIATE")
     }
 

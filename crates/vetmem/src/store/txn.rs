@@ -107,6 +107,7 @@ impl Txn<'_> {
 
     /// Adds `event` to its tenant's chain, and gives its number.
     pub(super) fn append(&mut self, event: Event, concerning: Concerning) -> Result<Revision> {
+        event.report();
         let tenant = event.actor.tenant();
         let sql = "SELECT seq, mac FROM audit WHERE tenant = $1 ORDER BY seq DESC LIMIT 1";
         let read = |row: &dyn Row| (row.int("seq"), row.bytes("mac").to_vec());
@@ -145,6 +146,10 @@ impl Txn<'_> {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn set_last_use(&mut self, key_id: &str) -> Result<()> {
+        meta::set(&mut *self.db, &meta::last_use_of(key_id), &time::now().to_string())
     }
 
     pub(crate) fn set_totals(&mut self, tenant: &str, totals: &str) -> Result<()> {

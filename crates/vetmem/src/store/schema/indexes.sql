@@ -10,3 +10,4 @@ CREATE INDEX records_by_supersedes ON records (tenant, supersedes) WHERE superse
 CREATE INDEX records_by_other_lookup ON records (tenant, other_lookup) WHERE other_lookup IS NOT NULL;
 CREATE INDEX records_by_expiry ON records (tenant, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX sketches_by_revision ON sketches (tenant, revision);
+CREATE INDEX records_in_quarantine ON records (tenant) WHERE kind = 'quarantined';

@@ -1,0 +1,58 @@
+//! Reads a request's body, within the limits on its size.
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::http::StatusCode;
+use vetmem::config::ServerConfig;
+
+use crate::rejection::Rejection;
+
+pub(crate) async fn read(body: Body, limits: &ServerConfig) -> Result<Bytes, Rejection> {
+    let ServerConfig { max_body_bytes, max_body_values, .. } = *limits;
+    let too_large = |most: usize, unit: &str| {
+        Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("a body may have {most} {unit}"))
+    };
+    if body.size_hint().lower() > max_body_bytes as u64 {
+        return Err(too_large(max_body_bytes, "bytes"));
+    }
+    let bytes = axum::body::to_bytes(body, max_body_bytes).await;
+    let bytes = bytes.map_err(|_| too_large(max_body_bytes, "bytes"))?;
+    if count_values(&bytes) > max_body_values {
+        return Err(too_large(max_body_values, "JSON values"));
+    }
+    Ok(bytes)
+}
+
+/// Before it is parsed, as parsing is what takes the memory. An empty list counts twice.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (1, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if is_in_string => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_body_is_refused_just_past_either_limit() {
+        let mut limits = ServerConfig::default();
+        (limits.max_body_bytes, limits.max_body_values) = (20, 4);
+        let outcome = async |json: &str| match read(Body::from(json.to_owned()), &limits).await {
+            Ok(_) => "read".into(),
+            Err(rejection) => rejection.body()["error"]["message"].to_string(),
+        };
+        assert_eq!(outcome("[1,2,3]").await, "read");
+        assert_eq!(outcome(r#"["a,\",[{,,,\\",2]"#).await, "read");
+        assert!(outcome("[1,2,3,4]").await.contains("4 JSON values"));
+        assert!(outcome(r#"{"a":[[1]],"b":1}"#).await.contains("4 JSON values"));
+        assert_eq!(outcome(&" ".repeat(20)).await, "read");
+        assert!(outcome(&" ".repeat(21)).await.contains("20 bytes"));
+    }
+}

@@ -1,0 +1,198 @@
+//! One connection, on which no call waits for ever: a server that is frozen or cut off enforces
+//! none of its own timeouts.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use futures_util::TryStreamExt;
+use r2d2::ManageConnection;
+use tokio::runtime::{self, Runtime};
+use tokio::task::JoinHandle;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Client, Config, Row, Statement};
+
+use super::conninfo::Conninfo;
+use super::tls::Tls;
+use crate::config::StoreConfig;
+use crate::{Error, Result};
+
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How much longer than the server's own timeout a call waits, so that the server's error is seen.
+const GRACE: Duration = Duration::from_secs(2);
+
+const SETTINGS: &str = "
+    SET hnsw.iterative_scan = relaxed_order;
+    SET hnsw.ef_search = 200;
+    SET client_min_messages = warning;
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off';";
+
+pub(super) struct Connector {
+    config: Config,
+    tls: Tls,
+    timeout: Duration,
+    pub(super) schema: Option<String>,
+}
+
+pub(super) struct Link {
+    /// It is gone once a call has timed out, as the server may still answer that one.
+    client: Option<Client>,
+    statements: HashMap<String, Statement>,
+    runtime: Runtime,
+    driver: JoinHandle<Result<(), tokio_postgres::Error>>,
+    pub(super) patience: Duration,
+}
+
+pub(super) fn failure(error: tokio_postgres::Error) -> Error {
+    let cause = match (error.as_db_error(), error.source()) {
+        // Its detail may quote a row.
+        (Some(refusal), _) => refusal.message().into(),
+        (None, Some(source)) => format!("{error}: {source}"),
+        (None, None) => error.to_string(),
+    };
+    let advice = match &cause {
+        cause if cause.contains("not valid for name") => "; to accept any name, use sslmode=verify-ca",
+        cause if cause.contains("invalid peer certificate") => {
+            "; name its authority, or its own certificate, in sslrootcert or store.ca_path"
+        }
+        cause if cause.contains("statement timeout") => "; see store.timeout_s",
+        _ => "",
+    };
+    Error::Store(format!("PostgreSQL: {cause}{advice}"))
+}
+
+fn silence(waited: Duration) -> Error {
+    Error::Store(format!("PostgreSQL has not answered for {} seconds", waited.as_secs()))
+}
+
+impl Connector {
+    pub(super) fn new(url: &str, settings: &StoreConfig) -> Result<Self> {
+        let conninfo = Conninfo::parse(url, |name| std::env::var(name).ok());
+        let mut conninfo = conninfo.map_err(|why| Error::Config(format!("store.url: {why}")))?;
+        let mut tls = Tls::take_from(&mut conninfo, settings.ca_path.as_deref()).map_err(Error::Config)?;
+        let config = conninfo.into_config();
+        let mut config = config.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
+        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
+        if !config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_))) {
+            tls.modes = &[SslMode::Disable];
+        }
+        let timeout = Duration::from_secs_f64(settings.timeout_s);
+        Ok(Self { config, tls, timeout, schema: settings.schema.clone() })
+    }
+
+    fn open(&self, mode: SslMode) -> Result<Link> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(Error::store)?;
+        let mut config = self.config.clone();
+        let for_each_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let limit = for_each_host * config.get_hosts().len() as u32;
+        let connecting = config.ssl_mode(mode).connect(self.tls.connector.clone());
+        let connected = runtime.block_on(async { tokio::time::timeout(limit, connecting).await });
+        let (client, driver) = connected.map_err(|_| silence(limit))?.map_err(failure)?;
+        Ok(Link {
+            client: Some(client),
+            statements: HashMap::default(),
+            driver: runtime.spawn(driver),
+            runtime,
+            patience: self.timeout + GRACE,
+        })
+    }
+}
+
+impl ManageConnection for Connector {
+    type Connection = Link;
+    type Error = Error;
+
+    fn connect(&self) -> Result<Link> {
+        let mut opened = Err(Error::store("no sslmode"));
+        for &mode in self.tls.modes {
+            opened = opened.or_else(|_| self.open(mode));
+        }
+        let (mut link, millis) = (opened?, self.timeout.as_millis().max(1));
+        link.run(&format!("{SETTINGS} SET statement_timeout = {millis}; SET lock_timeout = '60s'"))?;
+        if let Some(schema) = &self.schema {
+            link.run(&format!(
+                "SELECT set_config('search_path', concat_ws(', ', '\"{schema}\"', \
+                 (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false)"
+            ))?;
+        }
+        Ok(link)
+    }
+
+    fn is_valid(&self, link: &mut Link) -> Result<()> {
+        link.patience = CONNECT_TIMEOUT;
+        let answered = link.run("");
+        link.patience = self.timeout + GRACE;
+        answered
+    }
+
+    fn has_broken(&self, link: &mut Link) -> bool {
+        link.client.as_ref().is_none_or(Client::is_closed)
+    }
+}
+
+impl Link {
+    pub(super) fn run(&mut self, sql: &str) -> Result<()> {
+        let client = self.client.take().ok_or_else(|| silence(self.patience))?;
+        let done = self.wait(client.batch_execute(sql))?;
+        self.client = Some(client);
+        done.map_err(failure)
+    }
+
+    pub(super) fn query(
+        &mut self,
+        sql: &str,
+        params: &[&(dyn ToSql + Sync)],
+        visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        let client = self.client.take().ok_or_else(|| silence(self.patience))?;
+        let done = self.query_on(&client, sql, params, visit)?;
+        self.client = Some(client);
+        done
+    }
+
+    /// The outer error is a timeout.
+    fn query_on(
+        &mut self,
+        client: &Client,
+        sql: &str,
+        params: &[&(dyn ToSql + Sync)],
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<Result<()>> {
+        if !self.statements.contains_key(sql) {
+            match self.wait(client.prepare(sql))? {
+                Ok(statement) => self.statements.insert(sql.into(), statement),
+                Err(error) => return Ok(Err(failure(error))),
+            };
+        }
+        let mut rows = match self.wait(client.query_raw(&self.statements[sql], params.iter().copied()))? {
+            Ok(rows) => Box::pin(rows),
+            Err(error) => return Ok(Err(failure(error))),
+        };
+        while let Some(row) = self.wait(rows.try_next())?.transpose() {
+            if let Err(error) = row.map_err(failure).and_then(|row| visit(&row)) {
+                return Ok(Err(error));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    fn wait<T>(&self, call: impl Future<Output = T>) -> Result<T> {
+        let answer = self.runtime.block_on(async { tokio::time::timeout(self.patience, call).await });
+        answer.map_err(|_| silence(self.patience))
+    }
+}
+
+impl Drop for Link {
+    /// Says goodbye, if the server is listening.
+    fn drop(&mut self) {
+        const FAREWELL: Duration = Duration::from_millis(100);
+        self.statements.clear();
+        if self.client.take().is_some() {
+            let driver = &mut self.driver;
+            let _ = self.runtime.block_on(async { tokio::time::timeout(FAREWELL, driver).await });
+        }
+    }
+}
