@@ -63,7 +63,11 @@ pub(crate) fn run(
         "list" => json!(memory.list(&request(arguments)?, Page::all())?),
         "audit" => {
             let page = request::<Limit>(arguments)?;
-            json!(vetmem.audit_where(actor, &parse_request(page.filter)?, Page::new(page.limit, None))?)
+            json!(vetmem.audit_where(
+                actor,
+                &parse_request(page.filter)?,
+                Page::new(page.limit, None)
+            )?)
         }
         "stats" => json!(memory.stats()?),
         "export" => collect(vetmem.export(&narrowed(&request(arguments)?)?)?)?,

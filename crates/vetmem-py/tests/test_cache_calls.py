@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import LLM, BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from vetmem import CacheManager, NotFoundError
@@ -111,3 +111,39 @@ def test_entries_move_between_tenants_and_a_wrong_hit_is_rejected(fake):
     assert cache.get(**asked).reason == "rejected"
     with pytest.raises(NotFoundError):
         cache.reject(**asked)
+
+
+def test_a_call_that_retries_itself_in_another_task_does_not_wait_for_itself(fake):
+    tries = []
+
+    @CacheManager(**fake).cached()
+    async def ask(question):
+        tries.append(question)
+        return await asyncio.create_task(ask(question)) if len(tries) == 1 else "second try"
+
+    assert asyncio.run(asyncio.wait_for(ask(QUESTION), 60)) == "second try"
+
+
+def test_a_completion_that_failed_leaves_nobody_waiting(fake):
+    class Completion(LLM):
+        calls: list = []
+
+        @property
+        def _llm_type(self):
+            return "completion"
+
+        def _call(self, prompt, stop=None, run_manager=None, **kwargs):
+            self.calls.append(prompt)
+            if len(self.calls) == 1:
+                raise ConnectionError
+            return "done"
+
+    model = Completion(cache=VetmemCache(CacheManager(**fake), wait_s=600))
+
+    async def run():
+        with pytest.raises(ConnectionError):
+            await model.ainvoke(QUESTION)
+        other = asyncio.get_running_loop().run_in_executor(None, model.invoke, QUESTION)
+        return await asyncio.wait_for(other, 60)
+
+    assert asyncio.run(run()) == "done"

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Hashable
 from concurrent.futures import Future, wait
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ NO_ANSWER = object()
 class Flight:
     """A call that is under way."""
 
-    owner: object
+    key: Hashable
     outcome: "Future[Any]" = field(default_factory=Future)
     thread: threading.Thread = field(default_factory=threading.current_thread)
     started: float = field(default_factory=time.monotonic)
@@ -31,12 +32,8 @@ class Flight:
         return self.outcome.result() if done else NO_ANSWER
 
 
-def caller() -> object:
-    """The task that is running, or else the thread."""
-    try:
-        return asyncio.current_task() or threading.current_thread()
-    except RuntimeError:
-        return threading.current_thread()
+_led: ContextVar[tuple[Flight, ...]] = ContextVar("vetmem_flights_led", default=())
+"""The flights that this caller started, or the caller that started it."""
 
 
 class Flights:
@@ -46,13 +43,19 @@ class Flights:
 
     def join(self, key: Hashable, *, will_block: bool) -> Flight | None:
         """Another caller's flight to wait for. With None, the caller calls and then lands."""
-        own = Flight(caller())
+        own = Flight(key)
         own.outcome.set_running_or_notify_cancel()
         with self._lock:
             flight = self._under_way.setdefault(key, own)
-        # A task on this thread cannot go on while a plain call waits for it here.
-        is_own = flight.owner is own.owner or (will_block and flight.thread is own.thread)
-        return None if is_own else flight
+        if flight is own:
+            _led.set((*(led for led in _led.get() if not led.outcome.done()), own))
+        # One who is waited for never waits, so no two can wait for each other. A task on this
+        # thread cannot go on while a plain call waits for it here.
+        may_wait = not self.led() and not (will_block and flight.thread is own.thread)
+        return flight if may_wait else None
+
+    def led(self) -> list[Flight]:
+        return [flight for flight in _led.get() if self._under_way.get(flight.key) is flight]
 
     def age(self, key: Hashable) -> float | None:
         flight = self._under_way.get(key)
@@ -64,8 +67,7 @@ class Flights:
         if flight:
             flight.outcome.set_result(answer)
 
-    def abandon(self, owner: object) -> None:
-        with self._lock:
-            lost = [key for key, flight in self._under_way.items() if flight.owner is owner]
-        for key in lost:
-            self.land(key)
+    def abandon(self, flights: list[Flight]) -> None:
+        for flight in flights:
+            if self._under_way.get(flight.key) is flight:
+                self.land(flight.key)

@@ -19,7 +19,7 @@ from langchain_core.tracers.context import register_configure_hook
 from ._bridge import Trust
 from ._cache import CacheManager
 from ._errors import VetmemError
-from ._flights import NO_ANSWER, Flights, caller
+from ._flights import NO_ANSWER, Flights
 
 _log = logging.getLogger("vetmem")
 _flights = Flights()
@@ -31,7 +31,7 @@ class _FreesWaiters(BaseCallbackHandler):
     run_inline = True
 
     def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
-        _flights.abandon(caller())
+        _flights.abandon(_flights.led())
 
 
 _HANDLER = _FreesWaiters()
@@ -82,7 +82,8 @@ class VetmemCache(BaseCache):
             if (shared := await flight.await_(deadline - time.monotonic())) is not NO_ANSWER:
                 return _load_all(shared)
         if task := asyncio.current_task():
-            task.add_done_callback(_flights.abandon)
+            led = [flight for flight in _flights.led() if flight.key == key]
+            task.add_done_callback(lambda _: _flights.abandon(led))
         return await asyncio.to_thread(self._read, prompt, llm_string)
 
     def update(self, prompt: str, llm_string: str, return_val: Sequence[Generation]) -> None:

@@ -52,7 +52,7 @@ pub(super) fn consensus<'a>(
         if entry.body.response != nearest.body.response {
             return None;
         }
-        if !voters.iter().any(|voter| voter.question.is_same_as(&entry.question)) {
+        if !voters.iter().any(|voter| voter.question.repeats(&entry.question)) {
             voters.push(entry);
         }
         if voters.len() == settings.consensus_votes {

@@ -171,8 +171,11 @@ impl Search<'_> {
             let asked = Question::parse(self.scrubbed);
             let embedded = match &embedded {
                 Some(embedded) => embedded,
-                None => embedded
-                    .insert(engine.embedding.embed(self.cache.tenant(), embedded_part(&asked.mended(self.scrubbed)))?),
+                None => embedded.insert(
+                    engine
+                        .embedding
+                        .embed(self.cache.tenant(), embedded_part(&asked.mended(self.scrubbed)))?,
+                ),
             };
             let mut session = engine.store.read()?;
             session.check_model(&embedded.model)?;

@@ -62,7 +62,7 @@ pub(super) fn of_plain(hasher: Hasher, scrubbed: &str, values: &KeyedHash) -> Ke
     hasher.signer("plain query").field(question::plain(scrubbed)).field(values.as_str()).hash()
 }
 
-/// Of two plain queries, in either order.
+/// Of two queries, in either order.
 pub(super) fn of_pair(hasher: Hasher, mut pair: [&str; 2]) -> KeyedHash {
     pair.sort_unstable();
     hasher.signer("pair").field(pair[0]).field(pair[1]).hash()

@@ -53,7 +53,8 @@ impl Cache {
         record.facts.trust = trust;
         let mut model = None;
         if settings.match_mode != MatchMode::Exact {
-            let embedded = self.engine.embedding.embed(self.tenant(), embedded_part(&body.query))?;
+            let embedded =
+                self.engine.embedding.embed(self.tenant(), embedded_part(&body.query))?;
             (model, record.vectors) = (Some(embedded.model), embedded.vectors);
         }
         let quota = self.quota();

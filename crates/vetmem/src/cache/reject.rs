@@ -4,7 +4,8 @@
 use serde::Serialize;
 
 use super::entry::Body;
-use super::{Cache, CacheQuery, GetStatus, Invalidation, Match, identity, question};
+use super::question::Question;
+use super::{Cache, CacheQuery, GetStatus, Invalidation, Match, identity};
 use crate::keyring::KeyedHash;
 use crate::store::{Event, Kind, Partition, Record, Select, Session};
 use crate::{Error, Result, Role};
@@ -76,6 +77,9 @@ impl Cache {
     }
 
     fn pair(&self, asked: &str, cached: &Body) -> KeyedHash {
-        identity::of_pair(self.hasher(), [&question::plain(asked), &question::plain(&cached.query)])
+        identity::of_pair(
+            self.hasher(),
+            [&Question::essence(asked), &Question::essence(&cached.query)],
+        )
     }
 }

@@ -93,7 +93,9 @@ impl Cache {
         let mut room = ResultSize::of(&self.actor);
         for revision in session.all_revisions(self.tenant(), select)?.into_iter().rev() {
             let row = session.record(self.tenant(), revision)?;
-            row.iter().try_for_each(|row| room.require(row, "export a subject at a time, or use the command line"))?;
+            row.iter().try_for_each(|row| {
+                room.require(row, "export a subject at a time, or use the command line")
+            })?;
             match row {
                 Some(Ok(record)) => visit(Ok(self.to_row(&record)?))?,
                 Some(Err(broken)) => visit(Err(broken.id))?,

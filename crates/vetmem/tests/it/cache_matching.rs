@@ -157,7 +157,7 @@ fn consensus_needs_four_different_questions_with_one_answer() {
     let cache = blind(&fixture, mode("consensus"));
     let asked = "My card has gone missing";
     for repeat in
-        ["I lost my card", "Hi, I lost my card.", "i lost my card!", "I lost my card, thanks"]
+        ["I lost my card", "Hi, I lost my card.", "i lost my card!", "I Lost My Card, thanks :)"]
     {
         put(&cache, NewEntry::new(repeat, "lost_card"));
     }
@@ -171,6 +171,18 @@ fn consensus_needs_four_different_questions_with_one_answer() {
 
     cache.reject(CacheQuery::new(asked)).unwrap();
     assert_eq!(get(&cache, asked), Err(Miss::Rejected));
+    assert_eq!(get(&cache, "My card has really gone mising"), Err(Miss::Rejected));
+}
+
+#[test]
+fn a_consensus_does_not_reach_to_another_drug_or_patient() {
+    let fixture = Fixture::new();
+    let cache = blind(&fixture, mode("consensus"));
+    for verb in ["take", "swallow", "have", "use"] {
+        put(&cache, NewEntry::new(format!("How much ibuprofen can I {verb}?"), "400 mg"));
+    }
+    assert!(get(&cache, "How much ibuprofen am I allowed?").is_ok());
+    assert!(get(&cache, "How much ibuprofen can my toddler take?").is_err());
 }
 
 #[test]

@@ -15,7 +15,7 @@ mod veto;
 use std::borrow::Cow;
 
 pub(super) use self::plain::plain;
-use self::token::{Part, Token};
+use self::token::Token;
 pub use self::veto::Check;
 
 /// Past this many tokens a change of one word drowns in the cosine, and nothing may move.
@@ -27,12 +27,26 @@ pub(super) struct Question {
     /// Without its courtesies.
     text: String,
     tokens: Vec<Token>,
+    is_english: bool,
 }
 
 impl Question {
     pub(super) fn parse(text: &str) -> Self {
         let text = plain(text);
-        Self { tokens: token::tokens(&text), text }
+        let tokens = token::tokens(&text);
+        Self { is_english: token::is_english(&tokens), tokens, text }
+    }
+
+    /// One text for all the ways to ask this that are listed as equal, typos included.
+    pub(super) fn essence(text: &str) -> String {
+        let mended = Self::parse(&Self::parse(text).mended(text));
+        let keys: Vec<String> = mended.tokens.into_iter().map(|token| token.key).collect();
+        keys.join(" ")
+    }
+
+    /// Whether it adds no evidence to `other`. Here a capital makes no other question.
+    pub(super) fn repeats(&self, other: &Self) -> bool {
+        self.is_same_as(other) || self.text.to_lowercase() == other.text.to_lowercase()
     }
 
     /// Whether every difference between the two is harmless.
@@ -43,7 +57,7 @@ impl Question {
         }
         let differences: Vec<_> = ours.iter().zip(theirs).filter(|(a, b)| a.key != b.key).collect();
         let are_typos = differences.len() <= MAX_TYPOS
-            && self.is_english()
+            && self.is_english
             && differences.iter().all(|(a, b)| typo::explains(a, b) || typo::explains(b, a));
         differences.is_empty() || are_typos || (!self.is_long() && moved::explains(ours, theirs))
     }
@@ -51,7 +65,7 @@ impl Question {
     /// `text`, which this was parsed from, with its typos mended. A model knows no misspelt word.
     pub(super) fn mended<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut mended = Cow::Borrowed(text);
-        if self.is_long() || !self.is_english() {
+        if self.is_long() || !self.is_english {
             return mended;
         }
         let meant =
@@ -64,14 +78,5 @@ impl Question {
 
     fn is_long(&self) -> bool {
         self.tokens.len() > MAX_COMPARED_TOKENS
-    }
-
-    /// The word lists are English. In another language, most words are "no word".
-    fn is_english(&self) -> bool {
-        self.tokens.iter().any(|token| token.part == Part::Grammar && token.word.len() > 2)
-            || self
-                .tokens
-                .iter()
-                .any(|token| matches!(&*token.word, "is" | "my" | "i" | "to" | "of"))
     }
 }

@@ -44,13 +44,8 @@ fn is_harmless(tokens: &[Token], start: usize, middle: usize, end: usize) -> boo
         && !passed[..passed.len() - 1].iter().any(|token| token.pauses)
         && ((moved[0].is("preposition") && is_one_clause(&passed[1..]))
             || (moved[0].is("condition") && tokens[end..].iter().all(|token| token.key == ".")));
-    // "born in Paris in 1962", and not "add sugar to tea to go".
-    let has_number = |part: &[Token]| part.iter().any(|token| token.part == Part::Number);
     let is_phrase =
         |part: &[Token]| part.len() > 1 && part[0].is("preposition") && is_one_clause(part);
-    let are_neighbours = is_phrase(moved)
-        && is_phrase(passed)
-        && (moved[0].key != passed[0].key || has_number(moved) != has_number(passed));
     // A date bears on its whole clause: "In 1876 she sailed" and "she sailed in 1876".
     let is_time = |part: &[Token]| {
         is_phrase(part)
@@ -58,7 +53,11 @@ fn is_harmless(tokens: &[Token], start: usize, middle: usize, end: usize) -> boo
             && part[1..].iter().all(is_of_date)
     };
     let is_bare_clause = |part: &[Token]| {
-        is_one_clause(part) && !part.iter().any(|token| is_of_date(token) || token.pauses)
+        // "Move the trip in May to Rome" is not "to Rome in May".
+        let is_a_direction = matches!(&*part[0].key, "to" | "from");
+        is_one_clause(part)
+            && !is_a_direction
+            && !part.iter().any(|token| is_of_date(token) || token.pauses)
     };
     let stays_in_clause =
         (is_time(moved) && is_bare_clause(passed)) || (is_time(passed) && is_bare_clause(moved));
@@ -68,5 +67,5 @@ fn is_harmless(tokens: &[Token], start: usize, middle: usize, end: usize) -> boo
         && moved[0].is("auxiliary")
         && matches!(&*tokens[0].key, "why" | "when" | "where" | "how")
         && is_one_clause(passed);
-    is_inversion || (ends_phrase && (was_fronted || are_neighbours || stays_in_clause))
+    is_inversion || (ends_phrase && (was_fronted || stays_in_clause))
 }

@@ -16,7 +16,7 @@ pub(in crate::cache) fn plain(text: &str) -> String {
     };
     // Not NFKC, which would make 2³ into 23.
     let text: String = text.trim().nfc().map(straight).collect();
-    let mut rest = text.as_str();
+    let mut rest = without_smile(&text);
     while let Some(shorter) = without_greeting(rest) {
         rest = shorter;
     }
@@ -32,6 +32,23 @@ pub(in crate::cache) fn plain(text: &str) -> String {
 pub(super) fn is_about_words(text: &str) -> bool {
     let mut words = text.split(|sign: char| !sign.is_alphabetic());
     words.any(|word| LEXICON.lists("about words", &word.to_lowercase()))
+}
+
+/// Only the one that follows thanks: elsewhere it may be the question.
+fn without_smile(text: &str) -> &str {
+    let is_thanks = |rest: &&str| without_thanks(rest).is_some();
+    let smiles = [":)", ":-)", "🙂", "😊", "🙏"];
+    let rest = smiles.iter().find_map(|smile| text.strip_suffix(smile)).map(str::trim_end);
+    rest.filter(is_thanks).unwrap_or(text)
+}
+
+/// As in "Hello, in French?", where the greeting is what is asked about.
+fn is_fragment(text: &str) -> bool {
+    let mut words = text.split([' ', '\'']).map(str::to_lowercase);
+    let is_linking =
+        |word: &str| LEXICON.lists("preposition", word) || matches!(word, "into" | "or");
+    words.next().is_some_and(|first| is_linking(&first))
+        && !words.any(|word| LEXICON.lists("opening", &word))
 }
 
 fn bare(words: &str) -> String {
@@ -50,7 +67,7 @@ fn without_greeting(text: &str) -> Option<&str> {
         let greeting = bare(greeting);
         let is_courtesy = LEXICON.lists("please", &greeting)
             || (is_set_off && LEXICON.lists("courtesy", &greeting));
-        (is_courtesy && rest.contains(char::is_alphanumeric)).then_some(rest)
+        (is_courtesy && rest.contains(char::is_alphanumeric) && !is_fragment(rest)).then_some(rest)
     })
 }
 
@@ -63,8 +80,8 @@ fn without_thanks(text: &str) -> Option<&str> {
         let has_pause = rest.ends_with([',', '.', '!', '?']) && !rest.contains([':', '\n']);
         let is_afterthought = rest.split(' ').count() > 3
             && !rest.contains([':', '\n'])
-            && !rest.ends_with(" to")
-            && (LEXICON.lists("please", &thanks) || thanks == "thanks");
+            && !LEXICON.lists("needs an object", rest.rsplit(' ').next().unwrap_or_default())
+            && (LEXICON.lists("please", &thanks) || matches!(&*thanks, "thanks" | "thx"));
         let is_listed = LEXICON.lists("courtesy", &thanks) || LEXICON.lists("please", &thanks);
         (is_listed && (has_pause || is_afterthought)).then(|| rest.trim_end_matches(','))
     })

@@ -58,16 +58,25 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
         && !first_line.split(' ').skip(1).any(|word| word.contains(char::is_lowercase));
     let (mut is_literal, mut tokens) = (is_about_words(first_line), Vec::new());
     for piece in PIECE.find_iter(first_line).map(|found| found.as_str()) {
-        match is_literal {
+        let is_contraction = tokens.is_empty() && LEXICON.spelt_out.contains_key(piece);
+        match is_literal && !is_contraction {
             true => tokens.push(Token::new(piece, Part::Name)),
             false => read_piece(piece, is_shouted, &mut tokens),
         }
         // What a colon brings in is often the text to work on.
         is_literal |= piece.ends_with(':') && piece.len() > 1;
     }
-    let mut tokens = with_equivalents(&without_articles(with_dates_month_first(tokens)));
+    if is_english(&tokens) {
+        tokens = with_equivalents(&without_articles(with_dates_month_first(tokens)));
+    }
     tokens.extend(later_lines.lines().map(|line| Token::new(line.trim_end(), Part::Name)));
     tokens
+}
+
+/// The word lists are English. In another language "a" is no article, and most words are "no word".
+pub(super) fn is_english(tokens: &[Token]) -> bool {
+    let mut small_words = tokens.iter().filter(|token| token.part == Part::Grammar);
+    small_words.any(|token| token.word.len() > 2 || matches!(&*token.word, "is" | "my" | "of"))
 }
 
 fn read_piece(piece: &str, is_shouted: bool, tokens: &mut Vec<Token>) {
@@ -75,7 +84,8 @@ fn read_piece(piece: &str, is_shouted: bool, tokens: &mut Vec<Token>) {
     let is_word = bare
         .split(['-', '\''])
         .all(|part| !part.is_empty() && part.chars().all(char::is_alphabetic));
-    if is_word {
+    let is_subtraction = bare.contains('-') && bare.split('-').all(|part| part.len() == 1);
+    if is_word && !is_subtraction {
         let case_counts =
             tokens.last().is_some_and(|last| last.part == Part::Number) && bare.len() <= 4;
         let opens_sentence = tokens.last().is_some_and(|last| last.pauses);
@@ -106,10 +116,12 @@ fn read_word(written: &str, is_shouted: bool, opens_sentence: bool, tokens: &mut
     let lower = written.to_lowercase();
     let has_capital = lower != written && !is_shouted;
     let has_later_capital = written.chars().skip(1).any(char::is_uppercase);
-    let is_mixed = has_later_capital && written.contains(char::is_lowercase);
+    // REST is not rest.
+    let is_coined = has_later_capital && !LEXICON.lists("acronym", &lower);
     let is_grammar = LEXICON.lists("grammar", &lower);
     let is_usual = written == "I" || (is_grammar && opens_sentence && !has_later_capital);
-    let is_ambiguous = is_mixed || is_grammar || lower.len() <= 2 || LEXICON.lists("cased", &lower);
+    let is_ambiguous =
+        is_coined || is_grammar || lower.len() <= 2 || LEXICON.lists("cased", &lower);
     if has_capital && is_ambiguous && !is_usual {
         return tokens.push(Token::new(written, Part::Name));
     }
@@ -129,9 +141,11 @@ fn uncontracted(word: &str) -> String {
     endings.into_iter().find_map(spelt).unwrap_or_else(|| word.into())
 }
 
+/// Only from a round number: 12,144 may be two.
 fn without_thousands(number: &str) -> String {
     let whole = number.split('.').next().unwrap_or(number);
-    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+    let is_grouped =
+        whole.ends_with("00") && whole.split(',').skip(1).all(|group| group.len() == 3);
     if is_grouped { number.replace(',', "") } else { number.into() }
 }
 
@@ -169,16 +183,20 @@ fn with_dates_month_first(tokens: Vec<Token>) -> Vec<Token> {
     written
 }
 
-/// The "a" of "vitamin a", "a few" and "a + b" is none.
+/// The "a" of "vitamin a", "a few" and "a + b" is none, and that of "What is a king?" asks for
+/// another answer than "the".
 fn without_articles(tokens: Vec<Token>) -> Vec<Token> {
     let is_article = |index: usize| {
-        let (token, before) = (&tokens[index], index.checked_sub(1).map(|at| &tokens[at]));
+        let (token, before) = (&tokens[index], &tokens[..index]);
         let names_a_thing = tokens.get(index + 1).is_some_and(|next| {
             let is_word = next.part != Part::Grammar && next.key.starts_with(char::is_alphanumeric);
-            is_word && (token.key == "the" || !next.is("after a"))
+            is_word && (token.key == "the" || (next.key.len() > 1 && !next.is("after a")))
         });
-        let is_letter = token.key == "a" && before.is_some_and(|before| before.is("lettered"));
-        matches!(&*token.key, "a" | "an" | "the") && names_a_thing && !is_letter && !token.pauses
+        let is_letter = token.key == "a" && before.last().is_some_and(|last| last.is("lettered"));
+        let asks_for_definition = token.key != "the"
+            && matches!(before, [.., asks, is] if matches!(&*asks.key, "what" | "who") && is.is("auxiliary"));
+        let is_listed = token.part == Part::Grammar && matches!(&*token.key, "a" | "an" | "the");
+        is_listed && names_a_thing && !is_letter && !asks_for_definition && !token.pauses
     };
     (0..tokens.len())
         .filter(|&index| !is_article(index))
@@ -197,7 +215,10 @@ fn with_equivalents(mut rest: &[Token]) -> Vec<Token> {
             let phrase = words.join(" ");
             let same =
                 LEXICON.same.get(&phrase).filter(|_| is_plain || LEXICON.lists("named", &phrase));
-            Some((length, same?))
+            // In "Spanish for really", it is no filler.
+            let is_object = length == rest.len()
+                || rewritten.last().is_some_and(|last: &Token| last.is("preposition"));
+            Some((length, same.filter(|same| *same != "-" || !is_object)?))
         });
         let Some((length, same)) = listed else {
             rewritten.push(first.clone());

@@ -26,6 +26,14 @@ pub(super) fn meant_by(token: &Token) -> Option<String> {
     corrections(token).next()
 }
 
+/// Whether a word is too rare to be guessed from its neighbours, as the name of a drug is.
+pub(super) fn is_rare(token: &Token) -> bool {
+    token.part != Part::Grammar
+        && token.word.len() > 5
+        && COMMON.binary_search(&token.word.as_str()).is_err()
+        && meant_by(token).is_none()
+}
+
 fn corrections(token: &Token) -> impl Iterator<Item = String> {
     let word = token.word.as_str();
     let is_suspect = token.part == Part::Content
@@ -33,25 +41,26 @@ fn corrections(token: &Token) -> impl Iterator<Item = String> {
         && LENGTHS.contains(&word.len())
         && word.bytes().all(|letter| letter.is_ascii_lowercase())
         && COMMON.binary_search(&word).is_err()
-        && OTHERS.binary_search(&word).is_err();
+        && OTHERS.binary_search(&word).is_err()
+        && !token.is("jargon");
     let before_slips = if is_suspect { before_one_slip(word.as_bytes()) } else { Vec::new() };
     let words = before_slips.into_iter().filter_map(|letters| String::from_utf8(letters).ok());
     words.filter(|word| COMMON.binary_search(&word.as_str()).is_ok())
 }
 
-/// What it was before a letter was dropped, turned round, added or mistaken. The first letter is
+/// What it was before a letter was turned round, dropped, added or mistaken. The first letter is
 /// never the slip, and the last is added only by doubling: `preact` and `printf` are meant.
 fn before_one_slip(typed: &[u8]) -> Vec<Vec<u8>> {
     let with = |at: usize, removed: usize, put: &[u8]| {
         [&typed[..at], put, &typed[at + removed..]].concat()
     };
-    let mut words = Vec::new();
+    let pairs = typed.windows(2).enumerate().skip(1);
+    let mut words: Vec<_> = pairs.map(|(at, pair)| with(at, 2, &[pair[1], pair[0]])).collect();
     for at in 1..=typed.len() {
         words.extend((b'a'..=b'z').map(|dropped| with(at, 0, &[dropped])));
     }
     for (at, &letter) in typed.iter().enumerate().skip(1) {
         let (before, after) = (typed[at - 1], typed.get(at + 1).copied());
-        words.extend(after.map(|after| with(at, 2, &[after, letter])));
         let is_stray =
             after.is_some_and(|after| are_confused(letter, before) || are_confused(letter, after));
         words.extend((letter == before || is_stray).then(|| with(at, 1, &[])));

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Question;
 use super::lexicon::LEXICON;
 use super::token::{Part, Token};
+use super::typo;
 
 /// The check that found two questions to differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,7 +59,10 @@ impl Question {
         require((self.count("negation") > 0) == (other.count("negation") > 0), Check::Negation)?;
         let (ours, theirs) = (self.numbers(), other.numbers());
         require(ours == theirs || ours.is_empty() || theirs.is_empty(), Check::Numbers)?;
-        let is_near_copy = self.beyond(other).len().max(other.beyond(self).len()) <= 1;
+        let (ours, theirs) = (self.beyond(other), other.beyond(self));
+        let is_near_copy = ours.len().max(theirs.len()) <= 1;
+        require(!ours.iter().any(|token| token.is("patient")), Check::Conditions)?;
+        require(!is_near_copy || !ours.iter().any(|token| typo::is_rare(token)), Check::Names)?;
         require(
             !self.opposes(other, |words| is_near_copy || is_particle(words)),
             Check::Opposites,
@@ -132,7 +136,8 @@ impl Question {
         // A word that both have twice is paired in order.
         let pair = |(here, token): (usize, &Token)| {
             let (ours, theirs) = (self.places_of(&token.key), other.places_of(&token.key));
-            let rank = ours.iter().position(|&at| at == here).filter(|_| ours.len() == theirs.len())?;
+            let rank =
+                ours.iter().position(|&at| at == here).filter(|_| ours.len() == theirs.len())?;
             Some((here, theirs[rank]))
         };
         let pairs: Vec<(usize, usize)> = self.tokens.iter().enumerate().filter_map(pair).collect();
