@@ -96,4 +96,5 @@ rules:
       - "phone,visits\n,41582739"
       - my iPhone 41582739
       - We reached 1250000 users.
+      - Our office is at 2210 4410 Mill Road.
       - Mobile sales were 12500000 last year.

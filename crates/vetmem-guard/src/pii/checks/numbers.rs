@@ -152,6 +152,7 @@ pub(super) fn national_phone(candidate: &mut Candidate) -> Option<f32> {
         groups.iter().map(|group| group.len()).eq([3, 4, 4]) && ("130".."200").contains(&groups[0]);
     let has_trunk = value.trim_start_matches('(').starts_with('0') && !value.starts_with("00");
     match candidate.label() {
+        Label::Near if !has_trunk && opens_address(candidate.after()) => None,
         Label::Own | Label::Near => Some(0.7),
         Label::None if has_trunk && groups.len() >= 2 && (10..=11).contains(&length) => {
             (!candidate.is_among_numbers()).then_some(0.5)
@@ -162,4 +163,27 @@ pub(super) fn national_phone(candidate: &mut Candidate) -> Option<f32> {
         }
         _ => None,
     }
+}
+
+/// Whether the number in front of `after` is a house's, as in "our office is at 12 4410 Mill Road".
+fn opens_address(after: &str) -> bool {
+    const STREETS: [&str; 12] = [
+        "street",
+        "st",
+        "road",
+        "rd",
+        "avenue",
+        "ave",
+        "lane",
+        "drive",
+        "boulevard",
+        "rue",
+        "via",
+        "calle",
+    ];
+    let words = after.strip_prefix(' ').unwrap_or_default().splitn(5, [' ', '\n']).take(4);
+    let mut name = words.take_while(|word| word.starts_with(char::is_uppercase));
+    name.any(|word| {
+        STREETS.iter().any(|street| word.trim_end_matches(['.', ',']).eq_ignore_ascii_case(street))
+    })
 }
