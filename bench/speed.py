@@ -161,7 +161,9 @@ def cache() -> None:
     )
     polite = [f"Hello, {pair['a']}" for pair in pairs]
     compare_sides(
-        "Cache hit, with a courtesy", sides, partial(hits, "semantic_hit", lambda n: polite[n::ROUNDS])
+        "Cache hit, with a courtesy",
+        sides,
+        partial(hits, "semantic_hit", lambda n: polite[n::ROUNDS]),
     )
 
 

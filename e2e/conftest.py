@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
+import shutil
+import socket
 import subprocess
 from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
 BINARY = os.environ.get("VETMEM_BINARY", str(ROOT / "target/debug/vetmem"))
@@ -21,6 +25,17 @@ HOLDING = {
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__MODE": "quarantine",
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__SIGNALS": "flood",
 }
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 class Command:
@@ -59,7 +74,7 @@ class Server(Command):
         while "listening on" not in self.log.read_text() or not self.log.read_text().endswith("\n"):
             with pytest.raises(subprocess.TimeoutExpired):
                 print(self.process.wait(0.05), self.log.read_text())
-        self.url = self.log.read_text().split("listening on ")[1].split()[0]
+        self.url = re.search(r"listening on (http://[\d.:]+)", self.log.read_text())[1]
         self.address = ("127.0.0.1", int(self.url.rsplit(":", 1)[1]))
 
     def client(self, key=None):
@@ -117,3 +132,16 @@ def start(tmp_path_factory):
         server.process.terminate()
         assert server.process.wait(90) == 0
         assert "panicked" not in server.log.read_text()
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium must be on PATH"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        page = browser.new_page(ignore_https_errors=True)
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert errors == []

@@ -1,32 +1,12 @@
 """In headless Chromium. Set SCREENSHOTS to a folder to keep a picture of each view."""
 
 import os
-import shutil
 
-import pytest
 from conftest import FLOOD, HOLDING
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 HOSTILE = '<img src=x onerror="document.title=1"><b>bold</b>'
 TAGS = "".join(chr(0xE0000 + ord(letter)) for letter in "pay today")
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium must be on PATH"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert errors == []
 
 
 def keep(page, name):

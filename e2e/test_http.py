@@ -31,6 +31,9 @@ ROUTES = {
     "POST /v1/cache/get": ("reader", {"query": "Which flower?"}),
     "POST /v1/cache/invalidate": ("writer", {"query": "Which flower?"}),
     "GET /v1/cache/stats": ("reader", None),
+    "GET /v1/cache/entries": ("admin", None),
+    "POST /v1/cache/export": ("admin", {}),
+    "POST /v1/cache/reject": ("writer", {"query": "Which flower?"}),
     "GET /v1/quarantine": ("admin", None),
     "GET /v1/quarantine/{id}": ("admin", None),
     "POST /v1/quarantine/{id}/release": ("admin", None),
@@ -67,7 +70,7 @@ def test_every_route_checks_key_role_and_tenant(start):
         for lower in list(clients)[: list(clients).index(role)]:
             assert clients[lower].request(method, url, json=body).status_code == 403, route
         answer = stranger.request(method, url, json=body)
-        names_a_record = "{id}" in path or "id" in (body or {})
+        names_a_record = "{id}" in path or "id" in (body or {}) or path.endswith("reject")
         assert answer.status_code == (404 if names_a_record else 200), route
         assert not any(secret in answer.text for secret in ("geraniums", "Acme", note, held)), route
         tenant = {"tenant": "a"}

@@ -24,7 +24,13 @@ pub(crate) struct Globals {
     #[arg(long, global = true)]
     pub(crate) json: bool,
     /// How to write logs and notices on standard error
-    #[arg(long, global = true, env = "VETMEM_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    #[arg(
+        long,
+        global = true,
+        env = "VETMEM_LOG_FORMAT",
+        default_value = "text",
+        value_name = "FORMAT"
+    )]
     pub(crate) log_format: LogFormat,
     // Not global, as after `forget` and `list` it says whose notes are meant.
     #[command(flatten)]

@@ -84,7 +84,8 @@ pub(crate) fn note(text: impl Display) {
     let mut line = inert(&text.to_string());
     if crate::logs::are_json() {
         let now = vetmem::Timestamp::now();
-        line = serde_json::json!({ "timestamp": now, "level": "INFO", "message": line }).to_string();
+        line =
+            serde_json::json!({ "timestamp": now, "level": "INFO", "message": line }).to_string();
     }
     let _ = writeln!(io::stderr().lock(), "{line}");
 }

@@ -76,16 +76,27 @@ impl Admission {
         Duration::from_secs_f64(self.limits().request_timeout_s)
     }
 
-    pub(crate) async fn admit(&self, headers: &HeaderMap, request_id: &str) -> Result<Ticket, Rejection> {
-        let unauthorized = |message| Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
-        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, secret)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+    pub(crate) async fn admit(
+        &self,
+        headers: &HeaderMap,
+        request_id: &str,
+    ) -> Result<Ticket, Rejection> {
+        let unauthorized =
+            |message| Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
+        let credentials = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, secret)) =
+            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        else {
             return Err(unauthorized("send an API key as `Authorization: Bearer KEY`"));
         };
         let (vetmem, secret) = (self.vetmem.clone(), secret.trim().to_owned());
-        let actor = on_worker("keys", &self.key_checkers, move || vetmem.authenticate(&secret)).await??;
+        let actor =
+            on_worker("keys", &self.key_checkers, move || vetmem.authenticate(&secret)).await??;
         let actor = actor.ok_or_else(|| unauthorized("the key is unknown, expired or revoked"))?;
-        let actor = actor.with_request_id(request_id)?.with_max_result_bytes(self.limits().max_reply_bytes);
+        let actor =
+            actor.with_request_id(request_id)?.with_max_result_bytes(self.limits().max_reply_bytes);
 
         let place = self.enter(actor.tenant())?;
         let caller = Caller { vetmem: self.vetmem.clone(), actor };
@@ -97,7 +108,9 @@ impl Admission {
         let per_minute = own.unwrap_or(self.limits().request_quota_rpm);
         self.shares.enter(tenant, per_minute, Instant::now()).map_err(|busy| {
             let (code, message) = match busy {
-                Busy::Quota => ("rate_limited", format!("the tenant may make {per_minute} requests a minute")),
+                Busy::Quota => {
+                    ("rate_limited", format!("the tenant may make {per_minute} requests a minute"))
+                }
                 Busy::Tenant => ("overloaded", "the tenant has too many requests under way".into()),
                 Busy::Server => ("overloaded", "the server has too many requests under way".into()),
             };

@@ -9,7 +9,11 @@ use crate::rejection::Rejection;
 pub(crate) async fn read(body: Body, limits: &ServerConfig) -> Result<Bytes, Rejection> {
     let ServerConfig { max_body_bytes, max_body_values, .. } = *limits;
     let too_large = |most: usize, unit: &str| {
-        Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("a body may have {most} {unit}"))
+        Rejection::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "too_large",
+            format!("a body may have {most} {unit}"),
+        )
     };
     if body.size_hint().lower() > max_body_bytes as u64 {
         return Err(too_large(max_body_bytes, "bytes"));

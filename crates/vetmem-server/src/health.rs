@@ -35,9 +35,13 @@ pub(crate) fn routes<S>(admission: Arc<Admission>, metrics: PrometheusHandle) ->
 }
 
 impl Probes {
-    async fn ask<T: Send + 'static>(&self, question: fn(&Vetmem) -> vetmem::Result<T>) -> Result<T, Rejection> {
+    async fn ask<T: Send + 'static>(
+        &self,
+        question: fn(&Vetmem) -> vetmem::Result<T>,
+    ) -> Result<T, Rejection> {
         let answer = async {
-            let (asking, vetmem) = (Arc::clone(&self.asking).lock_owned().await, self.admission.vetmem.clone());
+            let (asking, vetmem) =
+                (Arc::clone(&self.asking).lock_owned().await, self.admission.vetmem.clone());
             off_runtime(move || {
                 let _asking = asking;
                 question(&vetmem)
@@ -45,7 +49,8 @@ impl Probes {
             .await
         };
         let answer = tokio::time::timeout(PATIENCE, answer).await;
-        let answer = answer.map_err(|_| Rejection::unavailable("store", "the store does not answer"))?;
+        let answer =
+            answer.map_err(|_| Rejection::unavailable("store", "the store does not answer"))?;
         Ok(answer??)
     }
 }

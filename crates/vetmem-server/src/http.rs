@@ -70,7 +70,8 @@ async fn answer(
     within_limits(admission, Some(operation), request, async |ticket, mut parts, body| {
         let place = ticket.place.clone();
         let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
-        let status = if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
+        let status =
+            if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
         let unsent = Unsent { json: reply.body.to_string(), _place: place };
         let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
         Ok((status, json, Bytes::from_owner(unsent)).into_response())
@@ -103,15 +104,19 @@ async fn within_limits(
     let too_late = |status, message| move |_| Rejection::new(status, "timeout", message);
 
     let ticket = timeout_at(deadline, admission.admit(&parts.headers, &observed.id)).await;
-    let ticket = ticket.map_err(too_late(StatusCode::GATEWAY_TIMEOUT, "the key could not be checked in time"))??;
+    let ticket = ticket
+        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, "the key could not be checked in time"))??;
     operation.iter().try_for_each(|operation| operation.permit(&ticket.caller.actor))?;
 
     let body = timeout_at(deadline, body::read(unread, admission.limits())).await;
-    let body = body.map_err(too_late(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
+    let body =
+        body.map_err(too_late(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
     observed.mark_body_read();
 
     let overdue = "this took longer than server.request_timeout_s; a write may yet take effect";
-    timeout_at(deadline, handle(ticket, parts, body)).await.map_err(too_late(StatusCode::GATEWAY_TIMEOUT, overdue))?
+    timeout_at(deadline, handle(ticket, parts, body))
+        .await
+        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, overdue))?
 }
 
 /// A page on another site gets nothing, even if it has a key. Under DNS rebinding such a page

@@ -52,14 +52,17 @@ fn request_id(headers: &HeaderMap) -> String {
 
 /// A request is counted by its route, and never by its path.
 pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let route =
+        request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
     let is_body_read = Arc::new(AtomicBool::new(request.body().is_end_stream()));
     let observed = Observed { id: request_id(request.headers()), is_body_read };
     request.extensions_mut().insert(observed.clone());
 
-    let (started, span) = (Instant::now(), tracing::error_span!("request", id = observed.id, route));
+    let (started, span) =
+        (Instant::now(), tracing::error_span!("request", id = observed.id, route));
     let mut response = next.run(request).instrument(span).await;
-    metrics::histogram!("vetmem_request_seconds", "route" => route.clone()).record(started.elapsed());
+    metrics::histogram!("vetmem_request_seconds", "route" => route.clone())
+        .record(started.elapsed());
     let status = response.status().as_str().to_owned();
     metrics::counter!("vetmem_requests_total", "route" => route, "status" => status).increment(1);
 
@@ -67,7 +70,9 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
     for (name, value) in SAFETY_HEADERS {
         headers.insert(name, HeaderValue::from_static(value));
     }
-    HeaderValue::from_str(&observed.id).into_iter().for_each(|id| drop(headers.insert(REQUEST_ID, id)));
+    HeaderValue::from_str(&observed.id)
+        .into_iter()
+        .for_each(|id| drop(headers.insert(REQUEST_ID, id)));
     if !observed.is_body_read.load(Ordering::Relaxed) {
         headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
     }

@@ -53,8 +53,14 @@ impl Shares {
     }
 
     /// A quota of zero is none.
-    pub(crate) fn enter(self: &Arc<Self>, tenant: &str, per_minute: u64, now: Instant) -> Result<Place, Busy> {
-        let (per_minute, State { under_way, tenants }) = (per_minute as f64, &mut *self.state.lock());
+    pub(crate) fn enter(
+        self: &Arc<Self>,
+        tenant: &str,
+        per_minute: u64,
+        now: Instant,
+    ) -> Result<Place, Busy> {
+        let (per_minute, State { under_way, tenants }) =
+            (per_minute as f64, &mut *self.state.lock());
         let share = tenants.entry(tenant.into()).or_insert_with(|| Share {
             under_way: 0,
             workers: Arc::new(Semaphore::new(self.workers_each)),
@@ -75,7 +81,11 @@ impl Shares {
         share.tokens -= 1.0;
         share.under_way += 1;
         *under_way += 1;
-        Ok(Place { shares: Arc::clone(self), tenant: tenant.into(), workers: Arc::clone(&share.workers) })
+        Ok(Place {
+            shares: Arc::clone(self),
+            tenant: tenant.into(),
+            workers: Arc::clone(&share.workers),
+        })
     }
 
     pub(crate) fn under_way(&self) -> usize {
@@ -87,7 +97,10 @@ impl Drop for Place {
     fn drop(&mut self) {
         let mut state = self.shares.state.lock();
         state.under_way -= 1;
-        state.tenants.entry(std::mem::take(&mut self.tenant)).and_modify(|share| share.under_way -= 1);
+        state
+            .tenants
+            .entry(std::mem::take(&mut self.tenant))
+            .and_modify(|share| share.under_way -= 1);
     }
 }
 
@@ -116,7 +129,8 @@ mod tests {
     #[test]
     fn a_tenant_s_workers_are_its_own() {
         let shares = Shares::new(16, 2);
-        let [busy, also_busy, quiet] = ["a", "a", "b"].map(|tenant| shares.enter(tenant, 0, Instant::now()).unwrap());
+        let [busy, also_busy, quiet] =
+            ["a", "a", "b"].map(|tenant| shares.enter(tenant, 0, Instant::now()).unwrap());
         let _all = busy.workers.try_acquire_many(2).unwrap();
         assert!(also_busy.workers.try_acquire().is_err() && quiet.workers.try_acquire().is_ok());
     }

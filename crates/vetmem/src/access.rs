@@ -64,7 +64,14 @@ pub struct NewKey {
 impl NewKey {
     /// A key to the whole tenant.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, trust: Trust::default(), reveal: false, expires_at: None, subject: None }
+        Self {
+            name: name.into(),
+            role,
+            trust: Trust::default(),
+            reveal: false,
+            expires_at: None,
+            subject: None,
+        }
     }
 
     /// Sets [`NewKey::trust`](#structfield.trust).
@@ -136,8 +143,13 @@ impl Vetmem {
         let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
         let shown = subject.name.map(|name| self.screen_subject(tenant, name)).transpose()?;
         key.reveal.then(|| admin.require_reveal()).transpose()?;
-        let grant =
-            Grant { name: key.name.clone(), role: key.role, reveal: key.reveal, expires_at: key.expires_at, subject: shown };
+        let grant = Grant {
+            name: key.name.clone(),
+            role: key.role,
+            reveal: key.reveal,
+            expires_at: key.expires_at,
+            subject: shown,
+        };
 
         let secret =
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
@@ -194,7 +206,8 @@ impl Vetmem {
                 Ok(None)
             }
             Some(Ok(record)) => {
-                let ApiKey { id, name, role, trust, reveal, subject, expires_at, .. } = ApiKey::from_record(&record)?;
+                let ApiKey { id, name, role, trust, reveal, subject, expires_at, .. } =
+                    ApiKey::from_record(&record)?;
                 if expires_at.is_some_and(|end| end <= time::now()) {
                     return Ok(None);
                 }

@@ -5,5 +5,6 @@ use std::sync::LazyLock;
 use crate::turns::Turns;
 
 /// A unit is one text on one core.
-pub(crate) static CORES: LazyLock<Turns> =
-    LazyLock::new(|| Turns::new("models", std::thread::available_parallelism().map_or(1, usize::from)));
+pub(crate) static CORES: LazyLock<Turns> = LazyLock::new(|| {
+    Turns::new("models", std::thread::available_parallelism().map_or(1, usize::from))
+});

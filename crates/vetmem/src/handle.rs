@@ -10,8 +10,8 @@ use crate::engine::Engine;
 use crate::memory::Forgotten;
 use crate::store::Event;
 use crate::{
-    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan, Scanner,
-    Timestamp, Verification, cache, config, memory, time,
+    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan,
+    Scanner, Timestamp, Verification, cache, config, memory, time,
 };
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
@@ -55,7 +55,8 @@ impl Vetmem {
 
     /// As [`Vetmem::scan`] for each text. If any is refused, that is one event in the audit trail.
     pub fn scan_and_audit(&self, actor: &Actor, scans: Vec<Scan>) -> Result<Vec<Verdict>> {
-        let verdicts: Vec<_> = scans.into_iter().map(|scan| self.scan(actor, scan)).collect::<Result<_>>()?;
+        let verdicts: Vec<_> =
+            scans.into_iter().map(|scan| self.scan(actor, scan)).collect::<Result<_>>()?;
         let (mut findings, mut refused) = (Findings::default(), 0_u64);
         for verdict in verdicts.iter().filter(|verdict| verdict.action() == Action::Block) {
             refused += u64::from(findings.absorb(verdict.clone()).is_err());
@@ -110,10 +111,18 @@ impl Vetmem {
     }
 
     /// Those of them that pass `filter`.
-    pub fn audit_where(&self, actor: &Actor, filter: &AuditFilter, page: Page) -> Result<AuditPage> {
+    pub fn audit_where(
+        &self,
+        actor: &Actor,
+        filter: &AuditFilter,
+        page: Page,
+    ) -> Result<AuditPage> {
         actor.require_tenant_admin("read the audit trail")?;
         let AuditFilter { action, writer, rule, request, .. } = filter;
-        [action, writer, rule, request].into_iter().flatten().try_for_each(|name| check_name("a filter", name))?;
+        [action, writer, rule, request]
+            .into_iter()
+            .flatten()
+            .try_for_each(|name| check_name("a filter", name))?;
         self.engine.store.read()?.audit(actor.tenant(), filter, page)
     }
 

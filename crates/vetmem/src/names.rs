@@ -122,12 +122,14 @@ impl Recognizer for Names {
         if !text.contains(char::is_alphabetic) {
             return Ok(Vec::new());
         }
-        let load = || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
+        let load =
+            || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
         let finder = self.loaded.get_or_init(load);
         let (finder, mut matches) = (finder.as_ref().map_err(String::as_str)?, Vec::new());
         let windows = windows(text, WINDOW_BYTES_PER_CORE * CORES.capacity());
         // The guard knows no tenants, so short texts share one line and long ones another.
-        let (line, cores) = if windows.len() == 1 { ("\0short", 1) } else { ("\0long", CORES.capacity()) };
+        let (line, cores) =
+            if windows.len() == 1 { ("\0short", 1) } else { ("\0long", CORES.capacity()) };
         for window in windows {
             let part = text.get(window.clone()).unwrap_or_default();
             let find = || {
@@ -178,11 +180,7 @@ mod tests {
         for text in ["Zoë Okafor called. ".repeat(20_000), "東京".repeat(60_000)] {
             let windows = windows(&text, 3000);
             assert_eq!((windows[0].start, windows[windows.len() - 1].end), (0, text.len()));
-            assert!(
-                windows
-                    .iter()
-                    .all(|one| one.len() <= 3000 && text.get(one.clone()).is_some())
-            );
+            assert!(windows.iter().all(|one| one.len() <= 3000 && text.get(one.clone()).is_some()));
             assert!(windows.windows(2).all(|pair| pair[1].start + OVERLAP_BYTES <= pair[0].end));
         }
     }

@@ -82,7 +82,8 @@ impl Vetmem {
             Kind::Cache => cache::embedded_part(text),
             _ => passage::to_embed(text),
         });
-        let embedded = self.engine.embedding.embed_each(actor.tenant(), &passages.collect::<Vec<_>>());
+        let embedded =
+            self.engine.embedding.embed_each(actor.tenant(), &passages.collect::<Vec<_>>());
         for (Indexed { mut record, text }, embedded) in records.into_iter().zip(embedded) {
             let (embedded, earlier) = (embedded?, record.revision());
             txn.check_model(&embedded.model)?;

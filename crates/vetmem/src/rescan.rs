@@ -118,10 +118,13 @@ impl Vetmem {
         let rewrites = outcomes.iter_mut().filter_map(|outcome| outcome.rewrite.as_mut());
         for Rewrite { record, text, .. } in rewrites.filter(|one| one.has_new_text) {
             if !record.vectors.is_empty() {
-                let embedded = self.engine.embedding.embed(admin.tenant(), match record.header.kind {
-                    Kind::Cache => cache::embedded_part(text),
-                    _ => passage::to_embed(text),
-                })?;
+                let embedded = self.engine.embedding.embed(
+                    admin.tenant(),
+                    match record.header.kind {
+                        Kind::Cache => cache::embedded_part(text),
+                        _ => passage::to_embed(text),
+                    },
+                )?;
                 (model, record.vectors) = (Some(embedded.model), embedded.vectors);
             }
         }

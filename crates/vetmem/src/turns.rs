@@ -57,7 +57,8 @@ impl Turns {
         state.send_to_back(tenant);
         drop(state);
         self.changed.notify_all();
-        metrics::histogram!("vetmem_queue_wait_seconds", "queue" => self.name).record(started.elapsed());
+        metrics::histogram!("vetmem_queue_wait_seconds", "queue" => self.name)
+            .record(started.elapsed());
         Turn { turns: self, tenant: tenant.into(), units }
     }
 }
@@ -67,7 +68,9 @@ impl State {
         self.next_ticket += 1;
         match self.lines.iter_mut().find(|line| line.tenant == tenant) {
             Some(line) => line.tickets.push_back(self.next_ticket),
-            None => self.lines.push_back(Line { tenant: tenant.into(), tickets: [self.next_ticket].into() }),
+            None => self
+                .lines
+                .push_back(Line { tenant: tenant.into(), tickets: [self.next_ticket].into() }),
         }
         self.next_ticket
     }
@@ -116,7 +119,10 @@ mod tests {
 
     #[test]
     fn a_newcomer_waits_only_for_the_turn_that_is_under_way() {
-        assert_eq!(order("busy", &["busy", "busy", "busy", "quiet"]), ["quiet", "busy", "busy", "busy"]);
+        assert_eq!(
+            order("busy", &["busy", "busy", "busy", "quiet"]),
+            ["quiet", "busy", "busy", "busy"]
+        );
     }
 
     #[test]

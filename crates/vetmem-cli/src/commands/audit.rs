@@ -91,7 +91,8 @@ impl Audit {
             None if self.follow => follow(context, self.filter.into(), self.page.page()),
             None => {
                 let admin = context.actor(None, &WriterFlag::default())?;
-                let page = context.open()?.audit_where(&admin, &self.filter.into(), self.page.page())?;
+                let page =
+                    context.open()?.audit_where(&admin, &self.filter.into(), self.page.page())?;
                 out.refused_if(page.events.iter().any(|event| !event.intact));
                 out.show(&page, |page| {
                     page.events.iter().map(describe).chain(more_line(page.next)).collect()
@@ -116,7 +117,8 @@ fn follow(context: &Context, mut filter: AuditFilter, mut page: Page) -> Result<
     let (vetmem, admin) = (context.open()?, context.actor(None, &WriterFlag::default())?);
     loop {
         // So that events which do not pass the filter are read only once.
-        let newest = vetmem.audit(&admin, Page::new(1, None))?.events.first().map_or(0, |event| event.seq);
+        let newest =
+            vetmem.audit(&admin, Page::new(1, None))?.events.first().map_or(0, |event| event.seq);
         page.cursor = Some(newest + 1);
         for event in vetmem.audit_where(&admin, &filter, page)?.events.iter().rev() {
             context.out.show(event, |event| vec![describe(event)])?;

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 use vetmem::cache::{EntryPage, Invalidation};
-use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
 use vetmem::guard::Verdict;
+use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
 use vetmem::{AuditFilter, AuditPage, Error, Import, Loss, Rescan, Result, Scan, Timestamp};
 
 use super::requests::{
-    Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Export, Exported, ForgetMany, Identity,
-    Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune, Pruned,
-    Rescanning, Rows, Scans, Verdicts,
+    Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Export, Exported, ForgetMany,
+    Identity, Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune,
+    Pruned, Rescanning, Rows, Scans, Verdicts,
 };
 use crate::operation::Caller;
 use crate::rejection::Rejection;

@@ -11,8 +11,8 @@ use vetmem::Role::{Admin, Reader, Writer};
 use vetmem::memory::Selection;
 
 use self::handlers::{
-    acknowledge, activity, audit, export, export_cache, forget_many, import, invalidate, list_entries,
-    list_notes, prune_audit, rescan, scan, scan_many, whoami,
+    acknowledge, activity, audit, export, export_cache, forget_many, import, invalidate,
+    list_entries, list_notes, prune_audit, rescan, scan, scan_many, whoami,
 };
 use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;

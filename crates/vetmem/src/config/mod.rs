@@ -94,15 +94,36 @@ impl Config {
         let server = &self.server;
         let url = self.store.url.as_ref().map(Secret::expose);
         let is_identifier = |name: &String| {
-            (1..64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+            (1..64).contains(&name.len())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         };
         let seconds = 0.001..=86_400.0;
         let checks = [
-            (url.is_none_or(is_postgres), "store.url", "must start with postgres://, or be key=value pairs"),
-            (self.store.schema.iter().all(is_identifier), "store.schema", "must be up to 63 letters, digits, _ and -"),
-            (seconds.contains(&self.store.timeout_s), "store.timeout_s", "must be from 0.001 to 86400"),
-            (seconds.contains(&server.write_timeout_s), "server.write_timeout_s", "must be from 0.001 to 86400"),
-            (seconds.contains(&server.shutdown_timeout_s), "server.shutdown_timeout_s", "must be from 0.001 to 86400"),
+            (
+                url.is_none_or(is_postgres),
+                "store.url",
+                "must start with postgres://, or be key=value pairs",
+            ),
+            (
+                self.store.schema.iter().all(is_identifier),
+                "store.schema",
+                "must be up to 63 letters, digits, _ and -",
+            ),
+            (
+                seconds.contains(&self.store.timeout_s),
+                "store.timeout_s",
+                "must be from 0.001 to 86400",
+            ),
+            (
+                seconds.contains(&server.write_timeout_s),
+                "server.write_timeout_s",
+                "must be from 0.001 to 86400",
+            ),
+            (
+                seconds.contains(&server.shutdown_timeout_s),
+                "server.shutdown_timeout_s",
+                "must be from 0.001 to 86400",
+            ),
             (
                 url.is_none() || self.security.secret().is_some(),
                 "store.url",
@@ -177,7 +198,14 @@ pub struct StoreConfig {
 
 impl Default for StoreConfig {
     fn default() -> Self {
-        Self { url: None, schema: None, timeout_s: 30.0, pool_size: 16, ca_path: None, index_memory_mb: 1024 }
+        Self {
+            url: None,
+            schema: None,
+            timeout_s: 30.0,
+            pool_size: 16,
+            ca_path: None,
+            index_memory_mb: 1024,
+        }
     }
 }
 

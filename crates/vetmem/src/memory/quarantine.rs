@@ -86,7 +86,8 @@ impl Memory {
             record.facts.held_by.is_some() || (is_enforced && findings.attack().is_some());
         let body = body.map_err(|_| Withheld::policy(record.id(), findings))?;
 
-        let embedded = self.engine.embedding.embed(self.tenant(), passage::to_embed(body.text()))?;
+        let embedded =
+            self.engine.embedding.embed(self.tenant(), passage::to_embed(body.text()))?;
         record.set_body(&body)?;
         if let (Some(original), Some(text)) = (&kept.text, &body.text) {
             record.facts.removed = record.facts.removed.and(self.hasher().values(), original, text);

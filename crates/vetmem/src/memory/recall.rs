@@ -217,7 +217,10 @@ impl Memory {
     }
 
     fn run(&self, text: &Screened, plan: &Plan, deadline: Deadline) -> Result<Results> {
-        let embedded = self.engine.embedding.embed(self.tenant(), passage::to_embed(text).drain(..1).collect())?;
+        let embedded = self
+            .engine
+            .embedding
+            .embed(self.tenant(), passage::to_embed(text).drain(..1).collect())?;
         deadline.check()?;
 
         let mut session = self.engine.store.read()?;

@@ -39,8 +39,11 @@ impl Memory {
             Ok(Screened::Admitted(note)) => Some(passage::to_embed(note.body.text())),
             _ => None,
         });
-        let mut embedded =
-            self.engine.embedding.embed_each(self.tenant(), &passages.collect::<Vec<_>>()).into_iter();
+        let mut embedded = self
+            .engine
+            .embedding
+            .embed_each(self.tenant(), &passages.collect::<Vec<_>>())
+            .into_iter();
         let conclude = |screened: Result<Screened>| match screened? {
             Screened::Refused(findings, refusal) => self.refuse(findings, refusal),
             Screened::Admitted(note) => {

@@ -91,10 +91,18 @@ impl Session<'_> {
         })
     }
 
-    pub(crate) fn audit(&mut self, tenant: &str, filter: &AuditFilter, page: Page) -> Result<AuditPage> {
+    pub(crate) fn audit(
+        &mut self,
+        tenant: &str,
+        filter: &AuditFilter,
+        page: Page,
+    ) -> Result<AuditPage> {
         let quoted_rule = filter.rule.as_ref().map(|rule| json!(rule).to_string());
         let request = filter.request.as_ref().map(|id| format!(r#""request":{}"#, json!(id)));
-        let mut clause = Clause { sql: "FROM audit WHERE tenant = $1".into(), params: vec![Param::text(tenant)] };
+        let mut clause = Clause {
+            sql: "FROM audit WHERE tenant = $1".into(),
+            params: vec![Param::text(tenant)],
+        };
         clause.require("seq < $", page.cursor.map(Param::int));
         clause.require("seq > $", filter.after.map(Param::int));
         clause.require("action = $", filter.action.as_deref().map(Param::text));
@@ -105,14 +113,18 @@ impl Session<'_> {
             clause.require("replace(detail, $, '') <> detail", part.as_deref().map(Param::text));
         }
         // One more shows whether there are more.
-        clause.params.push(Param::int(i64::try_from(page.size()?).unwrap_or(i64::MAX).saturating_add(1)));
+        clause
+            .params
+            .push(Param::int(i64::try_from(page.size()?).unwrap_or(i64::MAX).saturating_add(1)));
         let sql = format!(
             "SELECT *, (SELECT mac FROM audit earlier WHERE earlier.tenant = audit.tenant AND \
              earlier.seq < audit.seq ORDER BY seq DESC LIMIT 1) AS previous {} ORDER BY seq DESC LIMIT ${}",
             clause.sql,
             clause.params.len()
         );
-        let links = self.db.rows(&sql, &clause.params, |row| (Link::read(row), row.bytes("previous").to_vec()))?;
+        let links = self
+            .db
+            .rows(&sql, &clause.params, |row| (Link::read(row), row.bytes("previous").to_vec()))?;
 
         let pruned = self.last_pruned_mac(tenant)?;
         let show = |(link, previous): &(Link, Vec<u8>)| AuditEvent {

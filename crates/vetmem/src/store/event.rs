@@ -64,7 +64,8 @@ impl<'a> Event<'a> {
     pub(super) fn report(&self) {
         let Self { actor, action, detail } = self;
         let findings = detail["findings"].as_array().into_iter().flatten();
-        let causes = findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
+        let causes =
+            findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
         let mut causes: BTreeSet<(&str, &str)> = causes.collect();
         let signals = detail["anomaly"]["signals"].as_array().into_iter().flatten();
         causes.extend(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal)));
@@ -74,12 +75,16 @@ impl<'a> Event<'a> {
         }
         for &(control, rule) in &causes {
             let labels = [("action", *action), ("control", control), ("rule", rule)];
-            metrics::counter!("vetmem_rule_decisions_total", &labels.map(|(name, value)| (name, value.to_owned())))
-                .increment(1);
+            metrics::counter!(
+                "vetmem_rule_decisions_total",
+                &labels.map(|(name, value)| (name, value.to_owned()))
+            )
+            .increment(1);
         }
         if is_refusal {
             let rules: Vec<&str> = causes.iter().map(|(_, rule)| *rule).collect();
-            let (tenant, writer, request) = (actor.tenant(), actor.writer(), actor.request_id.as_deref());
+            let (tenant, writer, request) =
+                (actor.tenant(), actor.writer(), actor.request_id.as_deref());
             tracing::info!(target: "vetmem::refusal", action, rule = rules.join(","), tenant, writer, request, "refused");
         }
     }

@@ -40,9 +40,7 @@ impl Store {
         self.require_sound()?;
         let backend = match url.strip_prefix("sqlite:") {
             Some(dir) => backend(Path::new(dir), None, &config.store)?,
-            None if config::is_postgres(url) => {
-                backend(Path::new(""), Some(url), &config.store)?
-            }
+            None if config::is_postgres(url) => backend(Path::new(""), Some(url), &config.store)?,
             None => return Err(Error::Invalid("give a postgres:// URL, or sqlite:DIR".into())),
         };
         let mut to = Txn(Session::begin(backend.connect()?, &self.keys, Lock::Store)?);

@@ -271,7 +271,6 @@ impl<'a> Session<'a> {
         self.db.each(&sql, &[Param::text(tenant)], &mut |row| visit(T::read(row)))
     }
 
-    /// Fails if the seal key has been renewed since this process opened the store.
     pub(crate) fn last_use(&mut self, key_id: &str) -> Result<Option<Timestamp>> {
         Ok(meta::get(&mut *self.db, &meta::last_use_of(key_id))?.and_then(|time| time.parse().ok()))
     }
@@ -293,6 +292,7 @@ impl<'a> Session<'a> {
         meta::get(&mut *self.db, &meta::totals_of(tenant))
     }
 
+    /// Fails if the seal key has been renewed since this process opened the store.
     pub(crate) fn check_seal_key(&mut self) -> Result<()> {
         meta::check_seal_key(&mut *self.db, self.keys)
     }

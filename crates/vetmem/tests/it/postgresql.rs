@@ -140,3 +140,24 @@ fn long_notes_with_many_near_passages_leave_room_for_the_rest() {
     let hits = found(&memory, Query::new("walrus").k(24).min_similarity(0.2));
     assert_eq!(hits.len(), 24);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn vectors_too_wide_for_pgvector_s_index_are_indexed_as_halves() {
+    let (database, fixture) = (Database::new(), Fixture::new());
+    let mut settings = database.settings();
+    settings["governance"] = json!({ "memory_defense": { "enabled": false } });
+    let wide = Embed("wide", |text: &str| {
+        let angle = text.parse::<f32>()?;
+        Ok([vec![angle.cos(), angle.sin()], vec![0.0; 2046]].concat())
+    });
+    let memory = fixture.builder(settings).embedder(wide).open().unwrap().memory(&actor("a"));
+    let notes = (1..=5100).map(|n| NewNote::new(format!("{:e}", f64::from(n) * 0.0005)));
+    assert!(memory.remember_many(notes.collect()).iter().all(Result::is_ok));
+    let mut client = database.client();
+    client.batch_execute("ANALYZE").unwrap();
+    let indexes = "SELECT 1 FROM pg_indexes WHERE indexdef LIKE '%halfvec(2048)%'";
+    assert!(!client.query(indexes, &[]).unwrap().is_empty());
+    let hits = memory.recall(Query::new("-0.50").k(10)).unwrap().results;
+    assert_eq!(hits.iter().filter(|hit| hit.note.text.parse::<f32>().unwrap() < 0.05).count(), 10);
+}

@@ -42,7 +42,10 @@ const IDLE: [(&str, &[&str]); 6] = [
 pub(super) struct Conninfo(BTreeMap<String, String>);
 
 impl Conninfo {
-    pub(super) fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+    pub(super) fn parse(
+        text: &str,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, String> {
         let text = text.trim();
         let url = text.strip_prefix("postgres://").or_else(|| text.strip_prefix("postgresql://"));
         let mut settings = BTreeMap::from_iter(url.map_or_else(|| pairs(text), from_url)?);
@@ -65,7 +68,8 @@ impl Conninfo {
     /// Gives each setting the name and unit that the driver has for it.
     fn respell(&mut self) {
         for (keyword, values) in IDLE {
-            self.0.retain(|name, value| name != keyword || !values.contains(&&*value.to_lowercase()));
+            self.0
+                .retain(|name, value| name != keyword || !values.contains(&&*value.to_lowercase()));
         }
         if self.take("ssl").is_some_and(|value| value == "true") {
             self.0.insert("sslmode".into(), "require".into());
@@ -74,14 +78,19 @@ impl Conninfo {
             self.0.insert("keepalives_retries".into(), count);
         }
         if let Some(value) = self.0.get_mut("tcp_user_timeout") {
-            *value = value.parse::<u64>().map_or(value.clone(), |millis| millis.div_ceil(1000).to_string());
+            *value = value
+                .parse::<u64>()
+                .map_or(value.clone(), |millis| millis.div_ceil(1000).to_string());
         }
-        if let Some(value) = self.0.get_mut("target_session_attrs").filter(|value| *value == "primary") {
+        if let Some(value) =
+            self.0.get_mut("target_session_attrs").filter(|value| *value == "primary")
+        {
             *value = "read-write".into();
         }
         let fallback = self.take("fallback_application_name").unwrap_or_else(|| "vetmem".into());
         self.0.entry("application_name".into()).or_insert(fallback);
-        let host = self.0.get("hostaddr").cloned().unwrap_or_else(|| "/var/run/postgresql,/tmp".into());
+        let host =
+            self.0.get("hostaddr").cloned().unwrap_or_else(|| "/var/run/postgresql,/tmp".into());
         self.0.entry("host".into()).or_insert(host);
         self.0.entry("user".into()).or_insert_with(|| whoami::username().unwrap_or_default());
     }
@@ -144,7 +153,8 @@ fn pairs(mut text: &str) -> Result<Vec<(String, String)>, String> {
         let (keyword, rest) = (checked(keyword.trim())?, rest.trim_start());
         let mut signs = rest.strip_prefix('\'').unwrap_or(rest).chars();
         let is_quoted = rest.starts_with('\'');
-        let (value, has_end) = until(&mut signs, |sign| if is_quoted { sign == '\'' } else { sign.is_whitespace() });
+        let (value, has_end) =
+            until(&mut signs, |sign| if is_quoted { sign == '\'' } else { sign.is_whitespace() });
         if is_quoted && !has_end {
             return Err(format!("the value of `{keyword}` has no closing quote"));
         }
@@ -171,7 +181,8 @@ fn from_url(url: &str) -> Result<Vec<(String, String)>, String> {
     // An `@` in the query belongs to a parameter, and any other ends the login.
     let before_parameters = url.split_once('?').filter(|(start, _)| start.contains('/'));
     let at_sign = before_parameters.map_or(url, |(start, _)| start).find('@');
-    let (login, rest) = at_sign.map_or(("", url), |at| (url.split_at(at).0, url.split_at(at + 1).1));
+    let (login, rest) =
+        at_sign.map_or(("", url), |at| (url.split_at(at).0, url.split_at(at + 1).1));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (places, database) = rest.split_once('/').unwrap_or((rest, ""));
@@ -200,7 +211,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str, variables: &[(&str, &str)]) -> String {
-        let variable = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
+        let variable =
+            |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
         let Conninfo(settings) = Conninfo::parse(text, variable).unwrap();
         let wanted = ["host", "port", "dbname", "user", "password"];
         wanted.map(|keyword| settings.get(keyword).map_or("", String::as_str)).join("|")
@@ -209,10 +221,20 @@ mod tests {
     #[test]
     fn both_forms_and_the_variables_give_the_same() {
         let expected = "db|6432|my notes|ann|p'w@/";
-        let variables = [("PGHOST", "db"), ("PGPORT", "6432"), ("PGPASSWORD", "p'w@/"), ("PGUSER", "other")];
+        let variables =
+            [("PGHOST", "db"), ("PGPORT", "6432"), ("PGPASSWORD", "p'w@/"), ("PGUSER", "other")];
         assert_eq!(read("postgres://ann:p'w%40%2F@db:6432/my%20notes", &[]), expected);
-        assert_eq!(read("postgresql://?host=db&port=6432&dbname=my%20notes&user=ann&password=p'w%40/", &[]), expected);
-        assert_eq!(read(r"host = db port=6432 dbname='my notes' user=ann password='p\'w@/'", &[]), expected);
+        assert_eq!(
+            read(
+                "postgresql://?host=db&port=6432&dbname=my%20notes&user=ann&password=p'w%40/",
+                &[]
+            ),
+            expected
+        );
+        assert_eq!(
+            read(r"host = db port=6432 dbname='my notes' user=ann password='p\'w@/'", &[]),
+            expected
+        );
         assert_eq!(read("postgres://ann@/my%20notes", &variables), expected);
         assert_eq!(read("postgres://ann@[::1],[::2]:1/d?user=a@b", &[]), "::1,::2|,1|d|a@b|");
     }

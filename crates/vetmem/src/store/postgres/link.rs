@@ -54,7 +54,9 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
         (None, None) => error.to_string(),
     };
     let advice = match &cause {
-        cause if cause.contains("not valid for name") => "; to accept any name, use sslmode=verify-ca",
+        cause if cause.contains("not valid for name") => {
+            "; to accept any name, use sslmode=verify-ca"
+        }
         cause if cause.contains("invalid peer certificate") => {
             "; name its authority, or its own certificate, in sslrootcert or store.ca_path"
         }
@@ -72,9 +74,11 @@ impl Connector {
     pub(super) fn new(url: &str, settings: &StoreConfig) -> Result<Self> {
         let conninfo = Conninfo::parse(url, |name| std::env::var(name).ok());
         let mut conninfo = conninfo.map_err(|why| Error::Config(format!("store.url: {why}")))?;
-        let mut tls = Tls::take_from(&mut conninfo, settings.ca_path.as_deref()).map_err(Error::Config)?;
+        let mut tls =
+            Tls::take_from(&mut conninfo, settings.ca_path.as_deref()).map_err(Error::Config)?;
         let config = conninfo.into_config();
-        let mut config = config.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
+        let mut config =
+            config.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
         if !config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_))) {
             tls.modes = &[SslMode::Disable];
@@ -84,7 +88,8 @@ impl Connector {
     }
 
     fn open(&self, mode: SslMode) -> Result<Link> {
-        let runtime = runtime::Builder::new_current_thread().enable_all().build().map_err(Error::store)?;
+        let runtime =
+            runtime::Builder::new_current_thread().enable_all().build().map_err(Error::store)?;
         let mut config = self.config.clone();
         let for_each_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let limit = for_each_host * config.get_hosts().len() as u32;
@@ -111,7 +116,9 @@ impl ManageConnection for Connector {
             opened = opened.or_else(|_| self.open(mode));
         }
         let (mut link, millis) = (opened?, self.timeout.as_millis().max(1));
-        link.run(&format!("{SETTINGS} SET statement_timeout = {millis}; SET lock_timeout = '60s'"))?;
+        link.run(&format!(
+            "{SETTINGS} SET statement_timeout = {millis}; SET lock_timeout = '60s'"
+        ))?;
         if let Some(schema) = &self.schema {
             link.run(&format!(
                 "SELECT set_config('search_path', concat_ws(', ', '\"{schema}\"', \
@@ -167,10 +174,11 @@ impl Link {
                 Err(error) => return Ok(Err(failure(error))),
             };
         }
-        let mut rows = match self.wait(client.query_raw(&self.statements[sql], params.iter().copied()))? {
-            Ok(rows) => Box::pin(rows),
-            Err(error) => return Ok(Err(failure(error))),
-        };
+        let mut rows =
+            match self.wait(client.query_raw(&self.statements[sql], params.iter().copied()))? {
+                Ok(rows) => Box::pin(rows),
+                Err(error) => return Ok(Err(failure(error))),
+            };
         while let Some(row) = self.wait(rows.try_next())?.transpose() {
             if let Err(error) = row.map_err(failure).and_then(|row| visit(&row)) {
                 return Ok(Err(error));
@@ -180,7 +188,8 @@ impl Link {
     }
 
     fn wait<T>(&self, call: impl Future<Output = T>) -> Result<T> {
-        let answer = self.runtime.block_on(async { tokio::time::timeout(self.patience, call).await });
+        let answer =
+            self.runtime.block_on(async { tokio::time::timeout(self.patience, call).await });
         answer.map_err(|_| silence(self.patience))
     }
 }

@@ -124,7 +124,9 @@ impl Connection for Pooled {
             Lock::Store => {
                 self.link.patience = PATIENCE_WITH_THE_WHOLE_STORE;
                 let unhurried = "SET LOCAL statement_timeout = 0";
-                self.run(&format!("{WRITE}; {unhurried}; SELECT pg_advisory_xact_lock({LOCK_SPACE})"))
+                self.run(&format!(
+                    "{WRITE}; {unhurried}; SELECT pg_advisory_xact_lock({LOCK_SPACE})"
+                ))
             }
             Lock::Tenant(tenant) => {
                 self.run(&format!("{WRITE}; SELECT pg_advisory_xact_lock_shared({LOCK_SPACE})"))?;

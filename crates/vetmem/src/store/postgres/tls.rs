@@ -40,21 +40,26 @@ struct Verifier {
 }
 
 impl Tls {
-    pub(super) fn take_from(conninfo: &mut Conninfo, ca_path: Option<&Path>) -> Result<Self, String> {
+    pub(super) fn take_from(
+        conninfo: &mut Conninfo,
+        ca_path: Option<&Path>,
+    ) -> Result<Self, String> {
         let root = conninfo.take("sslrootcert");
         let usual = if root.as_deref() == Some("system") { "verify-full" } else { "prefer" };
-        let (modes, checks): (&[SslMode], _) = match conninfo.take("sslmode").as_deref().unwrap_or(usual) {
-            "disable" => (&[SslMode::Disable], Checks::AuthorityAndName),
-            "allow" => (&[SslMode::Disable, SslMode::Require], Checks::Nothing),
-            "prefer" => (&[SslMode::Prefer], Checks::AuthorityAndName),
-            "no-verify" => (&[SslMode::Require], Checks::Nothing),
-            "verify-ca" => (&[SslMode::Require], Checks::Authority),
-            "require" | "verify-full" => (&[SslMode::Require], Checks::AuthorityAndName),
-            _ => {
-                let all = "disable, allow, prefer, require, verify-ca, verify-full or no-verify";
-                return Err(format!("store.url: sslmode must be {all}"));
-            }
-        };
+        let (modes, checks): (&[SslMode], _) =
+            match conninfo.take("sslmode").as_deref().unwrap_or(usual) {
+                "disable" => (&[SslMode::Disable], Checks::AuthorityAndName),
+                "allow" => (&[SslMode::Disable, SslMode::Require], Checks::Nothing),
+                "prefer" => (&[SslMode::Prefer], Checks::AuthorityAndName),
+                "no-verify" => (&[SslMode::Require], Checks::Nothing),
+                "verify-ca" => (&[SslMode::Require], Checks::Authority),
+                "require" | "verify-full" => (&[SslMode::Require], Checks::AuthorityAndName),
+                _ => {
+                    let all =
+                        "disable, allow, prefer, require, verify-ca, verify-full or no-verify";
+                    return Err(format!("store.url: sslmode must be {all}"));
+                }
+            };
         let mut root = root.filter(|root| root != "system").map(PathBuf::from);
         if checks == Checks::Authority && root.is_none() && ca_path.is_none() {
             // Anyone can get a certificate from one of the system's authorities.
@@ -63,7 +68,9 @@ impl Tls {
             root = Some(usual.filter(|path| path.is_file()).ok_or(missing)?);
         }
         let mut named = Vec::new();
-        for (setting, path) in [("store.url: sslrootcert", root.as_deref()), ("store.ca_path", ca_path)] {
+        for (setting, path) in
+            [("store.url: sslrootcert", root.as_deref()), ("store.ca_path", ca_path)]
+        {
             let read = path.filter(|_| modes != [SslMode::Disable]).map(certificates).transpose();
             named.extend(read.map_err(|cause| format!("{setting}: {cause}"))?.unwrap_or_default());
         }
@@ -88,15 +95,22 @@ fn config(
     client: Option<(String, String)>,
 ) -> Result<ClientConfig, BoxError> {
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-    let system = || rustls_platform_verifier::Verifier::new_with_extra_roots(named.clone(), Arc::clone(&provider));
+    let system = || {
+        rustls_platform_verifier::Verifier::new_with_extra_roots(
+            named.clone(),
+            Arc::clone(&provider),
+        )
+    };
     let system = trusts_system.then(system).transpose()?;
-    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider)).with_safe_default_protocol_versions()?;
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_safe_default_protocol_versions()?;
     let verifier = Arc::new(Verifier { checks, named, system, provider });
     let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
     let mut config = match client {
-        Some((chain, key)) => {
-            builder.with_client_auth_cert(certificates(chain.as_ref())?, PrivateKeyDer::from_pem_file(key)?)?
-        }
+        Some((chain, key)) => builder.with_client_auth_cert(
+            certificates(chain.as_ref())?,
+            PrivateKeyDer::from_pem_file(key)?,
+        )?,
         None => builder.with_no_client_auth(),
     };
     config.alpn_protocols = vec![b"postgresql".to_vec()];
@@ -140,7 +154,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        crypto::verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -149,7 +168,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        crypto::verify_tls13_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

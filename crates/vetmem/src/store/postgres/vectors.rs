@@ -38,7 +38,10 @@ impl Link {
             None => (String::new(), String::new()),
             Some(indexed) => {
                 let passages = search.limit * PASSAGES_PER_RECORD;
-                (format!("::{indexed}({dimensions})"), format!("ORDER BY distance LIMIT {passages}"))
+                (
+                    format!("::{indexed}({dimensions})"),
+                    format!("ORDER BY distance LIMIT {passages}"),
+                )
             }
         };
         // The kind is spelt out, as a prepared plan cannot match a parameter to a partial index.
