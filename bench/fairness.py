@@ -1,4 +1,4 @@
-"""A quiet tenant's `recall` while another uploads 32 KB notes on 16 connections: `fairness.py DATA`."""
+"""A quiet tenant's `recall` while another uploads large notes: `fairness.py DATA`."""
 
 import random
 import sys

@@ -21,7 +21,7 @@ class Client:
     def ask(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
         """The status is 0 if the connection failed."""
         try:
-            self.connection.request(method, path, body and json.dumps(body) or None, self.headers)
+            self.connection.request(method, path, json.dumps(body) if body else None, self.headers)
             reply = self.connection.getresponse()
             return reply.status, json.load(reply)
         except (OSError, http.client.HTTPException):

@@ -101,7 +101,7 @@ def test_a_broken_download(tmp_path):
     command = Command(tmp_path, settings)
     for hub.damage in (lambda whole: whole[:100_000], lambda whole: whole[::-1]):
         assert "downloading it failed" in refuses(command, "remember", "Tea is at four.")
-        assert not [path for path in models.rglob("*") if path.is_file()]
+        assert {path.suffix for path in models.rglob("*") if path.is_file()} == {".partial"}
     hub.damage = bytes
     assert_recovered(command, 0)
     hub.shutdown()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, cache, demo, eval, forget, maintain, notes, quarantine, recall, remember, rescan, scan,
-    serve, setup, transfer,
+    audit, cache, demo, eval, forget, ingest, maintain, notes, quarantine, recall, remember,
+    rescan, scan, serve, setup, transfer,
 };
 use crate::context::Context;
 use crate::failure::Result;
@@ -29,6 +29,8 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Screen notes and store those that pass
     Remember(remember::Remember),
+    /// Read documents, spreadsheets, mail and chats into notes, and keep those in step
+    Ingest(ingest::Ingest),
     /// Find notes by meaning and by keyword
     Recall(recall::Recall),
     /// Say what would become of a text, and store nothing
@@ -109,6 +111,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Remember(remember) => remember.run(context),
+            Self::Ingest(ingest) => ingest.run(context),
             Self::Recall(recall) => recall.run(context),
             Self::Scan(scan) => scan.run(context),
             Self::Cache(cache) => cache.run(context),
@@ -143,7 +146,7 @@ impl Command {
         match self {
             // The summary counts flagged notes, and a warning for each would bury the refusals.
             Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
-            Self::Import(_) => "warn,vetmem::memory::gate=error",
+            Self::Import(_) | Self::Ingest(_) => "warn,vetmem::memory::gate=error",
             Self::Eval(_) => "error",
             // Elsewhere a refusal is in the output.
             Self::Serve(_) | Self::Mcp(_) => "warn,vetmem::refusal=info",

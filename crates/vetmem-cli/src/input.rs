@@ -84,6 +84,8 @@ pub(crate) struct JsonLines {
     reader: BufReader<Box<dyn Read>>,
     name: String,
     number: usize,
+    /// Whether no row has been given yet.
+    is_first: bool,
     max_bytes: usize,
 }
 
@@ -92,7 +94,7 @@ impl JsonLines {
     pub(crate) fn open(path: &Path, max_bytes: usize) -> Result<Self> {
         let name = name_of(path);
         let reader = open(path).map_err(|cause| Failure::Input(format!("{name}: {cause}")))?;
-        Ok(Self { reader, name, number: 0, max_bytes })
+        Ok(Self { reader, name, number: 0, is_first: true, max_bytes })
     }
 
     /// Whether another row can be had without waiting. A program that writes a row and waits for
@@ -110,12 +112,20 @@ impl JsonLines {
                 .map_err(|cause| Failure::Input(format!("{}: {cause}", self.name)))?;
             let row = match read {
                 Bounded::Within(line) if line.is_empty() => return Ok(None),
+                Bounded::Within(line) if self.is_first && opens_array_of_objects(&line) => {
+                    let fix = "this needs one object on each line, as from `jq -c '.[]'`";
+                    return Err(Failure::Input(format!(
+                        "{}: it is a JSON array; {fix}",
+                        self.name
+                    )));
+                }
                 Bounded::Within(line) => match parse(line).transpose() {
                     Some(row) => row.map(Bounded::Within),
                     None => continue,
                 },
                 Bounded::TooLong => Ok(Bounded::TooLong),
             };
+            self.is_first = false;
             return Ok(Some((format!("{}:{}", self.name, self.number), row)));
         }
     }
@@ -136,6 +146,11 @@ impl JsonLines {
     }
 }
 
+fn opens_array_of_objects(line: &[u8]) -> bool {
+    let inside = line.trim_ascii().strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
+    inside.is_some_and(|inside| inside.is_empty() || inside.starts_with(b"{"))
+}
+
 fn parse(line: Vec<u8>) -> Result<Option<Fields>> {
     let line = decode(line).map_err(|(_, cause)| Failure::input(cause))?;
     // Files that were joined end to end have a byte-order mark in the middle.
@@ -144,6 +159,9 @@ fn parse(line: Vec<u8>) -> Result<Option<Fields>> {
         _ if line.is_empty() => Ok(None),
         Ok(Value::Object(fields)) => Ok(Some(fields)),
         Ok(_) => Err(Failure::input("expected one JSON object on each line")),
+        Err(_) if line.contains("}\r") => {
+            Err(Failure::input("its lines end in a bare CR; save the file with LF or CRLF"))
+        }
         Err(error) => {
             let cause = error.to_string().replace("line 1 ", "");
             Err(Failure::Input(format!("expected one JSON object on each line: {cause}")))

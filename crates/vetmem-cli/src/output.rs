@@ -40,6 +40,12 @@ impl Output {
         }
     }
 
+    pub(crate) fn failed_if(&self, failed: bool) {
+        if failed {
+            self.worst.set(Outcome::Failed);
+        }
+    }
+
     /// Prints `value` as JSON, or else the lines that `describe` gives.
     pub(crate) fn show<T: Serialize>(
         &self,
@@ -91,7 +97,7 @@ pub(crate) fn note(text: impl Display) {
 }
 
 /// One line that cannot move the cursor, reorder itself or hide characters.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let is_active = |it: char| it != '\t' && (it.is_control() || vetmem::guard::is_hidden(it));
     escape(text, is_active, |it| it.escape_default().to_string())
 }

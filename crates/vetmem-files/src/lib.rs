@@ -1,1 +1,78 @@
-//! Files.
+//! A file in, passages out. It knows no store and no guard.
+//!
+//! Each format has a reader, which gives what it finds to a `Builder`: headings and paragraphs,
+//! which are packed into passages; rows, which are a passage each; and text that a person who
+//! opened the file would not see, which is kept apart.
+//!
+//! This crate is a part of `vetmem`, and promises no API of its own.
+
+mod archive;
+mod builder;
+mod document;
+mod error;
+mod format;
+mod html;
+mod json;
+mod limits;
+mod mail;
+mod pdf;
+mod sheet;
+mod table;
+mod text;
+mod word;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::builder::Builder;
+pub use crate::document::{Document, Passage, Place, Unread};
+pub use crate::error::Error;
+use crate::error::Result;
+use crate::format::Format;
+
+/// Parsers recurse. Only as much of this as they use is ever memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Reads a file in the format that its name says.
+pub fn read(path: &Path) -> Result<Document> {
+    let format = Format::of(path)?;
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(Error::Unsupported("it is not a regular file".into()));
+    }
+    limits::FILE_BYTES.check(metadata.len() as usize)?;
+    let mut bytes = Vec::new();
+    File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+
+    // On a thread of its own, so that a parser's panic costs only this file.
+    let reader = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let mut builder = Builder::default();
+        read_into(&mut builder, format, &bytes, 0)?;
+        builder.finish()
+    })?;
+    reader.join().unwrap_or_else(|panic| {
+        Err(panic.downcast().map_or_else(|_| Error::broken("its parser gave up"), |error| *error))
+    })
+}
+
+/// `depth` is how many mails it is inside.
+fn read_into(builder: &mut Builder, format: Format, bytes: &[u8], depth: usize) -> Result<()> {
+    match format {
+        Format::Text => text::read(builder, &text::decode(bytes)?),
+        Format::Markdown => html::read_markdown(builder, &text::decode(bytes)?),
+        Format::Html => html::read(builder, &html::decode(bytes)?),
+        Format::Pdf => pdf::read(builder, bytes),
+        Format::Word => word::read(builder, bytes),
+        Format::Csv => table::read_csv(builder, &text::decode(bytes)?),
+        Format::Spreadsheet => sheet::read(builder, bytes),
+        Format::JsonLines => json::read_lines(builder, &text::decode(bytes)?),
+        Format::Chat => json::read_chat(builder, &text::decode(bytes)?),
+        Format::Mail => {
+            limits::MAIL_DEPTH.check(depth)?;
+            mail::read(builder, bytes, |builder, name, attached| {
+                read_into(builder, Format::of(name.as_ref())?, attached, depth + 1)
+            })
+        }
+    }
+}

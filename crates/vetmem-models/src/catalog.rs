@@ -79,6 +79,34 @@ pub static MPNET: Model = Model {
     ],
 };
 
+/// An embedder for fifty languages, of 384 dimensions.
+pub static MULTILINGUAL: Model = Model {
+    name: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    files: &[
+        File {
+            path: "model.safetensors",
+            bytes: 470_641_600,
+            sha256: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+        },
+        File {
+            path: "config.json",
+            bytes: 645,
+            sha256: "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+        },
+        File {
+            path: "tokenizer.json",
+            bytes: 9_081_518,
+            sha256: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+        },
+        File {
+            path: "sentence_bert_config.json",
+            bytes: 53,
+            sha256: "70f4448f31320443fe3557cacea5abf2dcc4915dda8c80646bec9f3bb0aa5a1f",
+        },
+    ],
+};
+
 /// The default model for names.
 pub static BERT_NER: Model = Model {
     name: "dslim/bert-base-NER",
@@ -103,7 +131,7 @@ pub static BERT_NER: Model = Model {
 };
 
 /// Every embedder. Of two with one name, the faster comes first.
-pub static EMBEDDERS: [&Model; 3] = [&MINILM_INT8, &MINILM, &MPNET];
+pub static EMBEDDERS: [&Model; 4] = [&MINILM_INT8, &MINILM, &MPNET, &MULTILINGUAL];
 
 /// The embedder called `name`, with 8-bit weights if `quantized` and if it has them.
 pub fn embedder(name: &str, quantized: bool) -> Option<&'static Model> {

@@ -5,27 +5,33 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::encoder::{self, Head};
 use crate::network::Network;
+use crate::recipe::Recipe;
 use crate::{Error, Hub, catalog, hub};
-
-/// The length that these models were trained on.
-const MAX_TOKENS: usize = 256;
 
 /// A sentence embedder that runs in this process.
 pub struct LocalEmbedder {
     id: String,
     tokenizer: Tokenizer,
     network: Network,
+    recipe: Recipe,
 }
 
 impl LocalEmbedder {
     /// Loads a model from the catalog, downloading it if need be.
     pub fn from_hub(hub: &Hub, model: &catalog::Model) -> Result<Self, Error> {
         let folder = hub.fetch(model)?;
-        Self::load(&folder, &folder.join(model.weights().path), catalog_id(model))
+        Self::load(
+            &folder,
+            &folder.join(model.weights().path),
+            catalog_id(model),
+            Recipe::read(&folder)?,
+        )
     }
 
-    /// Loads a mean-pooled model from a folder with `tokenizer.json` and its weights.
-    pub fn from_folder(folder: &Path) -> Result<Self, Error> {
+    /// Loads a model from a folder with `tokenizer.json` and its weights, and pools as the folder
+    /// says. If `in_use` is the id that these weights have with no such settings, they are ignored,
+    /// so that new vectors compare with the stored ones.
+    pub fn from_folder(folder: &Path, in_use: Option<&str>) -> Result<Self, Error> {
         let known = catalog::EMBEDDERS.map(|model| model.weights().path);
         let mut paths = known.iter().chain(&["model.onnx"]).map(|name| folder.join(name));
         let weights =
@@ -33,10 +39,20 @@ impl LocalEmbedder {
         // The weights name the model, so a folder can move and a swapped file cannot pass.
         let hash = hub::sha256(&weights).map_err(Error::unusable(&weights))?;
         let listed = catalog::EMBEDDERS.into_iter().find(|model| model.weights().sha256 == hash);
-        Self::load(folder, &weights, listed.map_or(format!("sha256:{hash}"), catalog_id))
+        let id = listed.map_or(format!("sha256:{hash}"), catalog_id);
+        let stated = Recipe::read(folder);
+        if in_use != Some(&id) {
+            return Self::load(folder, &weights, id, stated?);
+        }
+        if stated.ok() != Some(Recipe::default()) {
+            tracing::warn!(
+                "this store was embedded without the pooling, prompts and length that the model's folder states; `vetmem reindex` applies them"
+            );
+        }
+        Self::load(folder, &weights, id, Recipe::default())
     }
 
-    fn load(folder: &Path, weights: &Path, id: String) -> Result<Self, Error> {
+    fn load(folder: &Path, weights: &Path, id: String, recipe: Recipe) -> Result<Self, Error> {
         let path = folder.join("tokenizer.json");
         let network = || match weights.ends_with(encoder::WEIGHTS_FILE) {
             true => encoder::load(folder, Head::States).map(|(network, _)| network),
@@ -49,9 +65,9 @@ impl LocalEmbedder {
         });
         let mut tokenizer = tokenizer.map_err(Error::unusable(&path))?;
         // As published, the file pads and cuts everything to 128 tokens.
-        let cut = TruncationParams { max_length: MAX_TOKENS, ..TruncationParams::default() };
+        let cut = TruncationParams { max_length: recipe.max_tokens, ..TruncationParams::default() };
         tokenizer.with_padding(None).with_truncation(Some(cut)).map_err(Error::unusable(&path))?;
-        Ok(Self { id, tokenizer, network: network? })
+        Ok(Self { id: id + &recipe.suffix(), tokenizer, network: network?, recipe })
     }
 
     /// Names the weights. Vectors can be compared only if their embedders' ids are equal.
@@ -59,20 +75,24 @@ impl LocalEmbedder {
         &self.id
     }
 
-    /// One vector for each text, from its first 256 tokens.
+    /// One vector for each text, from as many of its tokens as the model takes.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
-        let all = || texts.par_iter().map(|text| self.embed_one(text)).collect();
-        rten::thread_pool().run(all)
+        self.embed_after(&self.recipe.document_prompt, texts)
     }
 
-    fn embed_one(&self, text: &str) -> Result<Vec<f32>, Error> {
-        let tokens = self.tokenizer.encode_fast(text, true).map_err(Error::inference)?;
-        let rows = self.network.run(tokens.get_ids())?;
-        let mut mean = vec![0.0; rows.width];
-        for row in rows.iter() {
-            mean.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / tokens.len() as f32);
-        }
-        Ok(mean)
+    /// The same for questions, which some models want marked.
+    pub fn embed_queries(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
+        self.embed_after(&self.recipe.query_prompt, texts)
+    }
+
+    fn embed_after(&self, prompt: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
+        let embed_one = |text: &&str| {
+            let text = [prompt, text].concat();
+            let text = if self.recipe.is_lower_cased { text.to_lowercase() } else { text };
+            let tokens = self.tokenizer.encode_fast(text, true).map_err(Error::inference)?;
+            Ok(self.recipe.pooling.apply(&self.network.run(tokens.get_ids())?))
+        };
+        rten::thread_pool().run(|| texts.par_iter().map(embed_one).collect())
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Error {
     Inference(String),
     #[error("the embeddings endpoint failed: {0}")]
     Endpoint(String),
+    #[error("the embeddings endpoint failed: http status: {0}")]
+    Status(u16),
 }
 
 impl Error {

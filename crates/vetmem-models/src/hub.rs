@@ -1,12 +1,13 @@
 //! Keeps the catalog's files on disk.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
+use ureq::Agent;
 
 use crate::catalog::{File, Model};
 use crate::{Error, http};
@@ -25,18 +26,33 @@ pub struct Hub {
     dir: PathBuf,
     endpoint: String,
     offline: bool,
+    token: Option<String>,
+    /// Where Hugging Face's own clients keep what they have downloaded.
+    shared_cache: PathBuf,
+    /// Where models went before `HF_HOME` was set.
+    earlier_dir: Option<PathBuf>,
     progress: Option<Progress>,
 }
 
 impl Hub {
-    /// A hub that keeps models in `dir`, or else in the user's cache directory. It honours
-    /// `HF_ENDPOINT` and `HF_HUB_OFFLINE`.
+    /// A hub that keeps models in `dir`, or else under `HF_HOME`, or else in the user's cache
+    /// directory. It also honours `HF_TOKEN`, `HF_HUB_CACHE`, `HF_ENDPOINT` and `HF_HUB_OFFLINE`.
     pub fn new(dir: Option<PathBuf>, progress: Option<Progress>) -> Self {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let is_on = |value: String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
-        let cache = || dirs::cache_dir().unwrap_or_else(env::temp_dir).join("vetmem/models");
+        let stated_home = variable("HF_HOME").map(PathBuf::from);
+        let home = stated_home.clone().unwrap_or_else(|| {
+            let cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
+            cache
+                .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".cache"))
+                .join("huggingface")
+        });
+        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(home.join("token")).ok());
         Self {
-            dir: dir.unwrap_or_else(cache),
+            earlier_dir: dir.is_none().then(usual_dir),
+            dir: dir.or(stated_home.map(|home| home.join("vetmem"))).unwrap_or_else(usual_dir),
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
+            shared_cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from),
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
             progress,
@@ -45,7 +61,9 @@ impl Hub {
 
     /// The folder that holds `model`, after downloading whatever is absent or cut short.
     pub fn fetch(&self, model: &Model) -> Result<PathBuf, Error> {
-        self.ensure(model, |path, file| fs::metadata(path).is_ok_and(|it| it.len() == file.bytes))
+        self.ensure(model, |path, file| {
+            fs::metadata(path).is_ok_and(|found| found.len() == file.bytes)
+        })
     }
 
     /// As [`Hub::fetch`], but reads the files already there and replaces any that has changed.
@@ -80,63 +98,145 @@ impl Hub {
         let (label, endpoint) = (format!("{name}/{file}"), self.endpoint.trim_end_matches('/'));
         let (url, path) =
             (format!("{endpoint}/{name}/resolve/{revision}/{file}"), self.dir.join(&label));
+        let snapshot = format!("models--{}/snapshots/{revision}/{file}", name.replace('/', "--"));
+        let is_a_copy = |copy: &PathBuf| {
+            pinned.is_some_and(|file| sha256(copy).is_ok_and(|hash| hash == file.sha256))
+        };
+        let copies = self
+            .earlier_dir
+            .iter()
+            .map(|dir| dir.join(&label))
+            .chain([self.shared_cache.join(snapshot)]);
+        if let Some(copy) = copies.filter(|copy| *copy != path).find(is_a_copy) {
+            let copied = put_in_place(&path, |partial| {
+                partial.set_len(0)?;
+                io::copy(&mut fs::File::open(copy)?, partial).map(drop)
+            });
+            return copied.map_err(Error::unusable(&path));
+        }
         if self.offline {
             return Err(Error::Missing { path, why: "HF_HUB_OFFLINE is set".into() });
         }
-        let downloaded = self.download(&url, &label, &path, pinned);
+        let downloaded =
+            put_in_place(&path, |partial| self.download(&url, &label, partial, pinned));
         downloaded.map_err(|cause| Error::Missing {
             path,
             why: format!("downloading it failed ({cause})"),
         })
     }
 
+    /// Goes on from what `partial` has, for as long as each try brings more. Only a pinned file is
+    /// resumed, as nothing else would show that two halves do not belong together.
     fn download(
         &self,
         url: &str,
         label: &str,
-        path: &Path,
+        partial: &mut fs::File,
         pinned: Option<&File>,
     ) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(&self.dir);
-        fs::create_dir_all(folder)?;
-        let mut partial = tempfile::NamedTempFile::new_in(folder)?;
+        let Some(pinned) = pinned else {
+            partial.set_len(0)?;
+            return self.append(url, label, partial, None);
+        };
+        let mut had = partial.metadata()?.len();
+        while had < pinned.bytes {
+            let (tried, has) =
+                (self.append(url, label, partial, Some(pinned.bytes)), partial.metadata()?.len());
+            if has <= had {
+                tried?;
+                break;
+            }
+            had = has;
+        }
+        partial.rewind()?;
+        if hash(&mut *partial)? != pinned.sha256 {
+            partial.set_len(0)?;
+            return Err(io::Error::other("what arrived does not have the pinned SHA-256"));
+        }
+        Ok(())
+    }
 
-        let body =
-            http::agent(DOWNLOAD_LIMIT).get(url).call().map_err(io::Error::other)?.into_body();
-        let total = pinned.map(|file| file.bytes).or(body.content_length()).unwrap_or(MAX_UNSIZED);
-        let mut written = 0;
-        let hash = hash_while(body.into_reader().take(total + 1), |chunk| {
+    fn append(
+        &self,
+        url: &str,
+        label: &str,
+        partial: &mut fs::File,
+        size: Option<u64>,
+    ) -> io::Result<()> {
+        let mut written = partial.metadata()?.len();
+        let mut request = Agent::from(http::settings(url, DOWNLOAD_LIMIT).build()).get(url);
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        if written > 0 {
+            request = request.header("Range", format!("bytes={written}-"));
+        }
+        let response = request.call().map_err(io::Error::other)?;
+        match response.status().as_u16() {
+            206 => {}
+            200 => written = partial.set_len(0).map(|()| 0)?,
+            status @ (401 | 403) => {
+                return Err(io::Error::other(format!(
+                    "http status: {status}; check the name, and HF_TOKEN"
+                )));
+            }
+            status => return Err(io::Error::other(format!("http status: {status}"))),
+        }
+        let body = response.into_body();
+        let total = size.or(body.content_length()).unwrap_or(MAX_UNSIZED);
+        each_chunk(body.into_reader().take(total + 1), |chunk| {
             written += chunk.len() as u64;
             self.progress.iter().for_each(|report| report(label, written, total));
             partial.write_all(chunk)
-        })?;
-        if pinned.is_some_and(|file| hash != file.sha256) {
-            return Err(io::Error::other("what arrived does not have the pinned SHA-256"));
-        }
-        // Models are no secret, and may be fetched by one user for another.
-        #[cfg(unix)]
-        partial.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
-        partial.as_file().sync_all()?;
-        partial.persist(path)?;
-        Ok(())
+        })
     }
 }
 
-pub(crate) fn sha256(path: &Path) -> io::Result<String> {
-    hash_while(fs::File::open(path)?, |_| Ok(()))
+fn usual_dir() -> PathBuf {
+    dirs::cache_dir().unwrap_or_else(env::temp_dir).join("vetmem/models")
 }
 
-fn hash_while(
+/// Has `fill` append to a file beside `path`, which takes its place once it is whole.
+fn put_in_place(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let partial_path = path.with_added_extension("partial");
+    let mut partial =
+        fs::File::options().read(true).append(true).create(true).open(&partial_path)?;
+    partial.lock()?;
+    // Another process had the lock, and has finished.
+    if !partial_path.exists() {
+        return Ok(());
+    }
+    fill(&mut partial)?;
+    // Models are no secret, and may be fetched by one user for another.
+    #[cfg(unix)]
+    partial.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    partial.sync_all()?;
+    fs::rename(partial_path, path)
+}
+
+pub(crate) fn sha256(path: &Path) -> io::Result<String> {
+    hash(fs::File::open(path)?)
+}
+
+fn hash(reader: impl Read) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    each_chunk(reader, |chunk| {
+        hasher.update(chunk);
+        Ok(())
+    })?;
+    Ok(hex::encode(hasher.finalize()))
+}
+
+fn each_chunk(
     mut reader: impl Read,
     mut consume: impl FnMut(&[u8]) -> io::Result<()>,
-) -> io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 256 * 1024]);
+) -> io::Result<()> {
+    let mut buffer = vec![0; 256 * 1024];
     loop {
-        let read = reader.read(&mut buffer)?;
-        if read == 0 {
-            return Ok(hex::encode(hasher.finalize()));
+        match reader.read(&mut buffer)? {
+            0 => return Ok(()),
+            read => consume(&buffer[..read])?,
         }
-        hasher.update(&buffer[..read]);
-        consume(&buffer[..read])?;
     }
 }

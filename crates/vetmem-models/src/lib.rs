@@ -16,6 +16,7 @@ mod hub;
 mod ner;
 mod network;
 mod onnx;
+mod recipe;
 mod remote;
 
 pub use embedder::LocalEmbedder;

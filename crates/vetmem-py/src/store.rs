@@ -1,9 +1,11 @@
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use vetmem::config::{self, Loader};
+use vetmem::memory::IngestProgress;
 use vetmem::{
     Actor, Builder, CacheQuery, Config, Error, Result, Scan, ScanAs, Trust, Vetmem, parse_request,
 };
@@ -128,6 +130,32 @@ impl Store {
     ) -> PyResult<String> {
         self.acting(py, tenant, writer, |actor| {
             Ok(operations::run(self.vetmem.get()?, actor, operation, arguments)?.to_string())
+        })
+    }
+
+    /// `progress` is given the file at hand, the files done and their number.
+    fn ingest(
+        &self,
+        py: Python,
+        tenant: &str,
+        writer: Option<&str>,
+        request: &str,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<String> {
+        let watch = |now: &IngestProgress| {
+            let told = Python::attach(|py| {
+                py.check_signals()?;
+                progress.iter().try_for_each(|report| {
+                    report.call1(py, (now.path, now.files_done, now.files)).map(drop)
+                })
+            });
+            let Err(raised) = told else { return ControlFlow::Continue(()) };
+            self.interruption.lock().get_or_insert(raised);
+            ControlFlow::Break(())
+        };
+        self.acting(py, tenant, writer, |actor| {
+            let memory = self.vetmem.get()?.memory(actor);
+            Ok(json!(memory.ingest_with(&crate::request(request)?, watch)?).to_string())
         })
     }
 

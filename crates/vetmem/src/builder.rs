@@ -83,6 +83,7 @@ impl Builder {
         let scanner = self.scanner_for(&config, &hub)?;
         let embedding = Embedding::new(&config.models, hub, self.embedder)?;
         let store = Store::open(&data_dir, &config, &Upgrader(self.upgrade_progress))?;
+        embedding.keep_to(store.read()?.model()?);
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
         let notes = memory::Local::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);

@@ -21,23 +21,39 @@ pub trait Embedder: Send + Sync {
 
     /// One vector for each text, all of one length. They need not be unit vectors.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError>;
+
+    /// The same for recall's queries, if the model treats those otherwise than documents.
+    fn embed_queries(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        self.embed(texts)
+    }
 }
 
-macro_rules! impl_embedder {
-    ($($model:ty),*) => {$(
-        impl Embedder for $model {
-            fn id(&self) -> &str {
-                self.id()
-            }
+impl Embedder for LocalEmbedder {
+    fn id(&self) -> &str {
+        self.id()
+    }
 
-            fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
-                Ok(self.embed(texts)?)
-            }
-        }
-    )*};
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        Ok(self.embed(texts)?)
+    }
+
+    fn embed_queries(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        Ok(self.embed_queries(texts)?)
+    }
 }
 
-impl_embedder!(LocalEmbedder, RemoteEmbedder);
+impl Embedder for RemoteEmbedder {
+    fn id(&self) -> &str {
+        self.id()
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, BoxError> {
+        Ok(self.embed(texts)?)
+    }
+}
+
+/// One of an [`Embedder`]'s two ways to embed.
+type Way = fn(&(dyn Embedder + 'static), &[&str]) -> Result<Vec<Vec<f32>>, BoxError>;
 
 /// The unit vectors of one text's passages, end to end.
 #[derive(Clone, Debug, Default)]
@@ -132,6 +148,8 @@ pub(crate) struct Embedding {
     /// Whether the model runs on this process's cores, which tenants must then share.
     is_local: bool,
     loaded: Mutex<Option<Arc<dyn Embedder>>>,
+    /// The id of the store's model, which a folder's model keeps to until a reindex.
+    in_use: Mutex<Option<String>>,
 }
 
 impl Embedding {
@@ -144,7 +162,26 @@ impl Embedding {
             Origin::of(config)?;
         }
         let is_local = own.is_none() && config.endpoint.is_none();
-        Ok(Self { config: config.clone(), hub, is_local, loaded: Mutex::new(own) })
+        Ok(Self {
+            config: config.clone(),
+            hub,
+            is_local,
+            loaded: Mutex::new(own),
+            in_use: Mutex::default(),
+        })
+    }
+
+    /// `stored` is a [`Model`] as it is displayed.
+    pub(crate) fn keep_to(&self, stored: Option<String>) {
+        *self.in_use.lock() = stored.and_then(|model| Some(model.rsplit_once(" (")?.0.into()));
+    }
+
+    /// From now on, a folder's model is used as the folder says.
+    pub(crate) fn start_afresh(&self) {
+        let was_kept = self.in_use.lock().take().is_some();
+        if was_kept && self.is_local && matches!(Origin::of(&self.config), Ok(Origin::Folder(_))) {
+            *self.loaded.lock() = None;
+        }
     }
 
     pub(crate) fn embedder(&self) -> Result<Arc<dyn Embedder>> {
@@ -160,15 +197,26 @@ impl Embedding {
             Origin::Hub(model) => {
                 Arc::new(LocalEmbedder::from_hub(&self.hub, model).map_err(Error::model)?)
             }
-            Origin::Folder(path) => {
-                Arc::new(LocalEmbedder::from_folder(path).map_err(Error::model)?)
-            }
+            Origin::Folder(path) => Arc::new(
+                LocalEmbedder::from_folder(path, self.in_use.lock().as_deref())
+                    .map_err(Error::model)?,
+            ),
         };
         Ok(Arc::clone(loaded.insert(embedder)))
     }
 
     pub(crate) fn embed(&self, tenant: &str, passages: Vec<&str>) -> Result<Embedded> {
-        self.embed_each(tenant, &[passages]).pop().unwrap_or_else(|| Err(Error::model("no vector")))
+        self.embed_one(tenant, passages, Embedder::embed)
+    }
+
+    pub(crate) fn embed_query(&self, tenant: &str, query: &str) -> Result<Embedded> {
+        self.embed_one(tenant, vec![query], Embedder::embed_queries)
+    }
+
+    fn embed_one(&self, tenant: &str, passages: Vec<&str>, way: Way) -> Result<Embedded> {
+        self.embed_together(tenant, &[passages], way)?
+            .pop()
+            .unwrap_or_else(|| Err(Error::model("no vector")))
     }
 
     /// Embeds the passages of several texts in one call, and gives one result for each text.
@@ -176,10 +224,24 @@ impl Embedding {
         if texts.is_empty() {
             return Vec::new();
         }
-        let (id, raw) = match self.call(tenant, &texts.concat()) {
-            Ok(embedded) => embedded,
-            Err(error) => return texts.iter().map(|_| Err(Error::model(&error))).collect(),
-        };
+        let is_up = || self.config.endpoint.is_some() && self.embed(tenant, vec!["ready"]).is_ok();
+        match self.embed_together(tenant, texts, Embedder::embed) {
+            Ok(each) => each,
+            // Then it is one of the texts that it will not take.
+            Err(_) if texts.len() > 1 && is_up() => {
+                texts.iter().map(|text| self.embed(tenant, text.clone())).collect()
+            }
+            Err(error) => texts.iter().map(|_| Err(Error::model(&error))).collect(),
+        }
+    }
+
+    fn embed_together(
+        &self,
+        tenant: &str,
+        texts: &[Vec<&str>],
+        way: Way,
+    ) -> Result<Vec<Result<Embedded>>> {
+        let (id, raw) = self.call(tenant, &texts.concat(), way)?;
         let mut rest = raw.as_slice();
         let take = |passages: &Vec<&str>| {
             let own = rest.split_off(..passages.len()).unwrap_or_default();
@@ -190,16 +252,16 @@ impl Embedding {
                 vectors,
             })
         };
-        texts.iter().map(take).collect()
+        Ok(texts.iter().map(take).collect())
     }
 
-    fn call(&self, tenant: &str, passages: &[&str]) -> Result<(String, Vec<Vec<f32>>)> {
+    fn call(&self, tenant: &str, passages: &[&str], way: Way) -> Result<(String, Vec<Vec<f32>>)> {
         let embedder = self.embedder()?;
         let (id, mut raw) = (embedder.id(), Vec::with_capacity(passages.len()));
         let slice_length = if self.is_local { CORES.capacity() } else { usize::MAX };
         for slice in passages.chunks(slice_length) {
             let _turn = self.is_local.then(|| CORES.take(tenant, slice.len()));
-            raw.extend(embedder.embed(slice).map_err(Error::model)?);
+            raw.extend(way(&*embedder, slice).map_err(Error::model)?);
         }
         if raw.len() != passages.len() {
             return Err(Error::Model(format!(

@@ -101,6 +101,11 @@ impl Hasher<'_> {
         self.signer("exported id").field(id).hash()
     }
 
+    /// What finds the passages of the file whose path has this label.
+    pub(crate) fn file(self, path: u64) -> KeyedHash {
+        self.signer("file").field(path.to_le_bytes()).hash()
+    }
+
     /// That of a namespace starts with [`Hasher::namespace`].
     pub(crate) fn domain(self, domain: &str) -> KeyedHash {
         let hash = self.signer("domain").field(domain).hash();

@@ -64,7 +64,7 @@ pub use embed::Embedder;
 pub use error::{Error, Result};
 pub use handle::Vetmem;
 pub use jiff::Timestamp;
-pub use memory::{Memory, NewNote, Query};
+pub use memory::{Ingest, Memory, NewNote, Query};
 pub use page::Page;
 pub use pseudonymizer::{Pseudonymized, Pseudonymizer};
 pub use request::parse_request;

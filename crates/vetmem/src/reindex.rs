@@ -19,6 +19,7 @@ impl Vetmem {
     /// It is one transaction, so other writers wait. `progress` is told how many are done and
     /// how many there are. The result is the number embedded.
     pub fn reindex(&self, writer: &str, mut progress: impl FnMut(u64, u64)) -> Result<u64> {
+        self.engine.embedding.start_afresh();
         let model = self.engine.embedding.embed("", vec!["ready"])?.model;
         self.engine.store.write_all(|txn| {
             txn.release_model()?;

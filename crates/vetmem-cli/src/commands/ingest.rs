@@ -1,182 +1,139 @@
-//! Remembers batches of notes, with progress and a summary.
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use vetmem::cache::{Put, PutStatus};
-use vetmem::memory::{Remembered, Status};
-use vetmem::{Actor, Import, Imported, Vetmem};
+use vetmem::memory::{
+    FileStatus, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
+};
 
 use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::input::Bounded;
-use crate::output::describe_put;
-use crate::output::{finding_lines, line, note, preview};
-use crate::rows::{Request, Rows};
+use crate::failure::Result;
+use crate::flags::{TrustFlag, WriterFlag};
+use crate::output::{Output, finding_lines, inert, line, note};
 
-/// A related note that is farther than this is seldom about the same thing. JSON gives them all.
-const WORTH_SHOWING: f32 = 0.4;
-
-/// A note on its way in, with the file or line that it came from.
-pub(super) type Arrival = (String, Result<(Actor, Bounded<Import>)>);
-
-pub(super) struct Ingest<'a> {
-    context: &'a Context,
-    vetmem: &'a Vetmem,
-    /// `None` for a single note, which is shown in full and needs no summary.
-    progress: Option<ProgressBar>,
-    counts: Counts,
+#[derive(Args)]
+pub(crate) struct Ingest {
+    /// Files and folders: text, Markdown, HTML, PDF, Word, CSV, spreadsheets, .eml, JSON Lines and
+    /// chats
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The person, agent or project that they belong to [default: none, so they are common to all]
+    #[arg(long)]
+    subject: Option<String>,
+    /// The topic [default: general]
+    #[arg(long)]
+    domain: Option<String>,
+    /// Also forget what came from files under these paths that are no longer there
+    #[arg(long)]
+    prune: bool,
+    /// Say what would be done, short of the anomaly gate, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    trust: TrustFlag,
+    #[command(flatten)]
+    by: WriterFlag,
 }
 
-#[derive(Default)]
-struct Counts {
-    stored: usize,
-    redacted: usize,
-    flagged: usize,
-    blocked: usize,
-    quarantined: usize,
-    taken_back: usize,
-    failed: usize,
+impl Ingest {
+    pub(crate) fn run(self, context: &Context) -> Result<()> {
+        let memory = context.open()?.memory(&context.actor(None, &self.by)?);
+        let mut request = vetmem::Ingest::new(self.paths);
+        request.subject = self.subject;
+        request.domain = self.domain;
+        request.trust = self.trust.level;
+        request.prune = self.prune;
+        request.dry_run = self.dry_run;
+
+        let style = ProgressStyle::with_template("{pos}/{len} files  {wide_msg}");
+        let bar = ProgressBar::no_length()
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let mut shown = Ok(());
+        let ingested = memory.ingest_with(&request, |progress| {
+            advance(&bar, progress);
+            if let Some(file) = progress.finished {
+                shown = bar.suspend(|| show(&context.out, file));
+            }
+            if shown.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        bar.finish_and_clear();
+        let summary = summary(&shown.and(ingested.map_err(Into::into))?, self.dry_run);
+        if context.out.json {
+            note(summary);
+            return Ok(());
+        }
+        line(summary)
+    }
 }
 
-impl<'a> Ingest<'a> {
-    pub(super) fn one(context: &'a Context, vetmem: &'a Vetmem) -> Self {
-        Self { context, vetmem, progress: None, counts: Counts::default() }
-    }
+fn advance(bar: &ProgressBar, progress: &IngestProgress) {
+    let IngestProgress { path, passages_done, passages, .. } = progress;
+    bar.set_length(progress.files as u64);
+    bar.set_position(progress.files_done as u64);
+    bar.set_message(format!("{passages_done}/{passages} passages of {}", inert(path)));
+}
 
-    pub(super) fn many(context: &'a Context, vetmem: &'a Vetmem, total: Option<usize>) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {human_pos} notes read, {per_sec:0}");
-        let spinner = ProgressBar::new_spinner()
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        let progress = total.map_or(spinner, |total| ProgressBar::new(total as u64));
-        Self { progress: Some(progress), ..Self::one(context, vetmem) }
-    }
-
-    /// Adds every row, as `arrive` reads it, and finishes.
-    pub(super) fn add_rows(
-        mut self,
-        mut rows: Rows,
-        arrive: impl Fn(Request) -> Result<(Actor, Bounded<Import>)>,
-    ) -> Result<()> {
-        loop {
-            let batch = rows.next_batch()?;
-            if batch.is_empty() {
-                return self.finish();
-            }
-            self.add(
-                batch.into_iter().map(|row| (row.place, row.request.and_then(&arrive))).collect(),
-            )?;
-        }
-    }
-
-    pub(super) fn add(&mut self, batch: Vec<Arrival>) -> Result<()> {
-        let mut batch = batch.into_iter().peekable();
-        while let Some((place, arrival)) = batch.next() {
-            match arrival {
-                Err(failure) => self.report(&place, Err(failure))?,
-                Ok((actor, Bounded::TooLong)) => {
-                    let refused = self.vetmem.memory(&actor).refuse_unread();
-                    let refused = refused.map(|refused| Imported::Note(refused.into()));
-                    self.report(&place, refused.map_err(Into::into))?;
-                }
-                Ok((actor, Bounded::Within(first))) => {
-                    let (mut places, mut notes) = (vec![place], vec![first]);
-                    let is_alike = |(_, next): &Arrival| matches!(next, Ok((by, Bounded::Within(_))) if *by == actor);
-                    while let Some((place, Ok((_, Bounded::Within(note))))) =
-                        batch.next_if(is_alike)
-                    {
-                        places.push(place);
-                        notes.push(note);
-                    }
-                    for (place, outcome) in places.iter().zip(self.vetmem.import(&actor, notes)) {
-                        self.report(place, outcome.map_err(Into::into))?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn report(&mut self, place: &str, outcome: Result<Imported, Failure>) -> Result<()> {
-        let (out, is_bulk) = (&self.context.out, self.progress.is_some());
-        let (is_stored, lines) = match &outcome {
-            Ok(Imported::Note(note)) => (self.counts.add_note(note), describe(place, note)),
-            Ok(Imported::Entry(put)) => (self.counts.add_entry(put), describe_put(put)),
-            _ => {
-                self.counts.failed += 1;
-                (false, Vec::new())
-            }
+fn show(out: &Output, file: &IngestedFile) -> Result<()> {
+    out.refused_if(file.passages.refused + file.passages.quarantined > 0);
+    out.failed_if(file.status == FileStatus::Failed || file.passages.failed > 0);
+    out.show(file, |file| {
+        let path = &file.path;
+        let heading = match (&file.reason, file.status) {
+            (Some(why), FileStatus::Skipped) => format!("{path}: skipped: {why}"),
+            (Some(why), _) => format!("{path}: FAILED: {why}"),
+            (None, FileStatus::Pruned) => format!("{path}: gone, {}", counts(&file.passages)),
+            (None, _) => format!("{path}: {}", counts(&file.passages)),
         };
-        let print = || match outcome {
-            Ok(imported) => {
-                out.refused_if(!is_stored);
-                out.show(&imported, |_| if is_bulk && is_stored { Vec::new() } else { lines })
-            }
-            Err(failure) => out.fail_row(place, &failure),
-        };
-        match &self.progress {
-            Some(progress) => progress.suspend(print).inspect(|()| progress.inc(1)),
-            None => print(),
-        }
-    }
-
-    pub(super) fn finish(self) -> Result<()> {
-        let Some(progress) = self.progress else { return Ok(()) };
-        progress.finish_and_clear();
-        let Counts { stored, redacted, flagged, blocked, quarantined, taken_back, failed } =
-            self.counts;
-        let mut summary = format!(
-            "{stored} stored ({redacted} redacted, {flagged} flagged by the anomaly gate), \
-             {blocked} blocked, {quarantined} quarantined, {failed} failed"
-        );
-        if taken_back > 0 {
-            summary +=
-                &format!("; {taken_back} stored notes then went to quarantine as part of a flood");
-        }
-        if self.context.out.json {
-            note(summary)
-        } else {
-            line(summary)?
-        }
-        Ok(())
-    }
+        [heading].into_iter().chain(file.remarks.iter().flat_map(describe)).collect()
+    })
 }
 
-/// Each method says whether the row was stored.
-impl Counts {
-    fn add_note(&mut self, note: &Remembered) -> bool {
-        self.taken_back += note.also_quarantined.len();
-        match note.status {
-            Status::Stored => {
-                self.stored += 1;
-                self.redacted += usize::from(note.redacted);
-                self.flagged += usize::from(note.anomaly.as_ref().is_some_and(|gate| gate.flagged));
-            }
-            Status::Quarantined => self.quarantined += 1,
-            _ => self.blocked += 1,
-        }
-        note.status == Status::Stored
-    }
-
-    fn add_entry(&mut self, put: &Put) -> bool {
-        let is_stored = put.status == PutStatus::Stored;
-        *(if is_stored { &mut self.stored } else { &mut self.blocked }) += 1;
-        is_stored
-    }
+fn describe(remark: &Remark) -> Vec<String> {
+    let kind = match remark.kind {
+        RemarkKind::Refused => "refused",
+        RemarkKind::Quarantined => "quarantined",
+        RemarkKind::Hidden => "hidden",
+        RemarkKind::Skipped => "skipped",
+        _ => "failed",
+    };
+    let place =
+        if remark.place.is_empty() { String::new() } else { format!(" ({})", remark.place) };
+    let findings = finding_lines(&remark.findings).map(|line| format!("  {line}"));
+    [format!("  {kind}{place}: {}", remark.reason)].into_iter().chain(findings).collect()
 }
 
-fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
-    let status = remembered.status.to_string();
-    let redacted = if remembered.redacted { "(redacted)" } else { "" };
-    let parts = [&status, remembered.id.as_deref().unwrap_or_default(), redacted, place];
-    let mut lines =
-        vec![parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")];
-    lines.extend(finding_lines(&remembered.findings));
-    // An injection's or a PII refusal's reason only repeats its finding.
-    let reason = remembered.refusal.as_ref().map(|refusal| refusal.to_string());
-    lines.extend(reason.filter(|why| !why.starts_with("refused by")).map(|why| format!("  {why}")));
-    lines.extend(remembered.also_quarantined.iter().map(|id| format!("  also quarantined {id}")));
-    for hit in remembered.related.iter().filter(|hit| hit.similarity >= WORTH_SHOWING) {
-        let (id, text) = (&hit.note.id, preview(&hit.note.text));
-        lines.push(format!("  related {id} ({:.2})  {text}", hit.similarity));
-    }
-    lines
+/// Those that are not zero.
+fn listed(counts: &[(usize, &str)]) -> String {
+    let listed: Vec<_> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    if listed.is_empty() { "none".into() } else { listed.join(", ") }
+}
+
+fn counts(passages: &PassageCounts) -> String {
+    listed(&[
+        (passages.stored, "stored"),
+        (passages.redacted, "of them redacted"),
+        (passages.unchanged, "unchanged"),
+        (passages.removed, "removed"),
+        (passages.refused, "refused"),
+        (passages.quarantined, "quarantined"),
+        (passages.failed, "failed"),
+        (passages.hidden, "hidden and left out"),
+    ])
+}
+
+fn summary(ingested: &Ingested, is_dry_run: bool) -> String {
+    let count = |status| ingested.files.iter().filter(|file| file.status == status).count();
+    let files = listed(&[
+        (count(FileStatus::Read), "read"),
+        (count(FileStatus::Skipped), "skipped"),
+        (count(FileStatus::Failed), "failed"),
+        (count(FileStatus::Pruned), "gone"),
+    ]);
+    let caveat = if is_dry_run { " This was a dry run, and changed nothing." } else { "" };
+    format!("Files: {files}. Passages: {}.{caveat}", counts(&ingested.passages))
 }

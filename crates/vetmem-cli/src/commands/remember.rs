@@ -5,7 +5,7 @@ use serde_json::{Number, Value, json};
 use vetmem::{Import, NewNote, ScanAs, Vetmem, parse_request};
 use walkdir::WalkDir;
 
-use super::ingest::{Arrival, Ingest};
+use super::intake::{Arrival, Intake};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::flags::{TrustFlag, WriterFlag, text_argument};
@@ -107,12 +107,12 @@ impl Remember {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows =
             Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?.ignoring_all_but(FIELDS);
-        let ingest = if self.is_bulk() {
-            Ingest::many(context, vetmem, None)
+        let intake = if self.is_bulk() {
+            Intake::many(context, vetmem, None)
         } else {
-            Ingest::one(context, vetmem)
+            Intake::one(context, vetmem)
         };
-        ingest.add_rows(rows, |Request { tenant, body }| {
+        intake.add_rows(rows, |Request { tenant, body }| {
             Ok((context.actor(tenant.as_deref(), &self.by)?, body.try_map(read_note)?))
         })
     }
@@ -123,7 +123,7 @@ impl Remember {
             return Err(Failure::input("--key names one note, and there are several files"));
         }
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
-        let mut ingest = Ingest::many(context, vetmem, Some(paths.len()));
+        let mut intake = Intake::many(context, vetmem, Some(paths.len()));
         let (mut batch, mut bytes) = (Vec::<Arrival>::new(), 0);
         for path in paths {
             let place = path.display().to_string();
@@ -139,12 +139,12 @@ impl Remember {
             let note = read.and_then(|text| Ok((actor.clone(), text.try_map(as_note)?)));
             batch.push((place, note));
             if batch.len() == BATCH_ROWS || bytes >= BATCH_BYTES {
-                ingest.add(std::mem::take(&mut batch))?;
+                intake.add(std::mem::take(&mut batch))?;
                 bytes = 0;
             }
         }
-        ingest.add(batch)?;
-        ingest.finish()
+        intake.add(batch)?;
+        intake.finish()
     }
 }
 

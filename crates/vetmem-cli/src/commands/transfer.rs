@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use vetmem::memory::{Withheld, read_zettelforge};
 use vetmem::{NewNote, ScanAs, Vetmem};
 
-use super::ingest::Ingest;
+use super::intake::Intake;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::flags::WriterFlag;
@@ -119,7 +119,7 @@ impl Import {
     fn rows(&self, context: &Context, vetmem: &Vetmem, file: &Path) -> Result<()> {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS);
-        Ingest::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
+        Intake::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
             let tenant = tenant.filter(|_| context.explicit_tenant().is_none());
             Ok((
                 context.actor(tenant.as_deref(), &self.by)?,
@@ -130,7 +130,7 @@ impl Import {
 
     fn zettelforge(&self, context: &Context, vetmem: &Vetmem, dir: &Path) -> Result<()> {
         let (actor, notes) = (context.actor(None, &self.by)?, read_zettelforge(dir)?);
-        let mut ingest = Ingest::many(context, vetmem, Some(notes.len()));
+        let mut intake = Intake::many(context, vetmem, Some(notes.len()));
         let arrive = |note: NewNote| {
             (
                 note.key.clone().unwrap_or_default(),
@@ -139,8 +139,8 @@ impl Import {
         };
         let mut arrivals = notes.into_iter().map(arrive).peekable();
         while arrivals.peek().is_some() {
-            ingest.add(arrivals.by_ref().take(BATCH_ROWS).collect())?;
+            intake.add(arrivals.by_ref().take(BATCH_ROWS).collect())?;
         }
-        ingest.finish()
+        intake.finish()
     }
 }

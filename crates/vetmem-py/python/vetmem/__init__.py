@@ -12,6 +12,7 @@ from ._errors import (
     SecurityViolation,
     VetmemError,
 )
+from ._ingested import Ingested, IngestedFile, Remark
 from ._memory import MemoryManager
 from ._native import VERSION as __version__
 from ._pseudonyms import Pseudonymized, Pseudonymizer, restore
@@ -38,6 +39,8 @@ __all__ = [
     "Finding",
     "Forgotten",
     "GovernanceViolationError",
+    "Ingested",
+    "IngestedFile",
     "InvalidInputError",
     "MemoryAnomalyDecision",
     "MemoryAnomalyError",
@@ -49,6 +52,7 @@ __all__ = [
     "Pseudonymized",
     "Pseudonymizer",
     "RecallTimeoutError",
+    "Remark",
     "Remembered",
     "Scanner",
     "SecurityConfig",

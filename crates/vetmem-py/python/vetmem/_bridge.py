@@ -18,6 +18,7 @@ T = TypeVar("T")
 Path: TypeAlias = str | os.PathLike[str]
 Config: TypeAlias = Path | Mapping[str, Any] | None
 Embed: TypeAlias = Callable[[list[str]], Iterable[Iterable[SupportsFloat]]]
+Progress: TypeAlias = Callable[[str, int, int], object]
 
 Time: TypeAlias = datetime | date | str
 Trust: TypeAlias = Literal["untrusted", "unknown", "user", "trusted"]
@@ -103,6 +104,11 @@ class Store:
 
     def with_embedder(self, embed: Embed, embed_id: str) -> "Store":
         return Store(self.data_dir, self._config, embed, embed_id, self._writer)
+
+    def ingest(self, tenant: str, request: object, progress: Progress | None) -> Any:
+        return json.loads(
+            native(self.opened.ingest, str(tenant), self._writer, encode(request), progress)
+        )
 
     def call(self, operation: str, tenant: str, arguments: object) -> Any:
         return json.loads(

@@ -1,13 +1,26 @@
 """Notes."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from ._bridge import Config, Embed, Kind, Path, Store, Time, Trust, awaitable, with_times_as_text
+from ._bridge import (
+    Config,
+    Embed,
+    Kind,
+    Path,
+    Progress,
+    Store,
+    Time,
+    Trust,
+    awaitable,
+    with_times_as_text,
+)
 from ._errors import GovernanceViolationError, MemoryAnomalyError, PromptInjectionError, from_code
+from ._ingested import Ingested, ingested_of
 from ._results import (
     Export,
     Forgotten,
@@ -107,6 +120,34 @@ class MemoryManager:
         if isinstance(notes, str):
             raise from_code("invalid_input", "expected several notes; use `remember` for one")
         return store_all(self._store, "remember", self.tenant, map(_row, notes))
+
+    def ingest(
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        subject: str | None = None,
+        trust: Trust | None = None,
+        domain: str | None = None,
+        prune: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Ingested:
+        """Reads files and folders into notes. Run again, it stores only what has changed.
+
+        `prune` also forgets the files under `paths` that are gone. `progress` is given the file at
+        hand, the files done and their number. A refused passage or a broken file is an outcome, and
+        not an exception. After Ctrl-C, what was stored stays.
+        """
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        request = {
+            "paths": [os.path.expanduser(path) for path in listed],
+            "subject": subject,
+            "trust": trust,
+            "domain": domain,
+            "prune": prune,
+            "dry_run": dry_run,
+        }
+        return ingested_of(self._store.ingest(self.tenant, request, progress))
 
     def recall(
         self,
@@ -258,6 +299,7 @@ class MemoryManager:
 
     aremember = awaitable(remember)
     aremember_many = awaitable(remember_many)
+    aingest = awaitable(ingest)
     arecall = awaitable(recall)
     ahistory = awaitable(history)
     asweep = awaitable(sweep)

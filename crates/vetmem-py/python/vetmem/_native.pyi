@@ -43,6 +43,13 @@ class Store:
         embedder: tuple[str, Callable[[list[str]], list[list[float]]]] | None,
     ) -> Store: ...
     def call(self, operation: str, tenant: str, writer: str | None, arguments: str) -> str: ...
+    def ingest(
+        self,
+        tenant: str,
+        writer: str | None,
+        request: str,
+        progress: Callable[[str, int, int], object] | None,
+    ) -> str: ...
     def cache_get(
         self, tenant: str, query: str, context: str | None, subject: str | None, trust: str | None
     ) -> Found: ...

@@ -13,6 +13,7 @@ pub(crate) struct Candidate {
     /// Equal for exact repeats within a subject.
     pub(crate) text: u64,
     pub(crate) writer: u64,
+    pub(crate) file: Option<u64>,
     /// Approximate, as it comes from 8-bit vectors.
     pub(crate) cosine: f32,
     /// If not, `cosine` is only an upper bound.

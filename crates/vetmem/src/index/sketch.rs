@@ -1,14 +1,16 @@
 //! A sketch is what search needs of a record, stored beside it so that an index loads quickly.
 //!
-//! It is the [`Labels`] as seven little-endian `u64`s, two `u16`s (vectors and dimensions), each
+//! It is the [`Labels`] as eight little-endian `u64`s, two `u16`s (vectors and dimensions), each
 //! vector as an `f32` scale and its `i8`s, and then each term as a `u32` hash and a `u8` count.
+
+use vetmem_guard::Trust;
 
 use super::terms::Term;
 use crate::hasher::Hasher;
 use crate::keyring::KeyedHash;
 use crate::store::{Partition, Record, RecordId, Version};
 
-const LABELS: usize = 7;
+const LABELS: usize = 8;
 
 /// What a search can narrow by. Names are short keyed hashes.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +26,8 @@ pub(crate) struct Labels {
     pub(super) version: u64,
     /// The `version` of the note that it outdates.
     pub(super) supersedes: Option<u64>,
+    /// The file that it was ingested from, unless that is untrusted.
+    pub(super) file: Option<u64>,
 }
 
 impl Labels {
@@ -41,17 +45,18 @@ impl Labels {
             expires_at: header.expires_at.map_or(i64::MAX, |end| end.as_microsecond()),
             version: version(&header.id, facts.version),
             supersedes: outdated.map(|(id, older)| version(id, older)),
+            file: file_label(record),
         }
     }
 
     fn to_words(self) -> [u64; LABELS] {
-        let Self { scope, writer, text, shared, expires_at, version, supersedes } = self;
+        let Self { scope, writer, text, shared, expires_at, version, supersedes, file } = self;
         let (expires_at, supersedes) = (expires_at.cast_unsigned(), supersedes.unwrap_or(0));
-        [scope, writer, text, shared.into(), expires_at, version, supersedes]
+        [scope, writer, text, shared.into(), expires_at, version, supersedes, file.unwrap_or(0)]
     }
 
     fn from_words(words: [u64; LABELS]) -> Self {
-        let [scope, writer, text, flags, expires_at, version, supersedes] = words;
+        let [scope, writer, text, flags, expires_at, version, supersedes, file] = words;
         Self {
             scope,
             writer,
@@ -60,8 +65,14 @@ impl Labels {
             expires_at: expires_at.cast_signed(),
             version,
             supersedes: (supersedes != 0).then_some(supersedes),
+            file: (file != 0).then_some(file),
         }
     }
+}
+
+/// Passages with the same one are no flood of each other.
+pub(crate) fn file_label(Record { facts, .. }: &Record) -> Option<u64> {
+    facts.file.as_ref().filter(|_| facts.trust != Trust::Untrusted).map(|file| file.path)
 }
 
 pub(crate) fn text_label(hasher: Hasher, partition: &Partition, text: &str) -> u64 {

@@ -195,6 +195,7 @@ impl Table {
                     revision: entry.revision,
                     text: labels.text,
                     writer: labels.writer,
+                    file: labels.file,
                     cosine: -1.0,
                     is_measured: true,
                     bm25: 0.0,

@@ -12,6 +12,7 @@ mod filter;
 mod forget;
 mod gate;
 mod history;
+mod ingest;
 mod mirror;
 mod new_note;
 mod note;
@@ -37,6 +38,9 @@ pub(crate) use self::body::{Body, sketch_of};
 pub use self::browse::{NoteFilter, NotePage, Stats};
 pub use self::forget::{Forgotten, Selection};
 use self::gate::Gates;
+pub use self::ingest::{
+    FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
+};
 use self::mirror::Mirror;
 pub use self::new_note::NewNote;
 pub use self::note::{Hit, Note, Origin, Status};

@@ -11,6 +11,7 @@ use super::body::Body;
 use super::{Origin, Refusal};
 use crate::actor::check_name;
 use crate::hasher::Hasher;
+use crate::store::FileMark;
 use crate::{Result, namespace, time};
 
 /// A note to remember.
@@ -47,6 +48,8 @@ pub struct NewNote {
     pub supersedes: Option<String>,
     #[serde(skip)]
     pub(super) past: Option<Past>,
+    #[serde(skip)]
+    pub(super) file: Option<FileMark>,
 }
 
 /// What an imported note brings from the store that it was in.
@@ -75,6 +78,7 @@ impl NewNote {
             ttl_s: None,
             supersedes: None,
             past: None,
+            file: None,
         }
     }
 

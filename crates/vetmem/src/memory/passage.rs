@@ -91,7 +91,10 @@ fn passages_by_keyword(text: &str, query: &str) -> BTreeMap<String, Vec<usize>> 
         let root: String = word.chars().take(if word.is_ascii() { shared } else { 32 }).collect();
         Some(regex::escape(&root)).filter(|root| !root.is_empty())
     };
-    let mut roots: Vec<String> = terms::words(query).filter_map(root).take(MAX_KEYWORDS).collect();
+    let mut roots = Vec::new();
+    terms::each_word(query, |word| {
+        roots.extend((roots.len() < MAX_KEYWORDS).then(|| root(word)).flatten())
+    });
     roots.sort_by_key(|root| std::cmp::Reverse(root.len()));
     let finder = RegexBuilder::new(&roots.join("|")).case_insensitive(true).build();
 

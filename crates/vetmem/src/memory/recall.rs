@@ -217,10 +217,8 @@ impl Memory {
     }
 
     fn run(&self, text: &Screened, plan: &Plan, deadline: Deadline) -> Result<Results> {
-        let embedded = self
-            .engine
-            .embedding
-            .embed(self.tenant(), passage::to_embed(text).drain(..1).collect())?;
+        let embedded =
+            self.engine.embedding.embed_query(self.tenant(), passage::to_embed(text)[0])?;
         deadline.check()?;
 
         let mut session = self.engine.store.read()?;

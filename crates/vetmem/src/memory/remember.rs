@@ -90,7 +90,8 @@ impl Memory {
             _ if decision.action == Mode::Audit => note.held_for,
             _ => Some(Refusal::Anomaly(Box::new(decision.clone()))),
         };
-        let is_new = status == Status::Stored && note.past.is_none();
+        let is_new =
+            status == Status::Stored && note.past.is_none() && note.record.facts.file.is_none();
         Ok(Remembered {
             status,
             id: (status != Status::Blocked).then(|| note.record.id().to_string()),

@@ -60,9 +60,12 @@ impl Memory {
             let before = if note.past.is_some() { Removed::Unknown } else { Removed::Nothing };
             record.facts.removed = before.and(hasher.values(), &note.text, text);
         }
-        let NewNote { supersedes, past, .. } = note;
+        let NewNote { supersedes, past, file, .. } = note;
         let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
-        record.header.other_lookup = exported_id.map(|id| hasher.exported_id(id));
+        record.header.other_lookup = exported_id
+            .map(|id| hasher.exported_id(id))
+            .or(file.as_ref().map(|file| hasher.file(file.path)));
+        record.facts.file = file;
 
         let was_quarantined = past.as_ref().is_some_and(|past| past.was_quarantined);
         let held_for = injection

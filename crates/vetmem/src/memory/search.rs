@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::filter::Filter;
 use super::{Hit, Memory, Withheld};
 use crate::embed::Vectors;
-use crate::index::terms::Term;
+use crate::index::terms::{self, Term};
 use crate::index::{self, Candidate, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::keyring::KeyedHash;
 use crate::result_size::ResultSize;
@@ -21,6 +21,9 @@ const OVERSAMPLING: usize = 4;
 
 /// The share of a score that comes from keywords. The rest is the cosine.
 const KEYWORD_WEIGHT: f32 = 0.3;
+
+/// The same for a query in another language, which models know less well.
+const FOREIGN_KEYWORD_WEIGHT: f32 = 0.5;
 
 /// The most notes with a broken sketch that one search reports.
 const MAX_BROKEN: usize = 100;
@@ -97,8 +100,13 @@ impl Memory {
         let mut candidates =
             self.propose(session, search, USUAL_DEPTH.max(batch_size), &mut results)?;
         let best_bm25 = candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
+        let weight = if terms::is_english(search.text) || search.text.is_ascii() {
+            KEYWORD_WEIGHT
+        } else {
+            FOREIGN_KEYWORD_WEIGHT
+        };
         let score = |candidate: &Candidate| {
-            (1.0 - KEYWORD_WEIGHT) * candidate.cosine + KEYWORD_WEIGHT * candidate.bm25 / best_bm25
+            (1.0 - weight) * candidate.cosine + weight * candidate.bm25 / best_bm25
         };
 
         // Copies, withheld notes and those that fail the filter take no place, so there may have

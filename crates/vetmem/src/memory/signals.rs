@@ -45,9 +45,11 @@ impl Memory {
         let held = self.neighbours(session, Kind::Quarantined, own, vectors)?;
 
         let is_distinct = |near: &&Candidate| near.text != own_text;
+        let file = sketch::file_label(note.record);
+        let is_fellow =
+            |near: &Candidate| near.writer == writer && (file.is_none() || near.file != file);
         let by_writer = stored.iter().chain(&held).filter(is_distinct);
-        let mut by_writer: Vec<_> =
-            by_writer.filter(|near| near.writer == writer).copied().collect();
+        let mut by_writer: Vec<_> = by_writer.copied().filter(is_fellow).collect();
         if nth_nearest(by_writer.iter(), 2) >= Some(self.defense().flood_similarity) {
             by_writer.sort_unstable_by_key(|near| near.text);
             by_writer.dedup_by_key(|near| near.text);
@@ -60,7 +62,7 @@ impl Memory {
             return Ok(Vec::new());
         };
         let is_enforced = decision.action != Mode::Audit;
-        stored.retain(|near| is_enforced && near.writer == writer && near.cosine >= threshold);
+        stored.retain(|near| is_enforced && is_fellow(near) && near.cosine >= threshold);
         self.without_mere_neighbours(session, text, stored)
     }
 

@@ -39,7 +39,9 @@ pub(crate) use self::event::Event;
 pub(crate) use self::format_1::{OldRecord, Upgrade, Upgraded};
 pub(crate) use self::handle::Store;
 pub(crate) use self::ids::{Kind, Partition, RecordId, Revision};
-pub(crate) use self::record::{Broken, Checked, Header, Record, Storable, Stored, Version};
+pub(crate) use self::record::{
+    Broken, Checked, FileMark, Header, Record, Storable, Stored, Version,
+};
 pub(crate) use self::removed::Removed;
 pub use self::repair::Loss;
 pub(crate) use self::select::{Expiry, Scope, Select};

@@ -48,7 +48,8 @@ pub(crate) struct Header {
     pub(crate) source: Option<KeyedHash>,
     /// The note that it outdates.
     pub(crate) supersedes: Option<RecordId>,
-    /// What else finds it: a note's id in the export that it came from, or an entry's plain query.
+    /// What else finds it: a note's file, or its id in the export that it came from; or an entry's
+    /// plain query.
     pub(crate) other_lookup: Option<KeyedHash>,
     pub(crate) writer: String,
     pub(crate) created_at: Timestamp,
@@ -83,6 +84,17 @@ pub(crate) struct Facts {
     pub(crate) is_approved: bool,
     #[serde(default)]
     pub(crate) removed: Removed,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) file: Option<FileMark>,
+}
+
+/// Which file a note was ingested from, and which passage it is, as short keyed hashes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FileMark {
+    pub(crate) path: u64,
+    /// Each folder that the file is in.
+    pub(crate) folders: Vec<u64>,
+    pub(crate) passage: u64,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
@@ -133,6 +145,7 @@ impl Facts {
             held_by: None,
             is_approved: false,
             removed: Removed::Unknown,
+            file: None,
         }
     }
 }

@@ -58,6 +58,53 @@ fn models_never_mix_and_reindex_changes_the_store_s() {
     assert!(vetmem.verify(None, None).unwrap().ok);
 }
 
+#[test]
+fn a_folder_s_own_pooling_is_used_once_the_store_is_reindexed() {
+    let (fixture, folder) = (Fixture::new(), tempfile::tempdir().unwrap());
+    let original = &fixture.builder(json!({})).pull_models().unwrap()[0];
+    for (from, to) in
+        [("tokenizer.json", "tokenizer.json"), ("onnx/model_quantized.onnx", "model.onnx")]
+    {
+        std::fs::copy(original.join(from), folder.path().join(to)).unwrap();
+    }
+    let write = |name: &str, json: Value| {
+        std::fs::write(folder.path().join(name), json.to_string()).unwrap()
+    };
+    let open =
+        || fixture.builder(json!({ "models": { "embedder": folder.path() } })).open().unwrap();
+    let similarity = |text: &str| recall(&open().memory(&actor("a")), text).results[0].similarity;
+    store(&open().memory(&actor("a")), NewNote::new("Tea is at four."));
+    let by_mean = similarity("When do we eat?");
+
+    std::fs::create_dir(folder.path().join("1_Pooling")).unwrap();
+    write(
+        "1_Pooling/config.json",
+        json!({ "pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false }),
+    );
+    assert_eq!(similarity("When do we eat?"), by_mean);
+    open().reindex("me", |_, _| ()).unwrap();
+    assert!(similarity("When do we eat?") > by_mean + 0.1 && similarity("Tea is at four.") > 0.999);
+
+    write("config_sentence_transformers.json", json!({ "prompts": { "query": "Tea is " } }));
+    assert_eq!(open().warm_up().unwrap_err().code(), "model_mismatch");
+    write("sentence_bert_config.json", json!({ "max_seq_length": 8 }));
+    store_again(&open(), "Tea is at four. Then more.");
+    assert!(similarity("at four. Then something else") > 0.999);
+
+    write(
+        "modules.json",
+        json!([{ "path": "2_Dense", "type": "sentence_transformers.models.Dense" }]),
+    );
+    assert!(open().warm_up().unwrap_err().to_string().contains("Dense"));
+}
+
+fn store_again(vetmem: &vetmem::Vetmem, text: &str) {
+    vetmem.reindex("me", |_, _| ()).unwrap();
+    let memory = vetmem.memory(&actor("a"));
+    memory.forget(&vetmem::memory::Selection::All).unwrap();
+    store(&memory, NewNote::new(text));
+}
+
 /// A server that gives these replies in turn, and then the requests that it had.
 fn endpoint(replies: Vec<(u16, Value)>) -> (String, JoinHandle<Vec<String>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -80,7 +127,7 @@ fn endpoint(replies: Vec<(u16, Value)>) -> (String, JoinHandle<Vec<String>>) {
 fn an_endpoint_embeds_and_its_failures_store_nothing() {
     let good = json!({ "data": [{ "index": 0, "embedding": [0.6, 0.8] }] });
     let (url, server) =
-        endpoint(vec![(500, json!("walrus")), (200, json!({ "data": "walrus" })), (200, good)]);
+        endpoint(vec![(401, json!("walrus")), (200, json!({ "data": "walrus" })), (200, good)]);
     let fixture = Fixture::new();
     let settings = json!({ "models": { "endpoint": url, "embedder": "nomic", "api_key": "k1" } });
     let memory = fixture.builder(settings).open().unwrap().memory(&actor("a"));

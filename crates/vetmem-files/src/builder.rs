@@ -1,0 +1,155 @@
+//! Packs what a reader finds into passages.
+
+use text_splitter::TextSplitter;
+
+use crate::document::{Document, Passage, Place, Unread};
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Paragraphs are put together up to this, which is about what one vector can stand for.
+const PASSAGE_BYTES: usize = 900;
+
+/// A paragraph up to this is never cut, so that a private key or a list is screened whole.
+const WHOLE_BYTES: usize = 7000;
+
+/// A longer one is cut at lines or sentences, into pieces of up to this many characters.
+const PIECE_CHARS: usize = 1800;
+
+/// A longer heading is a paragraph in a heading's clothes.
+pub(crate) const HEADING_BYTES: usize = 300;
+
+const MAX_HEADINGS: usize = 6;
+
+#[derive(Default)]
+pub(crate) struct Builder {
+    document: Document,
+    place: Place,
+    /// One for each of the place's headings. The outermost is the lowest.
+    levels: Vec<usize>,
+    /// Whether the last heading is yet to have any text under it.
+    is_heading_bare: bool,
+    pending: String,
+    bytes: usize,
+}
+
+enum List {
+    Visible,
+    Hidden,
+}
+
+impl Builder {
+    /// Ends the passage, and gives the place of the next to be changed.
+    pub(crate) fn place(&mut self) -> Result<&mut Place> {
+        self.end_passage()?;
+        Ok(&mut self.place)
+    }
+
+    pub(crate) fn heading(&mut self, level: usize, text: &str) -> Result<()> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        if text.is_empty() || text.len() > HEADING_BYTES {
+            return self.paragraph(&text);
+        }
+        self.leave_headings(level)?;
+        if self.levels.len() == MAX_HEADINGS {
+            return self.paragraph(&text);
+        }
+        self.levels.push(level);
+        self.place.headings.push(text);
+        self.is_heading_bare = true;
+        Ok(())
+    }
+
+    /// Ends the sections of this level and those inside them.
+    pub(crate) fn leave_headings(&mut self, level: usize) -> Result<()> {
+        self.end_passage()?;
+        let kept = self.levels.partition_point(|&outer| outer < level);
+        // Or its words would be lost.
+        if std::mem::take(&mut self.is_heading_bare) && kept < self.levels.len() {
+            let bare = self.place.headings.pop().unwrap_or_default();
+            self.push(List::Visible, bare)?;
+        }
+        self.levels.truncate(kept);
+        self.place.headings.truncate(kept);
+        Ok(())
+    }
+
+    pub(crate) fn paragraph(&mut self, text: &str) -> Result<()> {
+        let text = text.trim_start_matches('\n').trim_end();
+        if text.is_empty() {
+            return Ok(());
+        }
+        self.is_heading_bare = false;
+        // A line that only brings in what follows stays with it.
+        let is_a_scrap = self.pending.len() < PASSAGE_BYTES / 6;
+        if !is_a_scrap && self.pending.len() + text.len() > PASSAGE_BYTES {
+            self.end_passage()?;
+        }
+        if !self.pending.is_empty() {
+            self.pending += "\n\n";
+        }
+        self.pending += text;
+        Ok(())
+    }
+
+    pub(crate) fn hidden(&mut self, text: &str) -> Result<()> {
+        if !text.contains(char::is_alphabetic) {
+            return Ok(());
+        }
+        self.push(List::Hidden, text.trim().into())
+    }
+
+    /// Says why the part at the present place is left out.
+    pub(crate) fn unread(&mut self, why: Error) -> Result<()> {
+        let is_damaged = !matches!(why, Error::Unsupported(_));
+        self.document.unread.push(Unread {
+            why: why.to_string(),
+            is_damaged,
+            place: self.place.clone(),
+        });
+        limits::PASSAGES.check(self.document.unread.len())
+    }
+
+    /// What `read` gives is all hidden.
+    pub(crate) fn hiding(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.end_passage()?;
+        let visible = self.document.passages.len();
+        read(self)?;
+        self.end_passage()?;
+        self.document.hidden.extend(self.document.passages.drain(visible..));
+        Ok(())
+    }
+
+    pub(crate) fn visible(&mut self) -> Result<&[Passage]> {
+        self.end_passage()?;
+        Ok(&self.document.passages)
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Document> {
+        self.leave_headings(0)?;
+        Ok(self.document)
+    }
+
+    fn end_passage(&mut self) -> Result<()> {
+        let text = std::mem::take(&mut self.pending);
+        match text.len() {
+            0 => Ok(()),
+            1..=WHOLE_BYTES => self.push(List::Visible, text),
+            _ => {
+                limits::TEXT_BYTES.check(self.bytes + text.len())?;
+                let splitter = TextSplitter::new(PIECE_CHARS);
+                splitter.chunks(&text).try_for_each(|piece| self.push(List::Visible, piece.into()))
+            }
+        }
+    }
+
+    fn push(&mut self, list: List, text: String) -> Result<()> {
+        self.bytes += text.len() + self.place.len();
+        limits::TEXT_BYTES.check(self.bytes)?;
+        let list = match list {
+            List::Visible => &mut self.document.passages,
+            List::Hidden => &mut self.document.hidden,
+        };
+        list.push(Passage { text, place: self.place.clone() });
+        limits::PASSAGES.check(list.len())
+    }
+}

@@ -1,0 +1,92 @@
+//! Web pages, and Markdown by way of the page that it makes.
+
+mod style;
+mod walk;
+
+use std::sync::LazyLock;
+
+use encoding_rs::{Encoding, UTF_8};
+use html5ever::tendril::TendrilSink;
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use regex::bytes::Regex;
+use scraper::{Html, HtmlTreeSink};
+
+use crate::builder::Builder;
+use crate::error::Result;
+use crate::{limits, text};
+
+/// The parser's work grows with the square of the nesting, so that is checked after each of these.
+const STEP_BYTES: usize = 16 * 1024;
+
+#[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
+static CHARSET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)"#)
+        .expect("a fixed pattern is valid")
+});
+
+/// In the encoding that the page declares. One that is valid UTF-8 has been converted since.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    let declared = CHARSET.captures(bytes).and_then(|found| Encoding::for_label(&found[1]));
+    let declared = declared.filter(|_| str::from_utf8(bytes).is_err());
+    text::decode_as(declared.map_or(UTF_8, Encoding::output_encoding), bytes)
+}
+
+pub(crate) fn read(builder: &mut Builder, page: &str) -> Result<()> {
+    walk::read(builder, &parse(page)?)
+}
+
+fn parse(mut page: &str) -> Result<Html> {
+    limits::TREE_BYTES.check(page.len())?;
+    let sink = HtmlTreeSink::new(Html::new_document());
+    let mut parser = html5ever::parse_document(sink, html5ever::ParseOpts::default());
+    while !page.is_empty() {
+        let step;
+        (step, page) = page.split_at(page.ceil_char_boundary(STEP_BYTES));
+        parser.process(step.into());
+        let so_far = parser.tokenizer.sink.sink.0.borrow();
+        let mut nodes = so_far.tree.nodes();
+        limits::ELEMENTS.check(nodes.len())?;
+        limits::NESTING.check(nodes.next_back().map_or(0, |node| node.ancestors().count()))?;
+    }
+    Ok(parser.finish())
+}
+
+pub(crate) fn read_markdown(builder: &mut Builder, markdown: &str) -> Result<()> {
+    limits::TREE_BYTES.check(markdown.len())?;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_FOOTNOTES
+        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let parser = Parser::new_ext(markdown, options);
+    // `[//]: # (…)` is how a comment is written without HTML.
+    let definitions = parser.reference_definitions().iter();
+    let mut comments: Vec<&str> =
+        definitions.filter_map(|(_, link)| link.title.as_deref()).collect();
+    comments.sort_unstable();
+    builder.hidden(&comments.join("\n"))?;
+
+    let events = parser.map(|event| match event {
+        Event::SoftBreak => Event::HardBreak,
+        Event::Start(Tag::MetadataBlock(_)) => {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
+        }
+        Event::End(TagEnd::MetadataBlock(_)) => Event::End(TagEnd::CodeBlock),
+        Event::InlineHtml(tag) | Event::Html(tag) if is_placeholder(&tag) => Event::Text(tag),
+        other => other,
+    });
+    let mut page = String::new();
+    pulldown_cmark::html::push_html(&mut page, events);
+    read(builder, &page)
+}
+
+/// In notes, `Vec<String>` and `<title>` are words. As tags they would vanish, and some would take
+/// the rest of the file with them.
+fn is_placeholder(tag: &str) -> bool {
+    const USUAL: &str = "a b blockquote br center code dd del details div dl dt em h1 h2 h3 h4 h5 h6 \
+        hr i kbd li mark ol p picture pre s script small span strong style sub summary sup table tbody \
+        td template th thead tr tt u ul";
+    let name = tag.trim().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    name.is_some_and(|name| {
+        name.chars().all(|sign| sign.is_alphanumeric() || sign == '-' || sign == '_')
+            && !USUAL.split(' ').any(|usual| usual.eq_ignore_ascii_case(name))
+    })
+}

@@ -1,0 +1,159 @@
+//! Goes through a page in order, and gathers its text into headings and paragraphs.
+
+use scraper::{ElementRef, Html, Node};
+
+use super::style::{Look, Styles};
+use crate::builder::Builder;
+use crate::error::Result;
+use crate::limits;
+
+/// Code and menus, which are nobody's knowledge.
+const PASSED_OVER: [&str; 3] = ["script", "style", "nav"];
+
+/// These end a paragraph, and the next a line.
+const BLOCKS: &str = "address article aside blockquote body caption center details dl div fieldset \
+    figcaption figure footer form header hr main ol p pre section table title ul";
+const LINES: [&str; 7] = ["br", "dd", "dt", "li", "option", "summary", "tr"];
+
+/// They hold text that is shown seldom or never.
+const HIDDEN_ATTRIBUTES: [&str; 4] = ["alt", "aria-label", "content", "title"];
+
+struct Walk<'a> {
+    builder: &'a mut Builder,
+    styles: Styles,
+    paragraph: String,
+    hidden: String,
+    /// Whether white space is kept as it is.
+    is_preformatted: bool,
+    /// Inside a heading or a table's row, a block does not end the paragraph.
+    is_one_paragraph: bool,
+}
+
+pub(super) fn read(builder: &mut Builder, page: &Html) -> Result<()> {
+    let styles = Styles::of(page);
+    let canvas = styles.canvas();
+    let mut walk = Walk {
+        builder,
+        styles,
+        paragraph: String::new(),
+        hidden: String::new(),
+        is_preformatted: false,
+        is_one_paragraph: false,
+    };
+    for comment in page.tree.root().children().filter_map(|node| node.value().as_comment()) {
+        walk.hide(comment);
+    }
+    walk.element(page.root_element(), &canvas, 0)?;
+    walk.end_paragraph()?;
+    walk.builder.hidden(&walk.hidden)
+}
+
+impl Walk<'_> {
+    fn element(&mut self, element: ElementRef, parent: &Look, depth: usize) -> Result<()> {
+        limits::NESTING.check(depth)?;
+        let name = element.value().name();
+        if PASSED_OVER.contains(&name) {
+            let text = element.text().filter(|_| name == "nav").collect::<String>();
+            self.hide(&text);
+            return Ok(());
+        }
+        HIDDEN_ATTRIBUTES
+            .iter()
+            .filter_map(|name| element.attr(name))
+            .for_each(|text| self.hide(text));
+        let look = self.styles.look(element, parent);
+        let level = name.strip_prefix('h').and_then(|digit| digit.parse::<usize>().ok());
+        let level = level.filter(|_| !look.is_hidden());
+        let is_block = BLOCKS.split(' ').any(|block| block == name);
+        let outer = (self.is_preformatted, self.is_one_paragraph);
+
+        match name {
+            _ if level.is_some() => self.end_paragraph()?,
+            "td" | "th" if !self.is_at_line_start() => self.add(" | "),
+            _ => self.set_off(name, is_block)?,
+        }
+        self.is_preformatted |= name == "pre";
+        self.is_one_paragraph |= level.is_some() || is_data_row(element);
+        for child in element.children() {
+            match (child.value(), ElementRef::wrap(child)) {
+                (_, Some(inner)) => self.element(inner, &look, depth + 1)?,
+                (Node::Text(text), _) if look.is_hidden() => self.hidden += text,
+                (Node::Text(text), _) => self.add(text),
+                (Node::Comment(comment), _) => self.hide(comment),
+                // What is in a template.
+                _ => child
+                    .descendants()
+                    .filter_map(|node| node.value().as_text())
+                    .for_each(|text| self.hidden += text),
+            }
+        }
+        (self.is_preformatted, self.is_one_paragraph) = outer;
+        if look.is_hidden() && (is_block || !parent.is_hidden()) {
+            self.hidden.push('\n');
+        }
+        match level {
+            Some(level) => {
+                // The sign of a link to the heading itself.
+                let heading = std::mem::take(&mut self.paragraph);
+                self.builder.heading(level, heading.trim_end().trim_end_matches(['¶', '§']))
+            }
+            None if name == "br" => Ok(()),
+            None => self.set_off(name, is_block),
+        }
+    }
+
+    fn set_off(&mut self, name: &str, is_block: bool) -> Result<()> {
+        if is_block && !self.is_one_paragraph {
+            return self.end_paragraph();
+        }
+        if name == "br" && self.paragraph.ends_with('\n') && !self.is_one_paragraph {
+            return self.end_paragraph();
+        }
+        if LINES.contains(&name) && !self.is_at_line_start() {
+            self.paragraph.truncate(self.paragraph.trim_end().len());
+            self.paragraph.push('\n');
+        } else if is_block {
+            self.add(" ");
+        }
+        Ok(())
+    }
+
+    fn is_at_line_start(&self) -> bool {
+        self.paragraph.is_empty() || self.paragraph.ends_with('\n')
+    }
+
+    fn add(&mut self, text: &str) {
+        if self.is_preformatted {
+            return self.paragraph.push_str(text);
+        }
+        for sign in text.chars().filter(|&sign| sign != '\u{ad}') {
+            if !sign.is_ascii_whitespace() && sign != '\u{a0}' {
+                self.paragraph.push(sign);
+            } else if !self.is_at_line_start() && !self.paragraph.ends_with(' ') {
+                self.paragraph.push(' ');
+            }
+        }
+    }
+
+    fn hide(&mut self, text: &str) {
+        self.hidden.extend([text, "\n"]);
+    }
+
+    fn end_paragraph(&mut self) -> Result<()> {
+        let paragraph = std::mem::take(&mut self.paragraph);
+        // Hidden blocks that follow each other are screened together.
+        if !paragraph.is_empty() || self.hidden.len() > 100_000 {
+            self.builder.hidden(&std::mem::take(&mut self.hidden))?;
+        }
+        self.builder.paragraph(&paragraph)
+    }
+}
+
+/// As opposed to a row of a table that lays out the page.
+fn is_data_row(element: ElementRef) -> bool {
+    let is_structure =
+        |inner: ElementRef| matches!(inner.value().name(), "table" | "h1" | "h2" | "h3");
+    element.value().name() == "tr"
+        && element.child_elements().nth(1).is_some()
+        && !element.descendent_elements().any(is_structure)
+}

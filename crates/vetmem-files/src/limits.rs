@@ -1,0 +1,32 @@
+//! How much of a file is read. `docs/files.md` lists these.
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub(crate) most: usize,
+    unit: &'static str,
+}
+
+impl Limit {
+    pub(crate) fn check(self, count: usize) -> Result<()> {
+        if count > self.most { Err(self.exceeded()) } else { Ok(()) }
+    }
+
+    pub(crate) fn exceeded(self) -> Error {
+        Error::TooLarge { most: self.most, unit: self.unit }
+    }
+}
+
+pub(crate) const FILE_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes" };
+pub(crate) const UNPACKED_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes when unpacked" };
+pub(crate) const TEXT_BYTES: Limit = Limit { most: 256 << 20, unit: "bytes of text" };
+pub(crate) const PASSAGES: Limit = Limit { most: 1 << 20, unit: "rows or passages" };
+pub(crate) const COLUMNS: Limit = Limit { most: 16_384, unit: "columns" };
+pub(crate) const PAGES: Limit = Limit { most: 20_000, unit: "pages" };
+pub(crate) const MARKS: Limit = Limit { most: 2_000_000, unit: "letters and shapes on a page" };
+pub(crate) const TREE_BYTES: Limit = Limit { most: 64 << 20, unit: "bytes of HTML or JSON" };
+pub(crate) const ELEMENTS: Limit = Limit { most: 4_000_000, unit: "elements" };
+pub(crate) const NESTING: Limit = Limit { most: 2000, unit: "elements inside each other" };
+pub(crate) const MAIL_PARTS: Limit = Limit { most: 10_000, unit: "parts" };
+pub(crate) const MAIL_DEPTH: Limit = Limit { most: 10, unit: "mails inside each other" };

@@ -1,0 +1,102 @@
+//! One mail, with its attachments.
+
+use std::collections::HashSet;
+
+use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+
+use crate::builder::Builder;
+use crate::error::{Error, Result};
+use crate::{html, limits, text};
+
+/// `read_attachment` is given each one's name and bytes.
+pub(crate) fn read(
+    builder: &mut Builder,
+    bytes: &[u8],
+    mut read_attachment: impl FnMut(&mut Builder, &str, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let is_part = |word: &&[u8]| word.eq_ignore_ascii_case(b"content-type");
+    limits::MAIL_PARTS.check(bytes.windows("content-type".len()).filter(is_part).count())?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let mail = MessageParser::default().parse(bytes).filter(|mail| !headers(mail).is_empty());
+    let mail = mail.ok_or_else(|| Error::broken("it has no From, To, Date or Subject header"))?;
+
+    builder.heading(0, mail.subject().unwrap_or_default())?;
+    builder.paragraph(&headers(&mail))?;
+    // The parts that a mail program shows.
+    for part in mail.html_bodies() {
+        match &part.body {
+            _ if part.is_encoding_problem => {
+                builder.unread(Error::broken("a part's encoding is damaged"))?
+            }
+            PartType::Html(page) => html::read(builder, page)?,
+            PartType::Text(plain) => text::read(builder, plain)?,
+            _ => {}
+        }
+    }
+    let unshown = mail.text_body.iter().filter(|id| !mail.html_body.contains(id));
+    for alternative in unshown.filter_map(|&id| mail.part(id)?.text_contents()) {
+        hide_what_differs(builder, alternative)?;
+    }
+    builder.leave_headings(0)?;
+
+    for part in mail.attachments().filter(|part| !is_picture_in_the_text(part)) {
+        let name = match part.attachment_name() {
+            _ if part.is_message() => "forwarded.eml",
+            Some(name) => name,
+            None if part.is_text_html() => "unnamed.html",
+            None if part.is_text() => "unnamed.txt",
+            None => "unnamed",
+        };
+        let outer = builder.place()?.attachment.replace(format!("{name:.200}"));
+        // The parser has made a text part UTF-8, whatever the text itself says that it is.
+        let as_text = part.is_text().then(|| ["\u{feff}".as_bytes(), without_mark(part)].concat());
+        if let Err(why) =
+            read_attachment(builder, name, as_text.as_deref().unwrap_or(part.contents()))
+        {
+            builder.unread(why)?;
+        }
+        builder.leave_headings(0)?;
+        *builder.place()? = crate::Place { attachment: outer, ..Default::default() };
+    }
+    Ok(())
+}
+
+fn without_mark<'a>(part: &'a MessagePart) -> &'a [u8] {
+    part.contents().strip_prefix("\u{feff}".as_bytes()).unwrap_or(part.contents())
+}
+
+fn is_picture_in_the_text(part: &MessagePart) -> bool {
+    part.content_id().is_some() && part.content_type().is_some_and(|kind| kind.ctype() == "image")
+}
+
+fn headers(mail: &Message) -> String {
+    let people = |header: Option<&Address>| {
+        let shown = header?.iter().map(|person| match (person.name(), person.address()) {
+            (Some(name), Some(address)) => format!("{name} <{address}>"),
+            (name, address) => name.or(address).unwrap_or_default().into(),
+        });
+        Some(shown.collect::<Vec<_>>().join(", "))
+    };
+    let values = [
+        ("From", people(mail.from())),
+        ("To", people(mail.to())),
+        ("Cc", people(mail.cc())),
+        ("Date", mail.date().map(|date| date.to_rfc3339())),
+    ];
+    let lines =
+        values.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?)));
+    // A subject alone also makes it a mail.
+    lines.chain(mail.subject().map(|_| "\n".into())).collect()
+}
+
+/// The plain form of an HTML mail is not shown. Most of it only says the same again.
+fn hide_what_differs(builder: &mut Builder, alternative: &str) -> Result<()> {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        text.split(|sign: char| !sign.is_alphabetic()).filter(|word| !word.is_empty())
+    }
+    let visible = builder.visible()?.iter().flat_map(|passage| words(&passage.text));
+    let shown: HashSet<&str> = visible.collect();
+    let differs = |line: &&str| words(line).any(|word| !shown.contains(word));
+    let unseen: Vec<&str> = alternative.lines().filter(differs).collect();
+    builder.hidden(&unseen.join("\n"))
+}

@@ -1,0 +1,41 @@
+//! Bytes as text, and plain text as paragraphs.
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::builder::Builder;
+use crate::error::{Error, Result};
+
+pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
+    decode_as(UTF_8, bytes)
+}
+
+/// With Unix line ends. A byte-order mark wins over `encoding`.
+pub(crate) fn decode_as(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
+    let (text, encoding, has_errors) = encoding.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let line_of = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
+    if let Some(line) = text.find('\0').map(line_of) {
+        let why = "so it is binary, or UTF-16 with no byte-order mark";
+        return Err(Error::Broken(format!("line {line} has a NUL byte, {why}")));
+    }
+    if let Some(line) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| has_errors).map(line_of) {
+        let name = encoding.name();
+        return Err(Error::Broken(format!("line {line} is not {name}; save the file as UTF-8")));
+    }
+    Ok(text)
+}
+
+pub(crate) fn read(builder: &mut Builder, text: &str) -> Result<()> {
+    let mut paragraph = String::new();
+    for line in text.lines().map(str::trim_end).chain([""]) {
+        let is_rule = |sign| line.len() >= 3 && line.chars().all(|other| other == sign);
+        let is_one_line = paragraph.matches('\n').take(2).count() == 1;
+        // A line with a rule under it is a heading.
+        match ['=', '-', '~'].into_iter().position(is_rule).filter(|_| is_one_line) {
+            Some(level) => builder.heading(level + 1, &std::mem::take(&mut paragraph))?,
+            None if line.is_empty() => builder.paragraph(&std::mem::take(&mut paragraph))?,
+            None => paragraph.extend([line, "\n"]),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Each format, from files that are made here.
+#![cfg(test)]
+
+mod formats;
+mod support;

@@ -1,0 +1,93 @@
+//! Finds the files under some paths.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use walkdir::{DirEntry, WalkDir};
+
+use super::report::{FileStatus, IngestedFile};
+
+pub(super) struct Found {
+    /// As the user would write it.
+    pub(super) path: PathBuf,
+    /// The same however it was written.
+    pub(super) absolute: PathBuf,
+}
+
+pub(super) enum Entry {
+    File(Found),
+    Unread(IngestedFile),
+}
+
+/// Each file once. With `may_be_gone`, a path that does not exist is no failure.
+pub(super) fn entries(roots: &[PathBuf], may_be_gone: bool) -> Vec<Entry> {
+    let (mut entries, mut seen) = (Vec::new(), HashSet::default());
+    let unread =
+        |path: &Path, status, why: &str| Entry::Unread(IngestedFile::unread(path, status, why));
+    for root in roots.iter().filter(|root| !may_be_gone || root.exists()) {
+        let base = match root.metadata().and_then(|_| absolute(root)) {
+            Ok(base) => base,
+            Err(cause) => {
+                entries.push(unread(root, FileStatus::Failed, &cause.to_string()));
+                continue;
+            }
+        };
+        let walk = WalkDir::new(root).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
+            match entry {
+                Err(cause) => {
+                    let why = cause.io_error().map_or(cause.to_string(), io::Error::to_string);
+                    entries.push(unread(cause.path().unwrap_or(root), FileStatus::Failed, &why));
+                }
+                Ok(link) if link.depth() > 0 && link.path_is_symlink() => {
+                    entries.push(unread(
+                        link.path(),
+                        FileStatus::Skipped,
+                        "it is a link, which may lead anywhere",
+                    ));
+                }
+                Ok(folder) if folder.path().is_dir() => {}
+                Ok(file) => {
+                    let inside = file.path().strip_prefix(root).unwrap_or(file.path());
+                    let absolute: PathBuf = base.components().chain(inside.components()).collect();
+                    if seen.insert(absolute.clone()) {
+                        entries.push(Entry::File(Found { path: file.into_path(), absolute }));
+                    }
+                }
+            }
+        }
+    }
+    entries
+}
+
+/// Word and Excel keep a `~$` file beside each open one.
+fn is_hidden(entry: &DirEntry) -> bool {
+    let name = entry.file_name().as_encoded_bytes();
+    name.starts_with(b".") || name.starts_with(b"~$")
+}
+
+/// With no links in it, as far as it exists.
+fn absolute(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Err(cause), Some((folder, name))) if cause.kind() == io::ErrorKind::NotFound => {
+            Ok(absolute(folder)?.join(name))
+        }
+        (resolved, _) => resolved,
+    }
+}
+
+/// The absolute form of `root`, and the label of everything in it, hidden or not.
+pub(super) fn present(
+    root: &Path,
+    label: impl Fn(&Path) -> u64,
+) -> io::Result<(PathBuf, HashSet<u64>)> {
+    let (base, mut labels) = (absolute(root)?, HashSet::default());
+    if base.try_exists()? {
+        for entry in WalkDir::new(&base) {
+            labels.insert(label(entry?.path()));
+        }
+    }
+    Ok((base, labels))
+}
