@@ -6,7 +6,8 @@ use crate::Screened;
 use crate::offsets::{OffsetMap, slice, whole_chars};
 
 /// It must not mention attacks, or it would excuse a quotation beside it.
-const MARKER: &str = "[text removed by vetmem]";
+#[doc(hidden)]
+pub const MARKER: &str = "[text removed by vetmem]";
 
 /// A longer paragraph is taken a line at a time, and a longer line a sentence at a time.
 const MAX_PART_BYTES: usize = 2000;

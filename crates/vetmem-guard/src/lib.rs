@@ -41,6 +41,8 @@ mod trust;
 mod verdict;
 mod view;
 
+#[doc(hidden)]
+pub use clean::MARKER as REMOVAL_MARKER;
 pub use config::{GovernanceConfig, InjectionConfig, LimitsConfig, PiiAction, PiiConfig};
 pub use error::{BoxError, Error};
 pub use file::read_text;

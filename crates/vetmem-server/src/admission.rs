@@ -30,7 +30,7 @@ pub(crate) struct Ticket {
 }
 
 /// How many of one tenant's requests run at once. On PostgreSQL that leaves connections for others.
-fn workers(vetmem: &Vetmem) -> usize {
+pub(crate) fn workers(vetmem: &Vetmem) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let store = &vetmem.config().store;
     let connections = store.url.as_ref().map_or(usize::MAX, |_| store.pool_size as usize / 2);
@@ -86,9 +86,9 @@ impl Admission {
         let credentials = headers
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, secret)) =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
+        let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let apart = || headers.get("x-api-key")?.to_str().ok();
+        let Some(secret) = bearer.map(|(_, secret)| secret).or_else(apart) else {
             return Err(unauthorized("send an API key as `Authorization: Bearer KEY`"));
         };
         let (vetmem, secret) = (self.vetmem.clone(), secret.trim().to_owned());
@@ -125,16 +125,33 @@ impl Ticket {
         Self { workers: Arc::new(Semaphore::new(workers(&caller.vetmem))), caller, place: None }
     }
 
+    /// The same caller, in a place of another share.
+    pub(crate) fn moved_to(self, place: Place) -> Self {
+        Self {
+            caller: self.caller,
+            workers: Arc::clone(&place.workers),
+            place: Some(Arc::new(place)),
+        }
+    }
+
     pub(crate) async fn run(
         self,
         operation: &'static Operation,
         fields: Map<String, Value>,
     ) -> Result<Reply, Rejection> {
-        let workers = Arc::clone(&self.workers);
-        on_worker("workers", &workers, move || {
-            let ticket = self;
-            operation.call(&ticket.caller, fields)
+        self.work(move |caller| operation.call(caller, fields)).await?
+    }
+
+    /// Does what blocks, on one of the tenant's workers.
+    pub(crate) async fn work<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Caller) -> T + Send + 'static,
+    ) -> Result<T, Rejection> {
+        let ticket = self.clone();
+        on_worker("workers", &self.workers, move || {
+            let ticket = ticket;
+            work(&ticket.caller)
         })
-        .await?
+        .await
     }
 }

@@ -2,12 +2,14 @@
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
-use vetmem::config::ServerConfig;
 
 use crate::rejection::Rejection;
 
-pub(crate) async fn read(body: Body, limits: &ServerConfig) -> Result<Bytes, Rejection> {
-    let ServerConfig { max_body_bytes, max_body_values, .. } = *limits;
+pub(crate) async fn read(
+    body: Body,
+    max_body_bytes: usize,
+    max_body_values: usize,
+) -> Result<Bytes, Rejection> {
     let too_large = |most: usize, unit: &str| {
         Rejection::new(
             StatusCode::PAYLOAD_TOO_LARGE,
@@ -46,9 +48,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_body_is_refused_just_past_either_limit() {
-        let mut limits = ServerConfig::default();
-        (limits.max_body_bytes, limits.max_body_values) = (20, 4);
-        let outcome = async |json: &str| match read(Body::from(json.to_owned()), &limits).await {
+        let outcome = async |json: &str| match read(Body::from(json.to_owned()), 20, 4).await {
             Ok(_) => "read".into(),
             Err(rejection) => rejection.body()["error"]["message"].to_string(),
         };

@@ -6,28 +6,31 @@ use std::sync::Arc;
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, any, get, on};
 use axum::{Json, Router};
 use metrics_exporter_prometheus::PrometheusHandle;
 use serde_json::{Map, Value};
-use tokio::time::{Instant, timeout_at};
 
-use crate::admission::{Admission, Ticket};
+use crate::admission::Admission;
 use crate::api::OPERATIONS;
-use crate::observe::{Observed, observe};
+use crate::intake::{Terms, check_origin, within_limits};
+use crate::observe::observe;
 use crate::operation::Operation;
 use crate::rejection::Rejection;
 use crate::shares::Place;
-use crate::{body, console, health, mcp, openapi};
+use crate::{console, gateway, health, litellm, mcp, openapi};
 
 type Shared = State<Arc<Admission>>;
 
 const NUMERIC_PARAMETERS: [&str; 4] = ["limit", "cursor", "hours", "after"];
 
-pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Router {
+pub(crate) fn router(
+    admission: Arc<Admission>,
+    metrics: PrometheusHandle,
+) -> std::io::Result<Router> {
     let mut router = Router::new();
     for operation in OPERATIONS.iter() {
         let method = MethodFilter::try_from(operation.method.clone()).unwrap_or(MethodFilter::POST);
@@ -39,16 +42,23 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
     let (document, tools) = (Json(openapi::document()), mcp::over_http(admission.limits()));
     let mcp = move |State(admission): Shared, request: Request| async move {
         check_origin(&admission, request.headers(), false)?;
-        within_limits(&admission, None, request, async |ticket, mut parts, body| {
-            parts.extensions.insert(ticket);
-            Ok(tools.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
-        })
+        within_limits(
+            &admission,
+            Terms::of(&admission, None),
+            request,
+            async |ticket, mut parts, body| {
+                parts.extensions.insert(ticket);
+                Ok(tools.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
+            },
+        )
         .await
     };
-    router
+    Ok(router
         .route("/mcp", any(mcp))
         .route("/openapi.json", get(document))
         .merge(health::routes(Arc::clone(&admission), metrics))
+        .merge(gateway::routes(&admission)?)
+        .merge(litellm::routes(&admission))
         .merge(console::routes())
         .fallback(async || {
             Rejection::new(StatusCode::NOT_FOUND, "not_found", "no such route; see /openapi.json")
@@ -58,7 +68,7 @@ pub(crate) fn router(admission: Arc<Admission>, metrics: PrometheusHandle) -> Ro
             Rejection::new(status, "method_not_allowed", "not by that method; see /openapi.json")
         })
         .layer(middleware::from_fn(observe))
-        .with_state(admission)
+        .with_state(admission))
 }
 
 async fn answer(
@@ -67,15 +77,20 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Rejection> {
     check_origin(admission, request.headers(), true)?;
-    within_limits(admission, Some(operation), request, async |ticket, mut parts, body| {
-        let place = ticket.place.clone();
-        let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
-        let status =
-            if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
-        let unsent = Unsent { json: reply.body.to_string(), _place: place };
-        let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
-        Ok((status, json, Bytes::from_owner(unsent)).into_response())
-    })
+    within_limits(
+        admission,
+        Terms::of(admission, Some(operation)),
+        request,
+        async |ticket, mut parts, body| {
+            let place = ticket.place.clone();
+            let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
+            let status =
+                if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
+            let unsent = Unsent { json: reply.body.to_string(), _place: place };
+            let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+            Ok((status, json, Bytes::from_owner(unsent)).into_response())
+        },
+    )
     .await
 }
 
@@ -89,59 +104,6 @@ impl AsRef<[u8]> for Unsent {
     fn as_ref(&self) -> &[u8] {
         self.json.as_bytes()
     }
-}
-
-/// Checks the key, reads the body and runs `handle`, all before one deadline.
-async fn within_limits(
-    admission: &Admission,
-    operation: Option<&Operation>,
-    request: Request,
-    handle: impl AsyncFnOnce(Ticket, Parts, Bytes) -> Result<Response, Rejection>,
-) -> Result<Response, Rejection> {
-    let (parts, unread) = request.into_parts();
-    let deadline = Instant::now() + admission.timeout();
-    let observed = parts.extensions.get::<Observed>().cloned().unwrap_or_default();
-    let too_late = |status, message| move |_| Rejection::new(status, "timeout", message);
-
-    let ticket = timeout_at(deadline, admission.admit(&parts.headers, &observed.id)).await;
-    let ticket = ticket
-        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, "the key could not be checked in time"))??;
-    operation.iter().try_for_each(|operation| operation.permit(&ticket.caller.actor))?;
-
-    let body = timeout_at(deadline, body::read(unread, admission.limits())).await;
-    let body =
-        body.map_err(too_late(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
-    observed.mark_body_read();
-
-    let overdue = "this took longer than server.request_timeout_s; a write may yet take effect";
-    timeout_at(deadline, handle(ticket, parts, body))
-        .await
-        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, overdue))?
-}
-
-/// A page on another site gets nothing, even if it has a key. Under DNS rebinding such a page
-/// looks like our own, so without `any_host` only a loopback name counts as that.
-fn check_origin(
-    admission: &Admission,
-    headers: &HeaderMap,
-    any_host: bool,
-) -> Result<(), Rejection> {
-    let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
-    let origin = origin.to_str().unwrap_or_default();
-    let host = origin.split_once("://").map(|(_, host)| host);
-    let is_own = host
-        .filter(|host| headers.get(header::HOST).is_some_and(|own| own == host))
-        .is_some_and(|host| {
-            let name = host
-                .trim_end_matches(|sign: char| sign.is_ascii_digit())
-                .strip_suffix(':')
-                .unwrap_or(host);
-            any_host || ["localhost", "127.0.0.1", "[::1]"].contains(&name)
-        });
-    if is_own || admission.limits().allowed_origins.iter().any(|allowed| allowed == origin) {
-        return Ok(());
-    }
-    Err(Rejection::forbidden("this origin is not in server.allowed_origins"))
 }
 
 /// The request as one object: its body, or else its query string and the id in its path.

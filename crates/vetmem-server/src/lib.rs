@@ -1,4 +1,4 @@
-//! vetmem over HTTP and MCP, and the review console.
+//! vetmem over HTTP and MCP, the gateway, and the review console.
 //!
 //! Each thing that a client can ask is one `Operation` in `api`, with its role and its request
 //! and reply types. The routes, the OpenAPI document and the MCP tools are all made from that
@@ -11,9 +11,12 @@ mod admission;
 mod api;
 mod body;
 mod console;
+mod gateway;
 mod health;
 mod http;
+mod intake;
 mod listen;
+mod litellm;
 mod mcp;
 mod observe;
 mod openapi;

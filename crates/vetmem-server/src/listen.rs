@@ -11,7 +11,7 @@ use hyper_util::service::TowerToHyperService;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-use vetmem::Vetmem;
+use vetmem::{Config, Vetmem};
 
 use crate::admission::{Admission, off_runtime};
 use crate::http;
@@ -32,6 +32,10 @@ pub fn serve(
     on_ready: impl FnOnce(),
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
+    // The usual limit of 1,024 is less than the streams alone may need, at two each.
+    if let Err(cause) = rlimit::increase_nofile_limit(2 * max_connections(&vetmem) as u64 + 256) {
+        tracing::warn!(%cause, "the limit on open files could not be raised");
+    }
     // It outlives the runtime, as closing a store may block.
     let admission = Arc::new(Admission::new(vetmem));
     let runtime = tokio::runtime::Runtime::new()?;
@@ -44,6 +48,12 @@ pub fn serve(
     // Work that is stuck in the store has been acknowledged to nobody.
     runtime.shutdown_timeout(Duration::from_secs(1));
     served
+}
+
+/// Streams must not take the connections of short requests.
+fn max_connections(vetmem: &Vetmem) -> usize {
+    let Config { server, gateway, .. } = vetmem.config();
+    server.max_connections + gateway.upstream.as_ref().map_or(0, |_| gateway.max_streams)
 }
 
 async fn sweep_regularly(vetmem: Vetmem) {
@@ -69,7 +79,7 @@ async fn accept(
         .set_buckets(&LATENCY_BUCKETS)
         .and_then(PrometheusBuilder::install_recorder);
     let metrics = recorder.map_err(io::Error::other)?;
-    let service = TowerToHyperService::new(http::router(Arc::clone(admission), metrics.clone()));
+    let service = TowerToHyperService::new(http::router(Arc::clone(admission), metrics.clone())?);
     let mut protocol = http1::Builder::new();
     protocol
         .timer(TokioTimer::new())
@@ -77,7 +87,7 @@ async fn accept(
         .max_buf_size(MAX_HEADER_BYTES);
 
     let (open, room) =
-        (GracefulShutdown::new(), Arc::new(Semaphore::new(admission.limits().max_connections)));
+        (GracefulShutdown::new(), Arc::new(Semaphore::new(max_connections(&admission.vetmem))));
     let (mut stop, mut upkeep) =
         (std::pin::pin!(stop), tokio::time::interval(Duration::from_secs(5)));
     loop {

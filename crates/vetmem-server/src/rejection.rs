@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use vetmem::Error;
 
 /// An error, as a client is told it.
@@ -10,11 +10,13 @@ pub(crate) struct Rejection {
     status: StatusCode,
     code: &'static str,
     message: String,
+    /// More fields of the error.
+    extra: Map<String, Value>,
 }
 
 impl Rejection {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into() }
+        Self { status, code, message: message.into(), extra: Map::new() }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -36,7 +38,25 @@ impl Rejection {
     }
 
     pub(crate) fn body(&self) -> Value {
-        json!({ "error": { "code": self.code, "message": self.message } })
+        let mut body = json!({ "error": { "code": self.code, "message": self.message } });
+        self.extra.iter().for_each(|(name, value)| body["error"][name] = value.clone());
+        body
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: Value) -> Self {
+        self.extra.insert(name.into(), value);
+        self
+    }
+
+    /// With the fields that OpenAI's clients look for.
+    pub(crate) fn for_openai(mut self) -> Self {
+        let kind = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
+            status if status.is_server_error() => "server_error",
+            _ => "invalid_request_error",
+        };
+        self.extra.entry("param").or_insert(Value::Null);
+        self.with("type", kind.into())
     }
 }
 

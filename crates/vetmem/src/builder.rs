@@ -12,6 +12,7 @@ use crate::config::{self, Loader};
 use crate::embed::{self, Embedding};
 use crate::engine::Engine;
 use crate::index::Indexes;
+use crate::recent_verdicts::RecentVerdicts;
 use crate::store::Store;
 use crate::upgrade::{self, Upgrader};
 use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory, names};
@@ -92,7 +93,13 @@ impl Builder {
         let cache = cache::Local::new(&engine, budget_kb / 16);
         notes.recover(&engine);
         let keys_in_use = moka::sync::Cache::builder().time_to_live(KEY_USE_PRECISION).build();
-        Ok(Vetmem { engine, notes: Arc::new(notes), cache: Arc::new(cache), keys_in_use })
+        Ok(Vetmem {
+            engine,
+            notes: Arc::new(notes),
+            cache: Arc::new(cache),
+            screened_messages: RecentVerdicts::new(),
+            keys_in_use,
+        })
     }
 
     /// Builds the controls alone, touching no store.

@@ -8,6 +8,7 @@ use vetmem_guard::{Action, Findings, Verdict};
 use crate::actor::check_name;
 use crate::engine::Engine;
 use crate::memory::Forgotten;
+use crate::recent_verdicts::RecentVerdicts;
 use crate::store::Event;
 use crate::{
     Activity, Actor, AuditFilter, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan,
@@ -20,6 +21,7 @@ pub struct Vetmem {
     pub(crate) engine: Arc<Engine>,
     pub(crate) notes: Arc<memory::Local>,
     pub(crate) cache: Arc<cache::Local>,
+    pub(crate) screened_messages: RecentVerdicts,
     /// The ids of the API keys whose use this process has lately recorded.
     pub(crate) keys_in_use: moka::sync::Cache<String, ()>,
 }

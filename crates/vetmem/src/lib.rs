@@ -26,6 +26,8 @@ mod actor;
 mod budget;
 mod builder;
 pub mod cache;
+#[doc(hidden)]
+pub mod chat;
 pub mod config;
 mod cores;
 mod embed;
@@ -41,6 +43,7 @@ mod names;
 mod namespace;
 mod page;
 mod pseudonymizer;
+mod recent_verdicts;
 mod reindex;
 mod request;
 mod rescan;

@@ -2,9 +2,11 @@
 
 mod cache;
 mod env;
+mod gateway;
 mod load;
 mod server;
 mod tenants;
+mod url;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,11 +17,13 @@ use vetmem_guard::{GovernanceConfig, PiiAction, Secret, SecurityConfig};
 
 pub(crate) use self::cache::Quota;
 pub use self::cache::{CacheConfig, MatchMode};
+pub use self::gateway::GatewayConfig;
 pub use self::load::{Loaded, Loader, Setting};
 pub use self::server::ServerConfig;
 pub(crate) use self::tenants::Policy;
 use self::tenants::Problem;
 pub use self::tenants::TenantConfig;
+use self::url::serialize_masked;
 use crate::{Error, Result};
 
 /// Every setting. [`Loader`] reads them from a file and the environment.
@@ -39,6 +43,8 @@ pub struct Config {
     pub cache: CacheConfig,
     /// The HTTP server.
     pub server: ServerConfig,
+    /// Its OpenAI-compatible routes.
+    pub gateway: GatewayConfig,
     /// Sharing, quotas and overrides, by tenant.
     pub tenants: BTreeMap<String, TenantConfig>,
 }
@@ -146,6 +152,21 @@ impl Config {
                 "must be from 1 to 1048576",
             ),
             (self.models.endpoint.iter().all(is_url), "models.endpoint", "must be an http(s) URL"),
+            (
+                self.gateway.upstream.iter().all(is_url),
+                "gateway.upstream",
+                "must be an http(s) URL",
+            ),
+            (
+                seconds.contains(&self.gateway.timeout_s),
+                "gateway.timeout_s",
+                "must be from 0.001 to 86400",
+            ),
+            (
+                (1..=1 << 20).contains(&self.gateway.max_streams),
+                "gateway.max_streams",
+                "must be from 1 to 1048576",
+            ),
             (self.store.index_memory_mb > 0, "store.index_memory_mb", "must be 1 or more"),
         ];
         match checks.into_iter().find(|(holds, ..)| !holds) {
@@ -232,19 +253,6 @@ impl std::fmt::Debug for ModelsConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "ModelsConfig {}", serde_json::json!(self))
     }
-}
-
-fn serialize_masked<S: serde::Serializer>(url: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
-    url.as_deref().map(masked).serialize(to)
-}
-
-/// By its last `@`, as a URL parser would stop at a `#` or a `/` that was typed in the password.
-fn masked(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
-    let (login, place) =
-        rest.rsplit_once('@').map_or(("", rest), |(_, place)| ("********@", place));
-    let (place, query) = place.split_once('?').map_or((place, ""), |(path, _)| (path, "?********"));
-    format!("{scheme}://{login}{place}{query}")
 }
 
 impl Default for ModelsConfig {

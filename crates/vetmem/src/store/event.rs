@@ -12,11 +12,12 @@ const MAX_FINDINGS: usize = 5;
 const MAX_IDS: usize = 20;
 
 /// The actions by which something is kept out or held back.
-const REFUSALS: [&str; 8] = [
+const REFUSALS: [&str; 9] = [
     "blocked",
     "quarantined",
     "query_blocked",
     "scan_blocked",
+    "chat_blocked",
     "withheld",
     "cache_blocked",
     "cache_query_blocked",

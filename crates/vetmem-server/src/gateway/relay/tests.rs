@@ -1,0 +1,113 @@
+use vetmem::chat::replay;
+use vetmem::config::Loader;
+use vetmem::{Actor, Vetmem};
+
+use super::*;
+
+const ADDRESS: &str = "zoë\"s@example.org";
+
+/// The token for an address that needs escaping in JSON, and the way back.
+fn pseudonym() -> (String, Originals) {
+    let folder = tempfile::tempdir().unwrap();
+    let rules = "rules: [{id: odd, category: CONTACT, patterns: ['zo.\"s@example\\.org']}]";
+    std::fs::write(folder.path().join("rules.yaml"), rules).unwrap();
+    let pii = json!({ "enabled": true, "action": "pseudonymize", "nlp_model": "none", "rules_path": folder.path().join("rules.yaml") });
+    let loader =
+        Loader::new(folder.path()).variables([]).overrides(json!({ "governance": { "pii": pii } }));
+    let vetmem = Vetmem::builder()
+        .data_dir(folder.path())
+        .config(loader.load().unwrap().config)
+        .open()
+        .unwrap();
+    let request = json!({ "messages": [{ "role": "user", "content": ADDRESS }] });
+    let turn = vetmem.screen_chat(&Actor::new("a", "a").unwrap(), request).unwrap().unwrap();
+    (turn.request["messages"][0]["content"].as_str().unwrap().into(), turn.originals)
+}
+
+fn event(delta: Value, finish_reason: Option<&str>) -> String {
+    let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish_reason });
+    format!("data: {}\r\n\r\n", json!({ "id": "c", "novel": 1, "choices": [choice] }))
+}
+
+fn arguments(piece: &str) -> Value {
+    json!({ "tool_calls": [{ "index": 0, "function": { "arguments": piece } }] })
+}
+
+/// The chunks that the client gets, and the answer that is kept.
+async fn relayed(pieces: Vec<Vec<u8>>, originals: &Originals) -> (Vec<Value>, Option<Value>) {
+    let bytes = stream::iter(pieces.into_iter().map(|piece| Ok(piece.into())));
+    let (mut relay, mut sent) = (Relay::new(bytes, originals.clone(), true, 1000), Vec::new());
+    let kept = loop {
+        match relay.next().await {
+            Piece::More(bytes) => sent.extend(bytes),
+            Piece::Last { bytes, completion } => {
+                sent.extend(bytes);
+                break completion;
+            }
+        }
+    };
+    let sent = String::from_utf8(sent).unwrap();
+    (sent.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect(), kept)
+}
+
+fn assembled(chunks: &[Value]) -> Value {
+    let mut assembler = Assembler::default();
+    chunks.iter().for_each(|chunk| assembler.add(chunk));
+    assembler.into_completion()
+}
+
+#[tokio::test]
+async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
+    let (token, originals) = pseudonym();
+    let bare = token.trim_matches(['<', '>']);
+    let content = format!("é <{token}, {bare} or &lt;{bare}&gt; <CONTACT_0 <{bare}");
+    let call = json!({ "to": token }).to_string();
+    let stream = |at: usize| {
+        let (text, more_text) = content.split_at(content.floor_char_boundary(at));
+        let (call, more_call) = call.split_at(at % call.len());
+        let deltas = [
+            json!({ "content": text }),
+            arguments(call),
+            json!({ "content": more_text }),
+            arguments(more_call),
+        ];
+        deltas.map(|delta| event(delta, None)).concat()
+            + &event(json!({}), Some("stop"))
+            + "data: [DONE]\r\n\r\n"
+    };
+    let by_text = (0..=content.len()).map(|at| vec![stream(at).into_bytes()]);
+    let whole = stream(12).into_bytes();
+    let by_bytes = (0..whole.len()).map(|at| vec![whole[..at].to_vec(), whole[at..].to_vec()]);
+    for pieces in by_text.chain(by_bytes).chain([whole.iter().map(|&byte| vec![byte]).collect()]) {
+        let (chunks, kept) = relayed(pieces, &originals).await;
+        let (seen, mut kept) = (assembled(&chunks), kept.unwrap());
+        let message = &seen["choices"][0]["message"];
+        assert_eq!(
+            message["content"],
+            format!("é <{ADDRESS}, {ADDRESS} or {ADDRESS} <CONTACT_0 <{ADDRESS}")
+        );
+        let call = message["tool_calls"][0]["function"]["arguments"].as_str().unwrap();
+        assert_eq!(call.parse::<Value>().unwrap(), json!({ "to": ADDRESS }));
+
+        assert_eq!(
+            (&kept["choices"][0]["message"]["content"], &kept["novel"]),
+            (&json!(content), &json!(1))
+        );
+        originals.restore(&mut kept);
+        assert_eq!(assembled(&replay(&kept, true)), seen);
+    }
+}
+
+#[tokio::test]
+async fn only_what_may_start_a_token_is_held_and_a_broken_stream_says_so() {
+    let (_, originals) = pseudonym();
+    let pieces =
+        ["a < b, A", " <CON"].map(|text| event(json!({ "content": text }), None).into_bytes());
+    let (chunks, kept) = relayed(pieces.into(), &originals).await;
+    let texts: Vec<_> = chunks
+        .iter()
+        .filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str())
+        .collect();
+    assert_eq!(texts, ["a < b, A", " ", "<CON"]);
+    assert_eq!((&chunks[3]["error"]["code"], kept), (&json!("upstream"), None));
+}

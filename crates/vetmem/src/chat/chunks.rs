@@ -1,0 +1,144 @@
+//! A stream's chunks as one completion, and a completion as chunks. Fields that are not known here
+//! go along both ways.
+
+use serde_json::{Map, Value, json};
+
+/// Servers repeat these in each chunk, where any other string goes on from the last.
+const REPEATED_KEYS: [&str; 6] = ["role", "id", "type", "name", "format", "finish_reason"];
+
+/// Puts a stream's chunks together.
+#[derive(Default)]
+pub struct Assembler {
+    whole: Map<String, Value>,
+    choices: Value,
+}
+
+impl Assembler {
+    /// Takes the next chunk.
+    pub fn add(&mut self, chunk: &Value) {
+        for (key, value) in
+            chunk.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+        {
+            match key.as_str() {
+                "choices" => merge(&mut self.choices, "", value),
+                // Padding, against guessing the text from the sizes of the chunks.
+                "obfuscation" => {}
+                _ => drop(self.whole.insert(key.clone(), value.clone())),
+            }
+        }
+    }
+
+    /// Whether each choice has said why it ended.
+    pub fn is_finished(&self) -> bool {
+        self.choices
+            .as_array()
+            .is_some_and(|choices| choices.iter().all(|choice| choice["finish_reason"].is_string()))
+    }
+
+    /// What the plain reply would have been.
+    pub fn into_completion(mut self) -> Value {
+        for choice in
+            self.choices.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
+        {
+            let mut message = json!({ "role": "assistant", "content": null });
+            merge(
+                &mut message,
+                "",
+                &choice.shift_remove("delta").filter(Value::is_object).unwrap_or_default(),
+            );
+            for call in tool_calls(&mut message) {
+                call.shift_remove("index");
+            }
+            choice.insert("message".into(), message);
+        }
+        self.whole.insert("object".into(), "chat.completion".into());
+        self.whole.insert("choices".into(), self.choices);
+        self.whole.into()
+    }
+}
+
+fn tool_calls(message: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
+    let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
+    calls.into_iter().flatten().filter_map(Value::as_object_mut)
+}
+
+fn merge(whole: &mut Value, key: &str, more: &Value) {
+    if whole.is_null() && (more.is_array() || more.is_object()) {
+        *whole = if more.is_array() { json!([]) } else { json!({}) };
+    }
+    match (whole, more) {
+        (_, Value::Null) => {}
+        (Value::String(text), Value::String(more)) if !REPEATED_KEYS.contains(&key) => {
+            *text += more
+        }
+        (Value::String(_), Value::String(more)) if more.is_empty() => {}
+        (Value::Object(fields), Value::Object(more)) => {
+            for (key, value) in more {
+                merge(fields.entry(key).or_insert(Value::Null), key, value);
+            }
+        }
+        (Value::Array(entries), Value::Array(more)) => {
+            for entry in more {
+                // Some servers give every tool call the index 0.
+                let is_another = |known: &Value| {
+                    let ids = known["id"].as_str().zip(entry["id"].as_str());
+                    ids.is_some_and(|(known, new)| !new.is_empty() && known != new)
+                };
+                let known = entry
+                    .get("index")
+                    .and_then(|index| entries.iter().rposition(|known| known["index"] == *index));
+                match known.filter(|&at| !is_another(&entries[at])) {
+                    Some(at) => merge(&mut entries[at], "", entry),
+                    None => entries.push(entry.clone()),
+                }
+            }
+        }
+        (whole, more) => *whole = more.clone(),
+    }
+}
+
+/// Whether it is an answer that the model ended itself, and not one that was cut off or filtered.
+pub fn is_cleanly_finished(completion: &Value) -> bool {
+    let is_clean = |choice: &Value| {
+        choice["message"].is_object()
+            && matches!(
+                choice["finish_reason"].as_str(),
+                Some("stop" | "tool_calls" | "function_call")
+            )
+    };
+    let choices = completion["choices"].as_array().filter(|choices| !choices.is_empty());
+    completion["error"].is_null() && choices.is_some_and(|choices| choices.iter().all(is_clean))
+}
+
+/// The chunks that would have streamed `completion`: each message whole, then why each ended, and
+/// then the usage if it is wanted.
+pub fn replay(completion: &Value, with_usage: bool) -> Vec<Value> {
+    let mut envelope = completion.as_object().cloned().unwrap_or_default();
+    let (choices, usage) =
+        (envelope.shift_remove("choices").unwrap_or_default(), envelope.shift_remove("usage"));
+    envelope.insert("object".into(), "chat.completion.chunk".into());
+    let chunk = |choices: Value| {
+        let mut chunk = Value::from(envelope.clone());
+        chunk["choices"] = choices;
+        chunk
+    };
+    let mut chunks = Vec::new();
+    for choice in choices.as_array().into_iter().flatten().filter_map(Value::as_object) {
+        let mut opening = choice.clone();
+        let mut delta = opening.shift_remove("message").unwrap_or_default();
+        for (call, index) in tool_calls(&mut delta).zip(0_u64..) {
+            call.insert("index".into(), index.into());
+        }
+        opening.insert("delta".into(), delta);
+        let finish_reason = opening.insert("finish_reason".into(), Value::Null);
+        let closing =
+            json!({ "index": choice.get("index"), "delta": {}, "finish_reason": finish_reason });
+        chunks.extend([chunk(json!([opening])), chunk(json!([closing]))]);
+    }
+    if let Some(usage) = usage.filter(|_| with_usage) {
+        let mut last = chunk(json!([]));
+        last["usage"] = usage;
+        chunks.push(last);
+    }
+    chunks
+}

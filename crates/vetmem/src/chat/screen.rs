@@ -1,0 +1,251 @@
+//! Puts each text of a request through the `governance` controls.
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+use vetmem_guard::anomaly::Mode;
+use vetmem_guard::{Action, Findings, Guard, Pseudonyms, REMOVAL_MARKER, Verdict, Violation};
+
+use super::fields::{self, Field, Kind};
+use crate::{Actor, Error, Result, ScanAs, Vetmem};
+
+/// A shorter value would be found in too many other places.
+const MIN_SOUGHT_BYTES: usize = 3;
+
+/// What the controls did to a request.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Treatment {
+    /// How many texts had something cut out of them.
+    pub cleaned: usize,
+    /// How many had a value redacted or pseudonymized.
+    pub redacted: usize,
+    /// How many read as an injection, and were let through in `audit` mode.
+    pub flagged: usize,
+}
+
+pub(super) struct Screening<'a> {
+    vetmem: &'a Vetmem,
+    tenant: &'a str,
+    guard: Guard,
+    is_only_auditing: bool,
+    finds_personal_data: bool,
+    pub(super) findings: Findings,
+    pub(super) treatment: Treatment,
+    pub(super) pseudonyms: Pseudonyms,
+}
+
+/// Why a walk through the request ends early.
+enum Stop {
+    Refused(Violation),
+    Failed(Error),
+}
+
+impl<'a> Screening<'a> {
+    pub(super) fn new(vetmem: &'a Vetmem, actor: &'a Actor) -> Self {
+        let tenant = actor.tenant();
+        let governance = &vetmem.scanner().for_tenant(tenant).policy.governance;
+        Self {
+            vetmem,
+            tenant,
+            guard: vetmem.engine.guard(tenant, ScanAs::Note),
+            is_only_auditing: governance.injection.mode == Mode::Audit,
+            finds_personal_data: governance.pii.enabled,
+            findings: Findings::default(),
+            treatment: Treatment::default(),
+            pseudonyms: Pseudonyms::default(),
+        }
+    }
+
+    pub(super) fn request(&mut self, request: &mut Value) -> Result<Result<(), Violation>> {
+        match fields::each(request, &mut |field| {
+            self.field(field).map_err(Stop::Failed)?.map_err(Stop::Refused)
+        }) {
+            Ok(()) => self.hide_elsewhere(request).map(Ok),
+            Err(Stop::Refused(violation)) => Ok(Err(violation)),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
+    fn field(
+        &mut self,
+        Field { text, pointer, kind, trust }: Field,
+    ) -> Result<Result<(), Violation>> {
+        let guard = self.guard.trusting(trust);
+        match kind {
+            _ if text.is_empty() => {}
+            Kind::Essential => {
+                let verdict = self.verdict(&guard, pointer, text, false)?;
+                return Ok(self.take(verdict, text));
+            }
+            Kind::Arguments | Kind::ToolResult if text.trim_start().starts_with(['{', '[']) => {
+                // Escapes can hide what the text says.
+                let verdict = self.verdict(&guard, pointer, text, false)?;
+                if text.contains('\\') || verdict.findings().total() > 0 {
+                    self.json(&guard, pointer, text, kind, verdict.action())?;
+                }
+            }
+            Kind::Name => {
+                let given = text.clone();
+                self.clean(&guard, pointer, text)?;
+                if *text != given {
+                    *text = as_name(text);
+                }
+            }
+            _ => self.clean(&guard, pointer, text)?,
+        }
+        Ok(Ok(()))
+    }
+
+    /// Each string is cleaned on its own, so that one bad result costs no other and the rest is
+    /// still JSON. `as_text` is what would become of it whole.
+    fn json(
+        &mut self,
+        guard: &Guard,
+        pointer: &str,
+        text: &mut String,
+        kind: Kind,
+        as_text: Action,
+    ) -> Result<()> {
+        let Ok(given) = serde_json::from_str::<Value>(text) else {
+            return self.clean(guard, pointer, text);
+        };
+        let mut value = given.clone();
+        let mut verdict = guard.screen_json(pointer, &value)?;
+        if verdict.action() == Action::Block {
+            fields::each_string(&mut value, &mut |string| self.clean(guard, pointer, string))?;
+            verdict = guard.screen_json(pointer, &value)?;
+        }
+        self.treatment.redacted += usize::from(verdict.action() == Action::Redact);
+        self.treatment.flagged +=
+            usize::from(self.is_only_auditing && verdict.findings().attack().is_some());
+        let Ok(screened) = self.findings.absorb(verdict) else {
+            self.treatment.cleaned += 1;
+            *text = if kind == Kind::Arguments { "{}" } else { REMOVAL_MARKER }.into();
+            return Ok(());
+        };
+        self.pseudonyms.merge(screened.pseudonyms());
+        // What was parsed is what was screened, and of a key that stands twice it has only one.
+        if *screened != given || as_text != Action::Allow {
+            *text = screened.to_string();
+            // An attack may run across several strings.
+            if kind == Kind::ToolResult {
+                self.clean(guard, pointer, text)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// If cutting cannot save it, it goes whole.
+    fn clean(&mut self, guard: &Guard, pointer: &str, text: &mut String) -> Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let verdict = self.verdict(guard, pointer, text, !self.is_only_auditing)?;
+        if self.take(verdict, text).is_err() {
+            self.treatment.cleaned += 1;
+            *text = REMOVAL_MARKER.into();
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, guard: &Guard, pointer: &str, text: &str, may_cut: bool) -> Result<Verdict> {
+        let screen = || {
+            // A message has no least length.
+            let verdict = guard.screen_label(pointer, text)?;
+            let needs_cutting = may_cut && verdict.findings().attack().is_some();
+            Ok(if needs_cutting { guard.clean(pointer, text)? } else { verdict })
+        };
+        if !self.finds_personal_data {
+            return screen();
+        }
+        let how = format!("{pointer} {} {may_cut}", guard.trust());
+        let key =
+            self.vetmem.engine.hasher(self.tenant).signer("message").field(how).field(text).tag();
+        self.vetmem.screened_messages.get_or(key, text, screen)
+    }
+
+    /// Counts what was done, and puts what is left in place of `text`.
+    fn take(&mut self, verdict: Verdict, text: &mut String) -> Result<(), Violation> {
+        let (has_attack, is_rewritten) =
+            (verdict.findings().attack().is_some(), verdict.action() == Action::Redact);
+        let has_personal_data = verdict.findings().iter().any(|finding| !finding.is_attack());
+        let screened = self.findings.absorb(verdict)?;
+        self.treatment.flagged += usize::from(has_attack && self.is_only_auditing);
+        self.treatment.cleaned += usize::from(has_attack && !self.is_only_auditing);
+        self.treatment.redacted += usize::from(is_rewritten && has_personal_data);
+        self.pseudonyms.merge(screened.pseudonyms());
+        *text = screened.into_inner();
+        Ok(())
+    }
+
+    /// A value that was found beside its label may stand elsewhere without one, as in an earlier
+    /// reply into which it was restored.
+    fn hide_elsewhere(&self, request: &mut Value) -> Result<()> {
+        let sought = self.pseudonyms.iter().filter(|(_, value)| value.len() >= MIN_SOUGHT_BYTES);
+        let (tokens, values): (Vec<&str>, Vec<&str>) = sought.unzip();
+        if tokens.is_empty() {
+            return Ok(());
+        }
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(values)
+            .map_err(Error::store)?;
+        let hide = |text: &mut String| {
+            let is_in_word = |at: Option<usize>| {
+                at.and_then(|at| text.as_bytes().get(at))
+                    .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+            };
+            let mut hidden = String::with_capacity(text.len());
+            finder.replace_all_with(text, &mut hidden, |found, value, hidden| {
+                let is_part =
+                    is_in_word(found.start().checked_sub(1)) || is_in_word(Some(found.end()));
+                hidden.push_str(if is_part { value } else { tokens[found.pattern()] });
+                true
+            });
+            *text = hidden;
+        };
+        fields::each(request, &mut |Field { text, kind, .. }| {
+            let is_json = matches!(kind, Kind::Arguments | Kind::ToolResult)
+                && text.trim_start().starts_with(['{', '[']);
+            match is_json.then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
+                Some(given) => {
+                    let value = with_each_scalar(&given, &hide);
+                    if value != given {
+                        *text = value.to_string();
+                    }
+                }
+                None if kind == Kind::Name && finder.is_match(text.as_str()) => {
+                    hide(text);
+                    *text = as_name(text);
+                }
+                None => hide(text),
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A number that `rewrite` changes becomes a string.
+fn with_each_scalar(value: &Value, rewrite: &impl Fn(&mut String)) -> Value {
+    let rewritten = |text: &str| {
+        let mut text = text.to_owned();
+        rewrite(&mut text);
+        text
+    };
+    match value {
+        Value::String(text) => rewritten(text).into(),
+        Value::Number(number) => Some(rewritten(&number.to_string()))
+            .filter(|text| *text != number.to_string())
+            .map_or(value.clone(), Value::from),
+        Value::Array(items) => items.iter().map(|item| with_each_scalar(item, rewrite)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (rewritten(key), with_each_scalar(field, rewrite)))
+            .collect(),
+        _ => value.clone(),
+    }
+}
+
+/// OpenAI refuses a name with a blank or a bracket in it.
+fn as_name(text: &str) -> String {
+    text.replace(' ', "_").replace(['<', '>', '[', ']'], "")
+}
