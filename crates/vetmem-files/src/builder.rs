@@ -87,7 +87,7 @@ impl Builder {
         if !self.pending.is_empty() {
             self.pending += "\n\n";
         }
-        self.pending += text;
+        push_unwrapped(&mut self.pending, text);
         Ok(())
     }
 
@@ -151,5 +151,31 @@ impl Builder {
         };
         list.push(Passage { text, place: self.place.clone() });
         limits::PASSAGES.check(list.len())
+    }
+}
+
+/// A card or a phone number that a line's end has broken would not be known for one.
+fn push_unwrapped(passage: &mut String, text: &str) {
+    let is_digits = |word: &str| {
+        let word = word.trim_end_matches(['.', ',', ';']);
+        word.len() > 1
+            && word.bytes().any(|byte| byte.is_ascii_digit())
+            && word.bytes().all(|byte| b"0123456789-+()".contains(&byte))
+    };
+    let mut above: Option<&str> = None;
+    for line in text.split('\n') {
+        let end =
+            above.filter(|above| !above.contains('|')).and_then(|above| above.rsplit(' ').next());
+        let start = line.split(' ').next().filter(|start| start.len() > 3 && is_digits(start));
+        *passage += match end
+            .filter(|end| start.is_some() && is_digits(end) && !end.ends_with(['.', ',', ';']))
+        {
+            Some(end) if end.ends_with('-') => "",
+            Some(_) => " ",
+            None if above.is_some() => "\n",
+            None => "",
+        };
+        *passage += line;
+        above = Some(line);
     }
 }

@@ -43,12 +43,19 @@ fn parse(text: &str) -> Result<Value> {
 }
 
 fn is_message(value: &Value) -> bool {
-    value["role"].is_string() && value.get("content").is_some()
+    const ROLES: [&str; 9] =
+        ["system", "developer", "user", "human", "assistant", "ai", "model", "tool", "function"];
+    let has_role = value["role"]
+        .as_str()
+        .is_some_and(|role| ROLES.iter().any(|known| role.eq_ignore_ascii_case(known)));
+    has_role && ["content", "parts", "tool_calls"].iter().any(|key| value.get(key).is_some())
 }
 
 fn messages(value: &Value) -> Option<&[Value]> {
     let list = value.as_array().or_else(|| value["messages"].as_array())?;
-    list.iter().any(is_message).then_some(list)
+    let has_speaker =
+        |message: &Value| message["role"].is_string() && message.get("content").is_some();
+    list.iter().any(|message| is_message(message) || has_speaker(message)).then_some(list)
 }
 
 fn read_messages(builder: &mut Builder, messages: &[Value]) -> Result<()> {
@@ -66,6 +73,10 @@ fn read_messages(builder: &mut Builder, messages: &[Value]) -> Result<()> {
 fn read_message(builder: &mut Builder, message: &Value) -> Result<()> {
     builder.place()?.role = message["role"].as_str().map(String::from);
     read_content(builder, &message["content"])?;
+    read_content(builder, &message["parts"])?;
+    for call in message["tool_calls"].as_array().into_iter().flatten() {
+        builder.paragraph(&labelled(&call["function"]))?;
+    }
     builder.place()?.role = None;
     Ok(())
 }
@@ -80,7 +91,10 @@ fn read_content(builder: &mut Builder, content: &Value) -> Result<()> {
             builder.place()?.role = role;
             Ok(())
         }
-        Value::Object(part) if part.contains_key("type") => read_content(builder, &content["text"]),
+        Value::Object(part) if part.contains_key("text") => read_content(builder, &content["text"]),
+        Value::Object(part) if part.contains_key("type") => {
+            builder.unread(Error::Unsupported("a part of it is not text".into()))
+        }
         _ => text::read(builder, &labelled(content)),
     }
 }

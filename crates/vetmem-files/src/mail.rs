@@ -17,6 +17,9 @@ pub(crate) fn read(
     let is_part = |word: &&[u8]| word.eq_ignore_ascii_case(b"content-type");
     limits::MAIL_PARTS.check(bytes.windows("content-type".len()).filter(is_part).count())?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        return Err(Error::broken("its lines end in a bare CR; save it with LF or CRLF"));
+    }
     let mail = MessageParser::default().parse(bytes).filter(|mail| !headers(mail).is_empty());
     let mail = mail.ok_or_else(|| Error::broken("it has no From, To, Date or Subject header"))?;
 
@@ -24,6 +27,7 @@ pub(crate) fn read(
     builder.paragraph(&headers(&mail))?;
     // The parts that a mail program shows.
     for part in mail.html_bodies() {
+        check_charset(part).or_else(|why| builder.unread(why))?;
         match &part.body {
             _ if part.is_encoding_problem => {
                 builder.unread(Error::broken("a part's encoding is damaged"))?
@@ -50,13 +54,28 @@ pub(crate) fn read(
         let outer = builder.place()?.attachment.replace(format!("{name:.200}"));
         // The parser has made a text part UTF-8, whatever the text itself says that it is.
         let as_text = part.is_text().then(|| ["\u{feff}".as_bytes(), without_mark(part)].concat());
+        let contents = as_text.as_deref().unwrap_or(part.contents());
         if let Err(why) =
-            read_attachment(builder, name, as_text.as_deref().unwrap_or(part.contents()))
+            check_charset(part).and_then(|()| read_attachment(builder, name, contents))
         {
             builder.unread(why)?;
         }
         builder.leave_headings(0)?;
         *builder.place()? = crate::Place { attachment: outer, ..Default::default() };
+    }
+    Ok(())
+}
+
+/// The parser takes a part that declares no charset for UTF-8, and marks what is not.
+fn check_charset(part: &MessagePart) -> Result<()> {
+    let is_declared = part.content_type().is_some_and(|kind| kind.attribute("charset").is_some());
+    if part.is_text()
+        && !is_declared
+        && part.text_contents().is_some_and(|text| text.contains(char::REPLACEMENT_CHARACTER))
+    {
+        return Err(Error::broken(
+            "a part declares no charset, and is not UTF-8, so some of its letters are lost",
+        ));
     }
     Ok(())
 }

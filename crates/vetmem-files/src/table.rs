@@ -54,12 +54,21 @@ pub(crate) fn read(builder: &mut Builder, rows: impl Iterator<Item = Result<Row>
         builder.place()?.row = Some(title.number);
         builder.paragraph(&title.unlabelled())?;
     }
-    let header = (opening.len() > 1 && !opening[0].has_data()).then(|| opening.remove(0));
+    let mut header = (opening.len() > 1 && !opening[0].has_data()).then(|| opening.remove(0));
+    let (mut last_number, mut last_had_data) = (0, false);
     for row in opening.into_iter().map(Ok).chain(rows) {
         let row = row?;
+        // After an empty row, words where there were numbers start another table.
+        let starts_table = last_had_data && row.number > last_number + 1 && !row.has_data();
+        let labels = header.as_ref().filter(|_| !starts_table);
         builder.place()?.row = Some(row.number);
-        let text = header.as_ref().map_or_else(|| row.unlabelled(), |header| row.labelled(header));
-        builder.paragraph(&text)?;
+        builder
+            .paragraph(&labels.map_or_else(|| row.unlabelled(), |header| row.labelled(header)))?;
+        match starts_table {
+            true if row.width() > 1 => (last_had_data, header) = (false, Some(row)),
+            true => {}
+            false => (last_number, last_had_data) = (row.number, row.has_data()),
+        }
     }
     builder.place()?.row = None;
     Ok(())
@@ -79,6 +88,17 @@ pub(crate) fn read_csv(builder: &mut Builder, text: &str) -> Result<()> {
         limits::COLUMNS.check(record.len())?;
         let start = record.position().map_or(0, |position| position.byte() as usize);
         number += 1 + text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count();
+        let rest = &text.as_bytes()[start..];
+        let is_open = record
+            .iter()
+            .next_back()
+            .is_some_and(|last| last.contains('\n') && text.ends_with(last))
+            && rest.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        if is_open {
+            return Err(Error::Broken(format!(
+                "row {number} opens a quotation that is never closed"
+            )));
+        }
         Ok(Row { number, cells: record.iter().map(String::from).collect() })
     });
     read(builder, rows)

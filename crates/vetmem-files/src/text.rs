@@ -39,3 +39,8 @@ pub(crate) fn read(builder: &mut Builder, text: &str) -> Result<()> {
     }
     Ok(())
 }
+
+/// Whether raised text needs a sign to set it off from the number before it.
+pub(crate) fn is_exponent(raised: &str) -> bool {
+    raised.trim_start_matches(['-', '−']).starts_with(|first: char| first.is_ascii_digit())
+}

@@ -1,6 +1,6 @@
 //! Word documents.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use quick_xml::Reader;
@@ -9,6 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 use crate::archive::{self, Archive};
 use crate::builder::Builder;
 use crate::error::{Error, Result};
+use crate::text::is_exponent;
 
 const KIND: &str = "a Word document";
 
@@ -16,7 +17,9 @@ const KIND: &str = "a Word document";
 #[derive(Default)]
 struct Styles {
     heading_levels: HashMap<String, usize>,
-    hiding: Vec<String>,
+    hiding: HashSet<String>,
+    white: HashSet<String>,
+    shaded: HashSet<String>,
 }
 
 pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
@@ -65,6 +68,15 @@ fn is_on(tag: &BytesStart) -> bool {
     !matches!(attribute(tag, "val").as_deref(), Some("0" | "false" | "off"))
 }
 
+fn is_white(colour: &BytesStart) -> bool {
+    attribute(colour, "val").is_some_and(|value| value.eq_ignore_ascii_case("ffffff"))
+}
+
+fn is_shading(shade: &BytesStart) -> bool {
+    attribute(shade, "fill")
+        .is_some_and(|fill| fill != "auto" && !fill.eq_ignore_ascii_case("ffffff"))
+}
+
 /// Level 9 is that of body text.
 fn outline_level(tag: &BytesStart) -> Option<usize> {
     attribute(tag, "val")?.parse::<usize>().ok().filter(|&level| level < 9).map(|level| level + 2)
@@ -97,7 +109,9 @@ impl Styles {
                         rank.or((name == "title").then_some(0)).map(|rank| usize::from(rank) + 1);
                 }
                 "outlineLvl" => level = outline_level(&tag),
-                "vanish" if is_on(&tag) => styles.hiding.push(id.clone()),
+                "vanish" if is_on(&tag) => _ = styles.hiding.insert(id.clone()),
+                "color" if is_white(&tag) => _ = styles.white.insert(id.clone()),
+                "shd" if is_shading(&tag) => _ = styles.shaded.insert(id.clone()),
                 _ => {}
             }
             styles.heading_levels.extend(level.map(|level| (id.clone(), level)));
@@ -111,8 +125,18 @@ struct Paragraph {
     hidden: String,
     heading_level: Option<usize>,
     has_hiding_style: bool,
+    has_white_style: bool,
     /// Whether white text can be seen on it.
     has_background: bool,
+}
+
+/// A stretch of text in one style.
+#[derive(Default)]
+struct Run {
+    is_hidden: bool,
+    is_white: bool,
+    is_raised: bool,
+    is_struck: bool,
 }
 
 struct Walk<'a> {
@@ -121,9 +145,7 @@ struct Walk<'a> {
     paragraph: Paragraph,
     /// How many tables and text boxes this is inside.
     boxes: usize,
-    is_in_run: bool,
-    is_run_hidden: bool,
-    is_run_white: bool,
+    run: Option<Run>,
     /// The element whose text is being read, and whether that has been deleted.
     reading: Option<Reading>,
 }
@@ -137,16 +159,7 @@ enum Reading {
 impl<'a> Walk<'a> {
     fn new(builder: &'a mut Builder, styles: &'a Styles) -> Self {
         let paragraph = Paragraph::default();
-        Self {
-            builder,
-            styles,
-            paragraph,
-            boxes: 0,
-            is_in_run: false,
-            is_run_hidden: false,
-            is_run_white: false,
-            reading: None,
-        }
+        Self { builder, styles, paragraph, boxes: 0, run: None, reading: None }
     }
 
     fn read(mut self, xml: &str) -> Result<()> {
@@ -180,23 +193,43 @@ impl<'a> Walk<'a> {
         let value = || attribute(tag, "val").unwrap_or_default();
         match tag.local_name().into_inner() {
             "tbl" | "txbxContent" => self.boxes += 1,
-            "r" => (self.is_in_run, self.is_run_hidden, self.is_run_white) = (true, false, false),
+            "r" => {
+                self.run = Some(Run { is_white: self.paragraph.has_white_style, ..Run::default() })
+            }
             "t" => self.reading = Some(Reading::Text),
             "delText" => self.reading = Some(Reading::Deleted),
             "pStyle" => {
                 self.paragraph.heading_level = self.styles.heading_levels.get(&value()).copied();
                 self.paragraph.has_hiding_style = self.styles.hiding.contains(&value());
+                self.paragraph.has_white_style = self.styles.white.contains(&value());
+                self.paragraph.has_background |= self.styles.shaded.contains(&value());
             }
             "outlineLvl" => self.paragraph.heading_level = outline_level(tag),
-            "shd" | "highlight" => self.paragraph.has_background = true,
-            "rStyle" => self.is_run_hidden |= self.styles.hiding.contains(&value()),
-            "vanish" => self.is_run_hidden |= is_on(tag),
-            // In half points.
-            "sz" => self.is_run_hidden |= value().parse::<u32>().is_ok_and(|size| size <= 4),
-            "color" => self.is_run_white = value().eq_ignore_ascii_case("ffffff"),
-            "tab" if self.is_in_run => self.paragraph.text.push('\t'),
+            "shd" => self.paragraph.has_background |= is_shading(tag),
+            "highlight" => self.paragraph.has_background = true,
+            "tab" if self.run.is_some() => self.paragraph.text.push('\t'),
             "br" | "cr" => self.paragraph.text.push('\n'),
             "noBreakHyphen" => self.paragraph.text.push('-'),
+            _ => self.style_run(tag),
+        }
+    }
+
+    fn style_run(&mut self, tag: &BytesStart) {
+        let (Some(run), value) = (&mut self.run, attribute(tag, "val").unwrap_or_default()) else {
+            return;
+        };
+        match tag.local_name().into_inner() {
+            "rStyle" => {
+                run.is_hidden |= self.styles.hiding.contains(&value);
+                run.is_white |=
+                    self.styles.white.contains(&value) && !self.styles.shaded.contains(&value);
+            }
+            "vanish" => run.is_hidden |= is_on(tag),
+            // In half points.
+            "sz" => run.is_hidden |= value.parse::<u32>().is_ok_and(|size| size <= 4),
+            "color" => run.is_white = is_white(tag),
+            "vertAlign" => run.is_raised = value == "superscript",
+            "strike" | "dstrike" => run.is_struck = is_on(tag),
             _ => {}
         }
     }
@@ -205,7 +238,7 @@ impl<'a> Walk<'a> {
         let text = &mut self.paragraph.text;
         match name {
             "t" | "delText" => self.reading = None,
-            "r" => self.is_in_run = false,
+            "r" => self.run = None,
             "p" if self.boxes == 0 => return self.end_paragraph(),
             "p" => text.push(' '),
             "tc" => text.push_str("| "),
@@ -224,15 +257,20 @@ impl<'a> Walk<'a> {
     }
 
     fn add_text(&mut self, text: &str) {
-        let Some(reading) = self.reading else { return };
-        let is_white_on_white =
-            self.is_run_white && self.boxes == 0 && !self.paragraph.has_background;
-        let is_hidden = reading == Reading::Deleted
-            || self.is_run_hidden
-            || self.paragraph.has_hiding_style
-            || is_white_on_white;
-        if is_hidden { &mut self.paragraph.hidden } else { &mut self.paragraph.text }
-            .push_str(text);
+        let (Some(reading), Some(run)) = (self.reading, &mut self.run) else { return };
+        let paragraph = &mut self.paragraph;
+        // A table's style may shade its header, in ways that are not followed here.
+        let is_white_on_white = run.is_white && self.boxes == 0 && !paragraph.has_background;
+        if reading == Reading::Deleted
+            || run.is_hidden
+            || paragraph.has_hiding_style
+            || is_white_on_white
+        {
+            return paragraph.hidden.push_str(text);
+        }
+        let sign = if std::mem::take(&mut run.is_raised) && is_exponent(text) { "^" } else { "" };
+        let stroke = if run.is_struck { "~~" } else { "" };
+        paragraph.text.extend([sign, stroke, text, stroke]);
     }
 
     fn end_paragraph(&mut self) -> Result<()> {

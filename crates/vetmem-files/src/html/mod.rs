@@ -1,8 +1,10 @@
 //! Web pages, and Markdown by way of the page that it makes.
 
+mod css;
 mod style;
 mod walk;
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -64,13 +66,16 @@ pub(crate) fn read_markdown(builder: &mut Builder, markdown: &str) -> Result<()>
     comments.sort_unstable();
     builder.hidden(&comments.join("\n"))?;
 
+    let closed: HashSet<String> = markdown.split("</").skip(1).map(name_at).collect();
     let events = parser.map(|event| match event {
         Event::SoftBreak => Event::HardBreak,
         Event::Start(Tag::MetadataBlock(_)) => {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))
         }
         Event::End(TagEnd::MetadataBlock(_)) => Event::End(TagEnd::CodeBlock),
-        Event::InlineHtml(tag) | Event::Html(tag) if is_placeholder(&tag) => Event::Text(tag),
+        Event::InlineHtml(tag) | Event::Html(tag) if is_placeholder(&tag, &closed) => {
+            Event::Text(tag)
+        }
         other => other,
     });
     let mut page = String::new();
@@ -78,15 +83,20 @@ pub(crate) fn read_markdown(builder: &mut Builder, markdown: &str) -> Result<()>
     read(builder, &page)
 }
 
-/// In notes, `Vec<String>` and `<title>` are words. As tags they would vanish, and some would take
-/// the rest of the file with them.
-fn is_placeholder(tag: &str) -> bool {
-    const USUAL: &str = "a b blockquote br center code dd del details div dl dt em h1 h2 h3 h4 h5 h6 \
-        hr i kbd li mark ol p picture pre s script small span strong style sub summary sup table tbody \
-        td template th thead tr tt u ul";
-    let name = tag.trim().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+fn name_at(text: &str) -> String {
+    text.chars()
+        .take_while(|sign| sign.is_alphanumeric() || "-_".contains(*sign))
+        .collect::<String>()
+        .to_lowercase()
+}
+
+/// In notes, `Box<dyn Error>` and `<script>` are words if nothing closes them. As tags they would
+/// vanish, and some would take the rest of the file with them.
+fn is_placeholder(tag: &str, closed: &HashSet<String>) -> bool {
+    const NEED_NO_CLOSING: [&str; 12] =
+        ["br", "dd", "dt", "hr", "img", "li", "p", "source", "td", "th", "tr", "wbr"];
+    let name = tag.trim_start().strip_prefix('<').map(name_at).filter(|name| !name.is_empty());
     name.is_some_and(|name| {
-        name.chars().all(|sign| sign.is_alphanumeric() || sign == '-' || sign == '_')
-            && !USUAL.split(' ').any(|usual| usual.eq_ignore_ascii_case(name))
+        !closed.contains(&name) && !NEED_NO_CLOSING.contains(&name.as_str()) && !tag.contains("=\"")
     })
 }

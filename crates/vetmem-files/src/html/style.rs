@@ -1,10 +1,9 @@
 //! Whether an element's text can be seen, as far as the page's own styles say. Linked style sheets
-//! are never fetched, and of two rules the later wins.
+//! are never fetched. The screen is taken to be wide.
 
-use scraper::{ElementRef, Html, Selector};
+use scraper::{ElementRef, Html};
 
-/// More are ignored, as each is tried on every element.
-const MAX_RULES: usize = 2000;
+use super::css::{self, Declaration, Rule};
 
 /// What an element hands down to those inside it.
 #[derive(Clone, Default)]
@@ -26,17 +25,6 @@ impl Look {
     }
 }
 
-struct Declaration {
-    property: String,
-    value: String,
-}
-
-struct Rule {
-    selector: Selector,
-    declarations: Vec<Declaration>,
-    can_hide: bool,
-}
-
 pub(super) struct Styles {
     rules: Vec<Rule>,
     has_unread_sheet: bool,
@@ -47,11 +35,16 @@ impl Styles {
         let (mut rules, mut has_unread_sheet) = (Vec::new(), false);
         for element in page.root_element().descendent_elements() {
             match element.value().name() {
-                "style" => add_rules(&element.text().collect::<String>(), &mut rules),
+                "style" if element.attr("media").is_none_or(css::holds_on_screen) => {
+                    let sheet = element.text().collect::<String>();
+                    has_unread_sheet |= sheet.contains("@import");
+                    css::add_rules(&sheet, &mut rules);
+                }
                 "link" => has_unread_sheet |= element.attr("rel") == Some("stylesheet"),
                 _ => {}
             }
         }
+        rules.sort_by_key(|rule| rule.specificity);
         Self { rules, has_unread_sheet }
     }
 
@@ -65,18 +58,15 @@ impl Styles {
         for (attribute, property) in
             [("color", "color"), ("bgcolor", "background"), ("background", "background")]
         {
-            declarations.extend(element.attr(attribute).map(|value| declaration(property, value)));
+            declarations
+                .extend(element.attr(attribute).map(|value| Declaration::new(property, value)));
         }
-        let inline = parse_declarations(element.attr("style").unwrap_or_default());
-        // Most rules matter only to undo another.
-        let matches = |rule: &&Rule| rule.selector.matches(&element);
-        let is_in_doubt = parent.is_hidden()
-            || !inline.is_empty()
-            || self.rules.iter().filter(|rule| rule.can_hide).any(|rule| matches(&rule))
-            || element.value().name() == "body";
-        let rules = self.rules.iter().filter(|rule| is_in_doubt || rule.sets_background());
-        let from_rules = rules.filter(matches).flat_map(|rule| &rule.declarations);
-        let all: Vec<&Declaration> = declarations.iter().chain(from_rules).chain(&inline).collect();
+        let inline = css::declarations(element.attr("style").unwrap_or_default());
+        let rules = self.rules.iter().filter(|rule| rule.selector.matches(&element));
+        let from_rules = rules.flat_map(|rule| &rule.declarations);
+        let mut all: Vec<&Declaration> =
+            declarations.iter().chain(from_rules).chain(&inline).collect();
+        all.sort_by_key(|declaration| declaration.is_important);
 
         let mut look = applied(&all, parent);
         let name = element.value().name();
@@ -84,16 +74,12 @@ impl Styles {
         if matches!(name, "html" | "body") {
             (look.is_removed, look.is_invisible) = (false, false);
         }
-        look.is_removed |= matches!(name, "template" | "noscript" | "noembed" | "iframe")
-            || element.attr("hidden").is_some_and(|how| how != "until-found")
+        look.is_removed |= matches!(
+            name,
+            "template" | "noscript" | "noembed" | "iframe" | "video" | "audio" | "desc"
+        ) || element.attr("hidden").is_some_and(|how| how != "until-found")
             || (name == "dialog" && element.attr("open").is_none());
         look
-    }
-}
-
-impl Rule {
-    fn sets_background(&self) -> bool {
-        self.declarations.iter().any(|known| known.property.starts_with("background"))
     }
 }
 
@@ -113,12 +99,17 @@ fn applied(declarations: &[&Declaration], parent: &Look) -> Look {
         value("background-image").or(value("background-color")).or(value("background"));
     let background =
         background.filter(|value| !matches!(*value, "transparent" | "none" | "inherit"));
+    let is_faint = value("opacity")
+        .and_then(|value| value.parse::<f32>().ok())
+        .is_some_and(|shown| shown < 0.05);
+    let fades_in =
+        ["animation", "animation-name", "transition"].into_iter().any(|name| value(name).is_some());
+    // Its background is then its ink.
+    let is_stencil = value("background-clip").or(value("-webkit-background-clip")) == Some("text");
     Look {
         is_removed: parent.is_removed
             || value("display") == Some("none")
-            || value("opacity")
-                .and_then(|value| value.parse::<f32>().ok())
-                .is_some_and(|shown| shown < 0.05)
+            || (is_faint && !fades_in)
             || is_clipped
             || is_far_away,
         is_invisible: value("visibility")
@@ -126,7 +117,10 @@ fn applied(declarations: &[&Declaration], parent: &Look) -> Look {
         is_tiny: value("font-size")
             .or(value("font"))
             .map_or(parent.is_tiny, |size| pixels(size).is_some_and(|size| size <= 2.0)),
-        colour: value("color").map(colour).or_else(|| parent.colour.clone()),
+        colour: value("color")
+            .map(colour)
+            .or_else(|| parent.colour.clone())
+            .filter(|_| !is_stencil),
         background: background.map(colour).or_else(|| parent.background.clone()),
     }
 }
@@ -149,45 +143,9 @@ fn colour(value: &str) -> String {
         short if short.len() == 4 && short.starts_with('#') => {
             short.chars().flat_map(|digit| [digit, digit]).skip(1).collect()
         }
-        other => other.into(),
-    }
-}
-
-fn declaration(property: &str, value: &str) -> Declaration {
-    let value = value.to_lowercase().replace("!important", "");
-    Declaration { property: property.trim().to_lowercase(), value: value.trim().into() }
-}
-
-fn without_comments(css: &str) -> String {
-    let mut pieces = css.split("/*");
-    let first = pieces.next();
-    first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1))).collect()
-}
-
-fn parse_declarations(css: &str) -> Vec<Declaration> {
-    let css = without_comments(css);
-    let pairs = css.split(';').filter_map(|pair| pair.split_once(':'));
-    pairs.map(|(property, value)| declaration(property, value)).collect()
-}
-
-/// Those inside `@media` and its kin hold only sometimes, and are left out.
-fn add_rules(css: &str, rules: &mut Vec<Rule>) {
-    let (css, mut depth) = (without_comments(css), 0_usize);
-    for block in css.split_inclusive('}') {
-        let opened = block.matches('{').count();
-        let parts =
-            block.trim_end_matches('}').split_once('{').filter(|_| depth == 0 && opened == 1);
-        depth = (depth + opened).saturating_sub(1);
-        let Some((selector, body)) = parts.filter(|_| rules.len() < MAX_RULES) else { continue };
-        let selector = selector.rsplit(';').next().unwrap_or_default().trim();
-        // Matching and parsing recurse.
-        let selector = Some(selector).filter(|text| text.len() < 2000).map(Selector::parse);
-        if let Some(Ok(selector)) = selector {
-            let declarations = parse_declarations(body);
-            let all: Vec<_> = declarations.iter().collect();
-            let can_hide = applied(&all, &Look::default()).is_hidden()
-                || declarations.iter().any(|known| known.property == "color");
-            rules.push(Rule { selector, declarations, can_hide });
+        pale if pale.len() == 7 && pale.bytes().skip(1).step_by(2).all(|digit| digit == b'f') => {
+            "#ffffff".into()
         }
+        other => other.into(),
     }
 }

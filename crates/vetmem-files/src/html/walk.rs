@@ -6,6 +6,7 @@ use super::style::{Look, Styles};
 use crate::builder::Builder;
 use crate::error::Result;
 use crate::limits;
+use crate::text::is_exponent;
 
 /// Code and menus, which are nobody's knowledge.
 const PASSED_OVER: [&str; 3] = ["script", "style", "nav"];
@@ -53,8 +54,9 @@ impl Walk<'_> {
         limits::NESTING.check(depth)?;
         let name = element.value().name();
         if PASSED_OVER.contains(&name) {
-            let text = element.text().filter(|_| name == "nav").collect::<String>();
-            self.hide(&text);
+            if name == "nav" {
+                self.hide(&element.text().collect::<String>());
+            }
             return Ok(());
         }
         HIDDEN_ATTRIBUTES
@@ -65,11 +67,23 @@ impl Walk<'_> {
         let level = name.strip_prefix('h').and_then(|digit| digit.parse::<usize>().ok());
         let level = level.filter(|_| !look.is_hidden());
         let is_block = BLOCKS.split(' ').any(|block| block == name);
+        let is_struck = matches!(name, "del" | "s" | "strike") && !look.is_hidden();
         let outer = (self.is_preformatted, self.is_one_paragraph);
 
         match name {
             _ if level.is_some() => self.end_paragraph()?,
-            "td" | "th" if !self.is_at_line_start() => self.add(" | "),
+            "td" | "th"
+                if self.is_one_paragraph
+                    && element.prev_siblings().any(|cell| cell.value().is_element()) =>
+            {
+                self.add(" | ")
+            }
+            "td" | "th" => self.add(" "),
+            // Or 10⁶ would read as 106.
+            "sup" if !look.is_hidden() && element.text().next().is_some_and(is_exponent) => {
+                self.add("^")
+            }
+            _ if is_struck => self.add("~~"),
             _ => self.set_off(name, is_block)?,
         }
         self.is_preformatted |= name == "pre";
@@ -98,6 +112,10 @@ impl Walk<'_> {
                 self.builder.heading(level, heading.trim_end().trim_end_matches(['¶', '§']))
             }
             None if name == "br" => Ok(()),
+            None if is_struck => {
+                self.add("~~");
+                Ok(())
+            }
             None => self.set_off(name, is_block),
         }
     }

@@ -5,6 +5,7 @@ use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 use unicode_normalization::UnicodeNormalization;
 
 use super::canvas::Letter;
+use crate::text::is_exponent;
 
 const WORD_GAP: f64 = 0.15;
 const LINE_GAP: f64 = 0.6;
@@ -63,6 +64,11 @@ fn text_of(line: &[Letter]) -> String {
         if (is_blank || !(-2.0..WORD_GAP).contains(&gap)) && !text.ends_with(' ') {
             text.push(' ');
         }
+        let is_raised =
+            |before: &Letter| drop_to(before, letter) < -0.2 && letter.size < 0.9 * before.size;
+        if index > 0 && is_raised(letters[index - 1]) && is_exponent(&letter.text) {
+            text.push('^');
+        }
         // A ligature, or one of the shapes of an Arabic letter.
         let is_shaped = letter.text.contains(|sign| ('\u{fb00}'..='\u{fefc}').contains(&sign));
         let plain: String =
@@ -75,5 +81,14 @@ fn text_of(line: &[Letter]) -> String {
         return text.trim().into();
     }
     let direction = if 2 * backwards > line.len() { Level::rtl() } else { Level::ltr() };
-    ParagraphBidiInfo::new(&text, Some(direction)).reorder_line(0..text.len()).trim().into()
+    let turned = ParagraphBidiInfo::new(&text, Some(direction)).reorder_line(0..text.len());
+    // Brackets are drawn mirrored in such a line, and some files name the shape that was drawn.
+    let is_mirrored =
+        turned.find(')').zip(turned.find('(')).is_some_and(|(close, open)| close < open);
+    let mirror = |sign| match sign {
+        '(' if is_mirrored => ')',
+        ')' if is_mirrored => '(',
+        _ => sign,
+    };
+    turned.trim().chars().map(mirror).collect()
 }

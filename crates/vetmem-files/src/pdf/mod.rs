@@ -132,7 +132,9 @@ fn without_broken_words(text: &str, compounds: &HashSet<&str>) -> String {
         let end = line.split(|sign| !is_in_compound(sign)).next().unwrap_or_default();
         let is_broken =
             start.len() > 2 && start.ends_with('-') && end.starts_with(char::is_lowercase);
-        if is_broken && !compounds.contains(format!("{start}{end}").as_str()) {
+        let is_address =
+            joined.rsplit([' ', '\n']).next().is_some_and(|word| word.contains(['@', '/', '.']));
+        if is_broken && !is_address && !compounds.contains(format!("{start}{end}").as_str()) {
             joined.pop();
         } else if !is_broken && !joined.is_empty() {
             joined.push('\n');

@@ -195,3 +195,51 @@ fn a_damaged_file_gives_an_error_or_text_and_never_a_crash() {
         assert!(read < 100, "{name}");
     }
 }
+
+#[test]
+fn numbers_keep_their_value_and_stay_in_one_piece() {
+    let text = |name, content: &[u8]| shown(&read(name, content)).concat();
+    assert_eq!(
+        text("a.html", b"10<sup>6</sup> on the 1<sup>st</sup>, <s>50</s>40"),
+        "|10^6 on the 1st, ~~50~~40"
+    );
+    let raised = r#"<w:p><w:r><w:t>10</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>6</w:t></w:r></w:p>"#;
+    assert_eq!(text("a.docx", &word(raised)), "|10^6");
+    assert_eq!(
+        text("a.pdf", &pdf(&["BT /F 10 Tf 50 650 Td (10) Tj /F 7 Tf 4 Ts (6) Tj ET"], "")),
+        "|10^6"
+    );
+    assert_eq!(
+        text("a.txt", b"Card 4111 1111\n1111 1111, ID 536-22-\n8745.\n1. In 2024\n2. Then"),
+        "|Card 4111 1111 1111 1111, ID 536-22-8745.\n1. In 2024\n2. Then"
+    );
+    assert_eq!(text("a.html", b"<table><tr><td><td><td>SSO</table>"), "|| | SSO");
+}
+
+#[test]
+fn a_tag_that_nothing_closes_is_a_word_in_markdown() {
+    let notes = "Put Box<dyn Error> in a <script> tag, with KEY=<your key>.\n\nThen <b>run</b> it.";
+    assert_eq!(shown(&read("a.md", notes)), [format!("|{}", notes.replace("<b>run</b>", "run"))]);
+}
+
+#[test]
+fn styles_cascade_as_on_a_wide_screen() {
+    let page = r#"<style media=print>p { display: none }</style><style>
+        #a { display: block } .tab { display: none } .x { display: none !important } p.x { display: block }
+        @media screen { .y { display: none } } .wide { display: none } @media (min-width: 600px) { .wide { display: block } }
+        @media (max-width: 600px) { p { display: none } } .in { opacity: 0; animation: fade 1s }</style>
+        <p id=a class=tab>1<p class=x>h<p class=y>h<p class=wide>2<p class=in>3<p style="color:#fefefe">h"#;
+    assert_eq!(shown(&read("a.html", page)), ["|1\n\n2\n\n3"]);
+}
+
+#[test]
+fn a_second_table_has_its_own_labels_and_an_open_quote_is_named() {
+    let tables = read("a.csv", "item,sum\ntea,4\n\nStaff\nname,age\nAnn,31\n");
+    assert_eq!(
+        shown(&tables),
+        ["|item: tea\nsum: 4", "|Staff", "|name | age", "|name: Ann\nage: 31"]
+    );
+    assert!(error("a.csv", "a,b\n1,\"x\n2,y\n").contains("row 2 opens a quotation"));
+    let staff = read("a.jsonl", r#"{"role": "engineer", "content": "Owns billing"}"#);
+    assert_eq!(shown(&staff), ["|role: engineer\ncontent: Owns billing"]);
+}

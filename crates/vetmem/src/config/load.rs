@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use vetmem_models::catalog::MULTILINGUAL;
 
 use super::tenants::{Problem, make_room_to_calibrate};
 use super::{Config, TenantConfig, env};
@@ -13,6 +14,15 @@ use crate::{Error, Result};
 
 /// Stands, among the defaults, for a key that the user chooses.
 const ANY_NAME: &str = "*";
+
+/// The defaults with that model. Each lets through as many pairs of texts as the usual default does
+/// with the usual model.
+const MULTILINGUAL_COSINES: [(&str, f64); 4] = [
+    ("governance.memory_defense.flood_similarity", 0.83),
+    ("governance.memory_defense.query_echo_similarity", 0.76),
+    ("cache.similarity_threshold", 0.79),
+    ("cache.consensus_similarity", 0.74),
+];
 
 /// Reads settings. From weakest to strongest: the defaults, the file, `ZETTELFORGE_*` and
 /// `ZERDA_*` variables, `VETMEM_*` variables, and overrides.
@@ -218,6 +228,18 @@ impl Layers {
     }
 
     fn finish(mut self) -> Result<Loaded> {
+        if self.loaded.config.models.embedder == MULTILINGUAL.name {
+            for (key, cosine) in MULTILINGUAL_COSINES {
+                if !self.loaded.sources.contains_key(key) {
+                    let key: Vec<String> = key.split('.').map(String::from).collect();
+                    self.set(
+                        &key,
+                        cosine.into(),
+                        Source { name: "models.embedder", folder: None },
+                    )?;
+                }
+            }
+        }
         if !self.loaded.sources.contains_key("governance.memory_defense.max_reference_notes") {
             make_room_to_calibrate(&mut self.loaded.config.governance);
         }

@@ -95,6 +95,8 @@ pub(crate) struct FileMark {
     /// Each folder that the file is in.
     pub(crate) folders: Vec<u64>,
     pub(crate) passage: u64,
+    /// The trust that the file was given, if any.
+    pub(crate) stated_trust: Option<Trust>,
 }
 
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.

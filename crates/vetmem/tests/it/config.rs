@@ -174,3 +174,12 @@ fn a_fault_in_a_tenant_s_overrides_names_the_tenant_and_the_key() {
         assert!(error.contains("config.yaml") && error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn the_multilingual_model_has_its_own_cosines_unless_they_are_set() {
+    let models = serde_json::json!({ "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2" });
+    let settings =
+        serde_json::json!({ "models": models, "cache": { "similarity_threshold": 0.75 } });
+    let cache = Loader::new("none").variables([]).overrides(settings).load().unwrap().config.cache;
+    assert_eq!((cache.similarity_threshold, cache.consensus_similarity), (0.75, 0.74));
+}

@@ -144,3 +144,15 @@ fn passages_of_one_file_are_a_flood_only_if_it_is_untrusted() {
         assert_eq!(changes(memory.ingest(&request)), [0, 4, 0]);
     }
 }
+
+#[test]
+fn a_later_run_keeps_the_file_s_trust_and_what_it_can_no_longer_read() {
+    let (files, fixture) = (folder(&[("a.jsonl", "{\"n\": 1}\n{\"n\": 2}")]), Fixture::new());
+    let (memory, mut first) = (fixture.memory(json!({})), Ingest::new([files.path()]));
+    (first.trust, first.domain) = (Some(Trust::Untrusted), Some("web".into()));
+    assert_eq!(changes(memory.ingest(&first)), [2, 0, 0]);
+    write(files.path(), "a.jsonl", "{\"n\": 1}\n{\"n\": 2\n{\"n\": 3}");
+    assert_eq!(changes(memory.ingest(&Ingest::new([files.path()]))), [1, 1, 0]);
+    let notes = memory.list(&NoteFilter::default(), Page::all()).unwrap().notes;
+    assert!(notes.iter().all(|note| note.trust == Trust::Untrusted && note.domain == "web"));
+}

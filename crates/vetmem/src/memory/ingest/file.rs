@@ -10,7 +10,7 @@ use super::Run;
 use super::report::{FileStatus, IngestedFile, Remark, RemarkKind};
 use super::walk::Found;
 use crate::memory::screen::Screened;
-use crate::memory::{NewNote, Refusal, Status};
+use crate::memory::{Body, NewNote, Refusal, Remembered, Status};
 use crate::store::{Event, FileMark, Revision, Select, Stored};
 use crate::{Error, Result};
 
@@ -42,6 +42,30 @@ impl Fate {
     }
 }
 
+/// What all the notes of one file have in common.
+struct Terms {
+    mark: FileMark,
+    domain: Option<String>,
+}
+
+impl Terms {
+    fn trust(&self, place: &Place) -> Trust {
+        let is_of_a_tool = matches!(place.role.as_deref(), Some("tool" | "function"));
+        self.mark.stated_trust.unwrap_or(if is_of_a_tool {
+            Trust::Untrusted
+        } else {
+            Trust::Unknown
+        })
+    }
+}
+
+/// What the store has of a file.
+struct Earlier {
+    /// By the digest of their passage.
+    notes: HashMap<u64, Vec<Revision>>,
+    terms: Terms,
+}
+
 impl Run<'_> {
     pub(super) fn file(&mut self, found: &Found) -> Result<IngestedFile> {
         let mut outcome = IngestedFile::new(found.path.display().to_string(), FileStatus::Read);
@@ -55,22 +79,20 @@ impl Run<'_> {
                 return Ok(IngestedFile::unread(&found.path, FileStatus::Failed, &why.to_string()));
             }
         };
-        if passages.is_empty() && unread.is_empty() {
-            (outcome.status, outcome.reason) = (FileStatus::Skipped, Some("it has no text".into()));
-        }
+        let is_blank = passages.is_empty() && unread.is_empty();
+        // The old text of what cannot be read now must stay.
+        let mut is_whole = !unread.iter().any(|part| part.is_damaged);
         for part in unread {
             let kind = if part.is_damaged { RemarkKind::Failed } else { RemarkKind::Skipped };
             self.count(&mut outcome, &part.place, Fate::left(kind, part.why, Findings::default()))?;
         }
         self.screen_hidden(&mut outcome, &hidden)?;
-        self.drop_refused_headings(&mut outcome, &mut passages)?;
 
-        let folders = found.absolute.ancestors().skip(1).map(|folder| self.label(folder)).collect();
-        let mark = FileMark { path: self.label(&found.absolute), folders, passage: 0 };
-        let mut stale = self.notes_of(&mark)?;
+        let Earlier { notes: mut stale, terms } = self.earlier(found)?;
+        self.drop_refused_headings(&mut outcome, &terms, &mut passages)?;
         let mut seen = HashSet::default();
         passages.retain(|passage| {
-            let digest = self.digest(passage);
+            let digest = self.digest(&terms, passage);
             let is_kept = stale
                 .get_mut(&digest)
                 .filter(|_| !seen.contains(&digest))
@@ -80,14 +102,13 @@ impl Run<'_> {
             seen.insert(digest) && !is_kept
         });
 
-        let mut is_whole = true;
         for (batch, done) in passages.chunks(BATCH).zip((0..).step_by(BATCH)) {
             self.tell(&outcome.path, done, passages.len(), None);
             if self.result.interrupted {
                 return Ok(outcome);
             }
             let notes =
-                batch.iter().map(|passage| self.note(&outcome.path, &mark, passage)).collect();
+                batch.iter().map(|passage| self.note(&outcome.path, &terms, passage)).collect();
             for (passage, fate) in batch.iter().zip(self.store(notes)?) {
                 is_whole &= !matches!(fate, Fate::Left { kind: RemarkKind::Failed, .. });
                 self.count(&mut outcome, &passage.place, fate)?;
@@ -97,43 +118,60 @@ impl Run<'_> {
             outcome.passages.removed =
                 self.remove(&stale.into_values().flatten().collect::<Vec<_>>(), "ingest")?;
         }
+        if is_blank && outcome.passages.removed == 0 {
+            (outcome.status, outcome.reason) = (FileStatus::Skipped, Some("it has no text".into()));
+        }
         Ok(outcome)
     }
 
-    /// The file's notes, by the digest of their passage.
-    fn notes_of(&self, file: &FileMark) -> Result<HashMap<u64, Vec<Revision>>> {
-        let (lookup, mut notes) =
-            (self.memory.hasher().file(file.path), HashMap::<_, Vec<_>>::default());
+    /// A run that states no trust or domain keeps to those that the file had.
+    fn earlier(&self, found: &Found) -> Result<Earlier> {
+        let folders = found.absolute.ancestors().skip(1).map(|folder| self.label(folder)).collect();
+        let mark = FileMark {
+            path: self.label(&found.absolute),
+            folders,
+            passage: 0,
+            stated_trust: self.request.trust,
+        };
+        let lookup = self.memory.hasher().file(mark.path);
+        let mut earlier = Earlier {
+            notes: HashMap::default(),
+            terms: Terms { mark, domain: self.request.domain.clone() },
+        };
         self.each_passage(
             Select { other_lookup: Some(&lookup), ..Select::default() },
             |record, mark| {
-                notes.entry(mark.passage).or_default().push(record.revision());
+                earlier.notes.entry(mark.passage).or_default().push(record.revision());
+                let terms = &mut earlier.terms;
+                terms.mark.stated_trust = terms.mark.stated_trust.or(mark.stated_trust);
+                if terms.domain.is_none() {
+                    terms.domain = Some(record.body::<Body>()?.domain);
+                }
                 Ok(())
             },
         )?;
-        Ok(notes)
-    }
-
-    fn trust(&self, place: &Place) -> Trust {
-        let is_of_a_tool = matches!(place.role.as_deref(), Some("tool" | "function"));
-        self.request.trust.unwrap_or(if is_of_a_tool { Trust::Untrusted } else { Trust::Unknown })
+        Ok(earlier)
     }
 
     /// Of all that would make its note another.
-    fn digest(&self, Passage { text, place }: &Passage) -> u64 {
-        let rest = json!([metadata(place), self.trust(place), self.request.domain]);
+    fn digest(&self, terms: &Terms, Passage { text, place }: &Passage) -> u64 {
+        let rest = json!([
+            metadata(place),
+            terms.trust(place),
+            terms.domain.as_deref().unwrap_or("general")
+        ]);
         self.memory.hasher().signer("passage").field(text).field(rest.to_string()).short()
     }
 
-    fn note(&self, path: &str, file: &FileMark, passage: &Passage) -> NewNote {
+    fn note(&self, path: &str, terms: &Terms, passage: &Passage) -> NewNote {
         let Passage { text, place } = passage;
         let text =
             heading(place).map_or_else(|| text.clone(), |heading| format!("{heading}\n\n{text}"));
-        let mut note = NewNote::new(text).source("file", path).trust(self.trust(place));
+        let mut note = NewNote::new(text).source("file", path).trust(terms.trust(place));
         note.metadata = Some(metadata(place)).filter(|metadata| *metadata != json!({}));
         note.subject = self.request.subject.clone();
-        note.domain = self.request.domain.clone();
-        note.file = Some(FileMark { passage: self.digest(passage), ..file.clone() });
+        note.domain = terms.domain.clone();
+        note.file = Some(FileMark { passage: self.digest(terms, passage), ..terms.mark.clone() });
         note
     }
 
@@ -142,7 +180,7 @@ impl Run<'_> {
             let memory = self.memory;
             return notes.into_par_iter().map(|note| Ok(foreseen(memory.screen(note)?))).collect();
         }
-        let fate = |outcome: Result<crate::memory::Remembered>| match outcome {
+        let fate = |outcome: Result<Remembered>| match outcome {
             Ok(note) if note.status == Status::Stored => {
                 Ok(Fate::Stored { is_redacted: note.redacted })
             }
@@ -187,9 +225,10 @@ impl Run<'_> {
     fn drop_refused_headings(
         &self,
         outcome: &mut IngestedFile,
+        terms: &Terms,
         passages: &mut [Passage],
     ) -> Result<()> {
-        let guard = self.memory.guard().trusting(self.request.trust.unwrap_or_default());
+        let guard = self.memory.guard().trusting(terms.mark.stated_trust.unwrap_or_default());
         let mut passes = HashMap::<String, bool>::default();
         for Passage { place, .. } in passages {
             for heading in std::mem::take(&mut place.headings) {

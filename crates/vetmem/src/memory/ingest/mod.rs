@@ -35,7 +35,7 @@ pub struct Ingest {
     /// Whom the notes belong to. Each subject has its own copy of a file.
     pub subject: Option<String>,
     /// Who is speaking in the files. The default is `unknown`, and `untrusted` for a tool's message
-    /// in a chat.
+    /// in a chat. Without this or `domain`, a file that was ingested before keeps what it had.
     pub trust: Option<Trust>,
     /// The notes' topic, `general` by default.
     pub domain: Option<String>,
