@@ -71,6 +71,15 @@ def test_shutdown_does_not_wait_for_such_a_client(start):
     assert "cut off" in server.log.read_text()
 
 
+def test_idle_connections_cannot_take_them_all(start):
+    server = start(VETMEM_SERVER__MAX_CONNECTIONS="8")
+    key, idle = server.key(), []
+    for _ in range(12):
+        idle.append(send(server, key, "GET /v1/whoami"))
+        idle[-1].settimeout(10)
+        assert b" 200 " in idle[-1].recv(4096)
+
+
 def test_a_stuck_database_fails_requests_and_readiness_until_it_is_free(start, postgres):
     server = start(**postgres.settings, VETMEM_STORE__TIMEOUT_S="1")
     client = server.client(server.key())

@@ -3,6 +3,7 @@
 import asyncio
 
 import httpx2
+import pytest
 from conftest import BINARY, Command
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
@@ -47,6 +48,17 @@ async def exercise(transport, writer):
 def test_stdio(tmp_path):
     args = ["mcp", "--tenant", "a", "--writer", "desktop", "--data-dir", str(tmp_path)]
     asyncio.run(exercise(StdioServerParameters(command=BINARY, args=args), "desktop"))
+
+
+def test_a_message_of_too_many_values_is_refused_and_the_next_is_served(tmp_path):
+    async def converse():
+        args = ["mcp", "--data-dir", str(tmp_path)]
+        async with Client(StdioServerParameters(command=BINARY, args=args)) as client:
+            with pytest.raises(Exception, match="JSON values"):
+                await client.call_tool("remember", {"text": "Hi.", "metadata": [0] * 300_000})
+            assert not (await client.call_tool("scan", {"text": "Hi."})).is_error
+
+    asyncio.run(converse())
 
 
 def test_an_agent_has_its_own_subject_s_notes_and_the_common_ones(tmp_path):

@@ -148,8 +148,8 @@ impl Command {
             Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
             Self::Import(_) | Self::Ingest(_) => "warn,vetmem::memory::gate=error",
             Self::Eval(_) => "error",
-            // Elsewhere a refusal is in the output.
-            Self::Serve(_) | Self::Mcp(_) => "warn,vetmem::refusal=info",
+            // Elsewhere a refusal is in the output. The MCP library's lines quote the client.
+            Self::Serve(_) | Self::Mcp(_) => "warn,vetmem::refusal=info,rmcp=off",
             _ => "warn",
         }
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::{Map, Value};
+use vetmem::{MAX_JSON_VALUES, count_json_values};
 
 use crate::failure::{Failure, Result};
 
@@ -152,6 +153,9 @@ fn opens_array_of_objects(line: &[u8]) -> bool {
 }
 
 fn parse(line: Vec<u8>) -> Result<Option<Fields>> {
+    if line.len() > MAX_JSON_VALUES && count_json_values(&line) > MAX_JSON_VALUES {
+        return Err(Failure::Input(format!("a row may have {MAX_JSON_VALUES} JSON values")));
+    }
     let line = decode(line).map_err(|(_, cause)| Failure::input(cause))?;
     // Files that were joined end to end have a byte-order mark in the middle.
     let line = line.trim_start_matches('\u{feff}').trim();

@@ -98,6 +98,7 @@ impl Admission {
         let actor =
             actor.with_request_id(request_id)?.with_max_result_bytes(self.limits().max_reply_bytes);
 
+        tracing::Span::current().record("tenant", actor.tenant()).record("writer", actor.writer());
         let place = self.enter(actor.tenant())?;
         let caller = Caller { vetmem: self.vetmem.clone(), actor };
         Ok(Ticket { caller, workers: Arc::clone(&place.workers), place: Some(Arc::new(place)) })

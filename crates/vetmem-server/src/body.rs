@@ -22,24 +22,10 @@ pub(crate) async fn read(
     }
     let bytes = axum::body::to_bytes(body, max_body_bytes).await;
     let bytes = bytes.map_err(|_| too_large(max_body_bytes, "bytes"))?;
-    if count_values(&bytes) > max_body_values {
+    if vetmem::count_json_values(&bytes) > max_body_values {
         return Err(too_large(max_body_values, "JSON values"));
     }
     Ok(bytes)
-}
-
-/// Before it is parsed, as parsing is what takes the memory. An empty list counts twice.
-fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut is_in_string, mut bytes) = (1, false, json.iter());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' if is_in_string => _ = bytes.next(),
-            b'"' => is_in_string = !is_in_string,
-            b',' | b'[' | b'{' if !is_in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
 }
 
 #[cfg(test)]

@@ -47,8 +47,14 @@ pub(crate) fn router(
             Terms::of(&admission, None),
             request,
             async |ticket, mut parts, body| {
+                let place = ticket.place.clone();
                 parts.extensions.insert(ticket);
-                Ok(tools.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
+                let (head, reply) =
+                    tools.handle(Request::from_parts(parts, Body::from(body))).await.into_parts();
+                let json = axum::body::to_bytes(Body::new(reply), usize::MAX).await;
+                let json = json.map_err(|cause| Rejection::unavailable("internal", cause))?;
+                Ok((head, Body::from(Bytes::from_owner(Unsent { json, _place: place })))
+                    .into_response())
             },
         )
         .await
@@ -86,7 +92,7 @@ async fn answer(
             let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
             let status =
                 if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
-            let unsent = Unsent { json: reply.body.to_string(), _place: place };
+            let unsent = Unsent { json: reply.body.to_string().into(), _place: place };
             let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
             Ok((status, json, Bytes::from_owner(unsent)).into_response())
         },
@@ -96,13 +102,13 @@ async fn answer(
 
 /// A reply keeps its request's place until it is sent, so slow readers use up their own share.
 struct Unsent {
-    json: String,
+    json: Bytes,
     _place: Option<Arc<Place>>,
 }
 
 impl AsRef<[u8]> for Unsent {
     fn as_ref(&self) -> &[u8] {
-        self.json.as_bytes()
+        &self.json
     }
 }
 

@@ -24,6 +24,7 @@ mod operation;
 mod patience;
 mod rejection;
 mod shares;
+mod stdin;
 
 pub use listen::serve;
 pub use mcp::serve_mcp_on_stdio;

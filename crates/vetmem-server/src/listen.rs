@@ -100,6 +100,8 @@ async fn accept(
                     // A client that has already gone is no concern of ours.
                     let _ = stream.set_nodelay(true);
                     let stream = Patient::new(stream, Duration::from_secs_f64(admission.limits().write_timeout_s));
+                    // The last connections are for one request each, so idle ones cannot take all.
+                    protocol.keep_alive(room.available_permits() >= max_connections(&admission.vetmem) / 4);
                     let connection = open.watch(protocol.serve_connection(TokioIo::new(stream), service.clone()));
                     tokio::spawn(async move { drop((connection.await, place)) });
                 }

@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use tracing::Instrument;
+use tracing::field::Empty;
 
 const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_BYTES: usize = 128;
@@ -58,8 +59,10 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
     let observed = Observed { id: request_id(request.headers()), is_body_read };
     request.extensions_mut().insert(observed.clone());
 
-    let (started, span) =
-        (Instant::now(), tracing::error_span!("request", id = observed.id, route));
+    let (started, span) = (
+        Instant::now(),
+        tracing::error_span!("request", id = observed.id, route, tenant = Empty, writer = Empty),
+    );
     let mut response = next.run(request).instrument(span).await;
     metrics::histogram!("vetmem_request_seconds", "route" => route.clone())
         .record(started.elapsed());

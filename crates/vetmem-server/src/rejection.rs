@@ -37,6 +37,11 @@ impl Rejection {
         )
     }
 
+    pub(crate) fn log(&self) {
+        // The message is left out, as it may quote a field's name.
+        tracing::info!(target: "vetmem::refusal", status = self.status.as_u16(), rule = self.code, "rejected");
+    }
+
     pub(crate) fn body(&self) -> Value {
         let mut body = json!({ "error": { "code": self.code, "message": self.message } });
         self.extra.iter().for_each(|(name, value)| body["error"][name] = value.clone());
@@ -77,8 +82,7 @@ impl From<Error> for Rejection {
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
-        // The message is left out, as it may quote a field's name.
-        tracing::info!(target: "vetmem::refusal", status = self.status.as_u16(), rule = self.code, "rejected");
+        self.log();
         let mut response = (self.status, Json(self.body())).into_response();
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use vetmem_guard::{Screened, Trust};
 
@@ -230,7 +231,12 @@ impl Vetmem {
             return;
         }
         let engine = Arc::clone(&self.engine);
-        let write = move || engine.store.write(&tenant, |txn| txn.set_last_use(&id));
+        let write = move || {
+            // However many keys there are, this takes one of the store's connections.
+            static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+            let _turn = ONE_AT_A_TIME.lock();
+            engine.store.write(&tenant, |txn| txn.set_last_use(&id))
+        };
         if let Err(cause) = std::thread::Builder::new().name("vetmem-keys".into()).spawn(write) {
             tracing::warn!(%cause, "a key's use could not be recorded");
         }

@@ -70,7 +70,7 @@ pub use jiff::Timestamp;
 pub use memory::{Ingest, Memory, NewNote, Query};
 pub use page::Page;
 pub use pseudonymizer::{Pseudonymized, Pseudonymizer};
-pub use request::parse_request;
+pub use request::{MAX_JSON_VALUES, count_json_values, parse_request};
 pub use rescan::{Effect, Rescan, RuleEffect};
 pub use scanner::{Scan, ScanAs, Scanner};
 pub use store::{Activity, AuditEvent, AuditFilter, AuditPage, Loss, Problem, Verification};

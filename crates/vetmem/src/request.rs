@@ -22,3 +22,23 @@ pub fn parse_request<T: DeserializeOwned>(json: Value) -> Result<T> {
         })
     })
 }
+
+/// The most values in one row or message that does not come over HTTP, which has a lower limit.
+/// Parsed, each takes some 250 bytes.
+#[doc(hidden)]
+pub const MAX_JSON_VALUES: usize = 250_000;
+
+/// Before it is parsed, as parsing is what takes the memory. An empty list counts twice.
+#[doc(hidden)]
+pub fn count_json_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (1, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if is_in_string => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}

@@ -64,12 +64,13 @@ fn an_oversized_file_or_line_is_refused_and_the_rest_go_on() {
 }
 
 #[test]
-fn rows_in_an_array_or_with_bare_carriage_returns_name_the_cause() {
+fn rows_that_are_not_one_small_object_on_a_line_name_the_cause() {
     let shell = Shell::new();
     for (rows, cause) in [
         ("[\n  {\"text\": \"a\"}\n]", "JSON array"),
         ("[{\"text\": \"a\"}]", "JSON array"),
         ("{\"text\": \"a\"}\r{\"text\": \"b\"}\r", "bare CR"),
+        (&format!("{{\"text\": \"a\", \"b\": {:?}}}", vec![0; 300_000]), "JSON values"),
     ] {
         shell.write("rows.jsonl", rows);
         let ran = shell.run(&["scan", "--jsonl", "rows.jsonl"]);

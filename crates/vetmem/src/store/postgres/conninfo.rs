@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use percent_encoding::percent_decode_str;
 
 /// Each keyword that has a variable, with that variable.
-const VARIABLES: [(&str, &str); 18] = [
+const VARIABLES: [(&str, &str); 20] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
@@ -26,6 +26,9 @@ const VARIABLES: [(&str, &str); 18] = [
     ("sslkey", "PGSSLKEY"),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
     ("load_balance_hosts", "PGLOADBALANCEHOSTS"),
+    // These ask for checks that cannot be made, and so are errors.
+    ("require_auth", "PGREQUIREAUTH"),
+    ("sslcrl", "PGSSLCRL"),
 ];
 
 /// Keywords that ask for what happens anyway, if they have one of these values.
@@ -95,7 +98,23 @@ impl Conninfo {
         self.0.entry("user".into()).or_insert_with(|| whoami::username().unwrap_or_default());
     }
 
-    pub(super) fn into_config(mut self) -> Result<tokio_postgres::Config, tokio_postgres::Error> {
+    /// One for each host, so that each has its own time to answer and its own password.
+    pub(super) fn into_configs(self) -> Result<Vec<tokio_postgres::Config>, tokio_postgres::Error> {
+        let count = self.0.get("host").map_or(1, |hosts| hosts.split(',').count());
+        let of_host = |index: usize| {
+            let mut one = self.0.clone();
+            for keyword in ["host", "hostaddr", "port"] {
+                if let Some(list) = one.get_mut(keyword).filter(|list| list.contains(',')) {
+                    *list = list.split(',').nth(index).unwrap_or_default().into();
+                }
+            }
+            one.retain(|_, value| !value.is_empty());
+            Self(one).into_config()
+        };
+        (0..count).map(of_host).collect()
+    }
+
+    fn into_config(mut self) -> Result<tokio_postgres::Config, tokio_postgres::Error> {
         let passfile = self.take("passfile").map(PathBuf::from);
         let passfile = passfile.or_else(|| Some(dirs::home_dir()?.join(".pgpass")));
         if !self.0.contains_key("password") {

@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 use r2d2::ManageConnection;
 use tokio::runtime::{self, Runtime};
 use tokio::task::JoinHandle;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode};
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Config, Row, Statement};
 
@@ -31,7 +31,7 @@ const SETTINGS: &str = "
     WHERE current_setting('synchronous_commit') = 'off';";
 
 pub(super) struct Connector {
-    config: Config,
+    hosts: Vec<Config>,
     tls: Tls,
     timeout: Duration,
     pub(super) schema: Option<String>,
@@ -74,25 +74,22 @@ impl Connector {
     pub(super) fn new(url: &str, settings: &StoreConfig) -> Result<Self> {
         let conninfo = Conninfo::parse(url, |name| std::env::var(name).ok());
         let mut conninfo = conninfo.map_err(|why| Error::Config(format!("store.url: {why}")))?;
-        let mut tls =
+        let tls =
             Tls::take_from(&mut conninfo, settings.ca_path.as_deref()).map_err(Error::Config)?;
-        let config = conninfo.into_config();
-        let mut config =
-            config.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
-        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
-        if !config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_))) {
-            tls.modes = &[SslMode::Disable];
-        }
+        let hosts = conninfo.into_configs();
+        let hosts =
+            hosts.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
         let timeout = Duration::from_secs_f64(settings.timeout_s);
-        Ok(Self { config, tls, timeout, schema: settings.schema.clone() })
+        Ok(Self { hosts, tls, timeout, schema: settings.schema.clone() })
     }
 
-    fn open(&self, mode: SslMode) -> Result<Link> {
+    fn open(&self, host: &Config, mode: SslMode) -> Result<Link> {
         let runtime =
             runtime::Builder::new_current_thread().enable_all().build().map_err(Error::store)?;
-        let mut config = self.config.clone();
-        let for_each_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        let limit = for_each_host * config.get_hosts().len() as u32;
+        let mut config = host.clone();
+        let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let is_tcp = config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(_)));
+        let mode = if is_tcp { mode } else { SslMode::Disable };
         let connecting = config.ssl_mode(mode).connect(self.tls.connector.clone());
         let connected = runtime.block_on(async { tokio::time::timeout(limit, connecting).await });
         let (client, driver) = connected.map_err(|_| silence(limit))?.map_err(failure)?;
@@ -112,8 +109,17 @@ impl ManageConnection for Connector {
 
     fn connect(&self) -> Result<Link> {
         let mut opened = Err(Error::store("no sslmode"));
-        for &mode in self.tls.modes {
-            opened = opened.or_else(|_| self.open(mode));
+        let is_balanced =
+            self.hosts.iter().any(|host| host.get_load_balance_hosts() == LoadBalanceHosts::Random);
+        let first = if is_balanced {
+            getrandom::u32().unwrap_or_default() as usize % self.hosts.len()
+        } else {
+            0
+        };
+        for host in self.hosts.iter().cycle().skip(first).take(self.hosts.len()) {
+            for &mode in self.tls.modes {
+                opened = opened.or_else(|_| self.open(host, mode));
+            }
         }
         let (mut link, millis) = (opened?, self.timeout.as_millis().max(1));
         link.run(&format!(

@@ -60,6 +60,9 @@ impl Tls {
                     return Err(format!("store.url: sslmode must be {all}"));
                 }
             };
+        if root.as_deref() == Some("system") && checks != Checks::AuthorityAndName {
+            return Err("store.url: sslrootcert=system needs sslmode=verify-full".into());
+        }
         let mut root = root.filter(|root| root != "system").map(PathBuf::from);
         if checks == Checks::Authority && root.is_none() && ca_path.is_none() {
             // Anyone can get a certificate from one of the system's authorities.
@@ -75,7 +78,12 @@ impl Tls {
             named.extend(read.map_err(|cause| format!("{setting}: {cause}"))?.unwrap_or_default());
         }
         let trusts_system = root.is_none() && checks == Checks::AuthorityAndName;
-        let client = conninfo.take("sslcert").zip(conninfo.take("sslkey"));
+        let client = match (conninfo.take("sslcert"), conninfo.take("sslkey")) {
+            (Some(_), None) | (None, Some(_)) => {
+                return Err("store.url: sslcert and sslkey go together".into());
+            }
+            (chain, key) => chain.zip(key),
+        };
         let config = config(checks, named, trusts_system, client);
         let config = config.map_err(|cause| format!("store.url: TLS cannot be set up: {cause}"))?;
         Ok(Self { modes, connector: MakeRustlsConnect::new(config) })
