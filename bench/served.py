@@ -15,8 +15,9 @@ from ours import BINARY, Settings, environment
 
 class Client:
     def __init__(self, address: str, key: str) -> None:
+        self.address, self.key = address, key
         self.connection = http.client.HTTPConnection(address, timeout=120)
-        self.headers = {"Authorization": f"Bearer {key}"}
+        self.headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
     def ask(self, method: str, path: str, body: object = None) -> tuple[int, Any]:
         """The status is 0 if the connection failed."""
@@ -56,9 +57,9 @@ class Server:
             self.run("--tenant", tenant, "keys", "create", "--role=admin", "--name=x")["key"]
         )
 
-    def megabytes(self, measure: str = "VmRSS") -> int:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split(f"{measure}:")[1].split()[0]) // 1024
+
+def megabytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) // 1024
 
 
 @contextmanager

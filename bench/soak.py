@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from ours import Settings, column
-from served import Client, Server, repeating
+from served import Client, Server, megabytes, repeating
 
 NOTES = column(Path(sys.argv[1]) / "cti_notes.jsonl", "text")
 SECONDS = 60 * float(sys.argv[2]) if sys.argv[2:] else 600
@@ -83,7 +83,7 @@ def soak(name: str, settings: Settings, restart: Callable[[Server], object]) -> 
         with repeating([*(worker.step for worker in workers), *slow]):
             for tenth in range(10):
                 time.sleep(SECONDS / 10)
-                memory.append(server.megabytes())
+                memory.append(megabytes(server.process.pid))
                 if tenth == 4:
                     restart(server)
         lost, is_clean = sum(map(Worker.count_lost, workers)), server.run("verify")["ok"]

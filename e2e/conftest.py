@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 from playwright.sync_api import sync_playwright
+from upstream import Upstream
 
 ROOT = Path(__file__).parents[1]
 BINARY = os.environ.get("VETMEM_BINARY", str(ROOT / "target/debug/vetmem"))
@@ -24,6 +25,11 @@ FLOOD = [
 HOLDING = {
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__MODE": "quarantine",
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__SIGNALS": "flood",
+}
+PSEUDONYMIZING = {
+    "VETMEM_GOVERNANCE__PII__ENABLED": "true",
+    "VETMEM_GOVERNANCE__PII__ACTION": "pseudonymize",
+    "VETMEM_GOVERNANCE__PII__NLP_MODEL": "none",
 }
 QUIET = [
     "--disable-background-networking",
@@ -80,6 +86,16 @@ class Server(Command):
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+
+    def send(self, key, route, body=b"", length=None):
+        """A connection with a small buffer, whose reply nobody has begun to read."""
+        connection = socket.socket()
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        connection.settimeout(60)
+        connection.connect(self.address)
+        head = f"{route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n"
+        connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
+        return connection
 
 
 class Postgres:
@@ -145,3 +161,16 @@ def page():
         page.on("pageerror", lambda error: errors.append(error))
         yield page
         assert errors == []
+
+
+@pytest.fixture
+def upstream():
+    with Upstream() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def gateway(start, upstream):
+    where = {"VETMEM_GATEWAY__UPSTREAM": upstream.url, "VETMEM_GATEWAY__API_KEY": "sk-upstream"}
+    return lambda **settings: start(**where, **settings)

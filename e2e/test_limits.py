@@ -2,20 +2,8 @@
 
 import json
 import os
-import socket
 import subprocess
 import time
-
-
-def send(server, key, route, body=b"", length=None):
-    """A connection with a small buffer, whose reply nobody has begun to read."""
-    connection = socket.socket()
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    connection.settimeout(60)
-    connection.connect(server.address)
-    head = f"{route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n"
-    connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
-    return connection
 
 
 def fill(client, megabytes):
@@ -26,8 +14,8 @@ def fill(client, megabytes):
 
 def test_a_reply_before_the_body_closes_the_connection(start):
     server = start()
-    assert b"connection: close" in send(server, "vm_00", "POST /v1/notes", length=99).recv(4096)
-    after_the_body = send(server, server.key(), "POST /v1/notes", b"{}").recv(4096)
+    assert b"connection: close" in server.send("vm_00", "POST /v1/notes", length=99).recv(4096)
+    after_the_body = server.send(server.key(), "POST /v1/notes", b"{}").recv(4096)
     assert b" 400 " in after_the_body and b"connection: close" not in after_the_body
 
 
@@ -53,7 +41,7 @@ def test_a_client_that_stops_reading_is_dropped(start):
     server = start(VETMEM_SERVER__WRITE_TIMEOUT_S="1")
     key = server.key()
     fill(server.client(key), 12)
-    stalled = send(server, key, "GET /v1/notes")
+    stalled = server.send(key, "GET /v1/notes")
     stalled.recv(1)
     while "vetmem_requests_under_way 0" not in server.client().get("/metrics").text:
         time.sleep(0.2)
@@ -64,7 +52,7 @@ def test_shutdown_does_not_wait_for_such_a_client(start):
     server = start(VETMEM_SERVER__SHUTDOWN_TIMEOUT_S="1", VETMEM_SERVER__WRITE_TIMEOUT_S="3600")
     key = server.key()
     fill(server.client(key), 12)
-    stalled = send(server, key, "GET /v1/notes")
+    stalled = server.send(key, "GET /v1/notes")
     stalled.recv(1)
     server.process.terminate()
     assert server.process.wait(60) == 0
@@ -75,7 +63,7 @@ def test_idle_connections_cannot_take_them_all(start):
     server = start(VETMEM_SERVER__MAX_CONNECTIONS="8")
     key, idle = server.key(), []
     for _ in range(12):
-        idle.append(send(server, key, "GET /v1/whoami"))
+        idle.append(server.send(key, "GET /v1/whoami"))
         idle[-1].settimeout(10)
         assert b" 200 " in idle[-1].recv(4096)
 

@@ -73,7 +73,9 @@ def test_connection_strings_that_libpq_accepts(attempt):
 def test_a_host_that_never_answers_is_passed_over(attempt):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         first = f"127.0.0.1:{silent.getsockname()[1]}"
-        assert attempt(f"postgres://postgres@{first},{{at}}?sslmode=disable&connect_timeout=2") == ""
+        assert (
+            attempt(f"postgres://postgres@{first},{{at}}?sslmode=disable&connect_timeout=2") == ""
+        )
 
 
 def test_a_self_signed_server_is_reached_only_on_purpose(attempt, postgres, tmp_path):

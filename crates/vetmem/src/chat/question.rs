@@ -65,7 +65,11 @@ impl Question {
         // Keyed, so that no caller of `cache put` or `cache get` can state it.
         let context = hasher.signer("gateway").field(context.to_string()).hash();
 
-        let subject = speaker.map(|speaker| speaker.name);
+        // An entry shows its subject, so that must be the screened name.
+        let subject = speaker.map(|Speaker { key, name }| match screened[key].as_str() {
+            Some(shown) if shown != name => hasher.alias(shown, &hasher.subject(&name)),
+            _ => name,
+        });
         let asker = json!([subject, actor.subject()]).to_string();
         let identity =
             hasher.signer("turn").field(context.as_str()).field(asker).field(&text).hash();
