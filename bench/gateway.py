@@ -33,7 +33,7 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
     """The upstream. It answers at once, or streams a chunk a second for ever."""
     try:
         while head := (await reader.readuntil(b"\r\n\r\n")).lower():
-            length = int(head.split(b"content-length:")[1].split()[0])
+            length = int((head + b"content-length: 0").split(b"content-length:")[1].split()[0])
             if b'"stream"' in await reader.readexactly(length):
                 break
             reply = f"Content-Type: application/json\r\nContent-Length: {len(REPLY)}\r\n\r\n{REPLY}"
@@ -53,28 +53,32 @@ def run_upstream(listener: socket.socket) -> None:
     asyncio.run(serve())
 
 
-def conversation(number: int, addition: str) -> dict[str, object]:
-    """20 KB in ten messages, none of which has been sent before."""
+def conversation(number: int, addition: str, is_new: bool = True) -> dict[str, object]:
+    """20 KB in ten messages, of which all are new or only the last."""
     roles = ["system", *["user", "assistant"] * 4, "user"]
-    texts = (f"{number}. {' '.join(NOTES[at : at + 9])}"[:2000] for at in range(0, 90, 9))
+    texts = (f"{number * is_new}. {' '.join(NOTES[at : at + 9])}"[:2000] for at in range(0, 90, 9))
     messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
-    messages[-1]["content"] += addition
+    messages[-1]["content"] += f" {number}.{addition}"
     return {"model": "m", "messages": messages}
 
 
-def added_milliseconds(direct: Client, through: Client, addition: str = "") -> float:
-    def once(client: Client, number: int) -> float:
-        request, started = conversation(number, addition), time.perf_counter()
+def added(direct: Client, through: Client, addition: str = "") -> str:
+    def once(client: Client, number: int, is_new: bool) -> float:
+        request, started = conversation(number, addition, is_new), time.perf_counter()
         status, reply = client.ask("POST", "/v1/chat/completions", request)
         assert status == 200, reply
         return (time.perf_counter() - started) * 1e3
 
-    return median(once(through, number) - once(direct, number) for number in range(ROUNDS))
+    def cell(is_new: bool, numbers: range) -> str:
+        differences = (once(through, n, is_new) - once(direct, n, is_new) for n in numbers)
+        return f"{median(differences):.2f} ms"
+
+    return f"{cell(False, range(ROUNDS))} | {cell(True, range(ROUNDS, 2 * ROUNDS))}"
 
 
 def megabytes_with_streams(client: Client, pid: int) -> int:
     streams = [Client(client.address, client.key) for _ in range(STREAMS)]
-    for number, stream in enumerate(streams):
+    for number, stream in enumerate(streams, 2 * ROUNDS):
         body = json.dumps({**conversation(number, ""), "stream": True})
         stream.connection.request("POST", "/v1/chat/completions", body, stream.headers)
     replies = [stream.connection.getresponse() for stream in streams]
@@ -104,7 +108,7 @@ def litellm(upstream: str, folder: str) -> Iterator[tuple[Client, int]]:
 def main(listener: socket.socket, folder: str) -> None:
     direct = Client(f"127.0.0.1:{listener.getsockname()[1]}", "")
     upstream = f"http://{direct.address}/v1"
-    print(f"| Proxy | Added to a request | Memory with {STREAMS} streams |\n|---|---|---|")
+    print(f"| Proxy | Last message new | All new | With {STREAMS} streams |\n|---|---|---|---|")
     for name, settings, addition in (
         ("vetmem", {}, ""),
         ("vetmem, pseudonymizing", PSEUDONYMS, ""),
@@ -113,12 +117,12 @@ def main(listener: socket.socket, folder: str) -> None:
         common = {"data_dir": folder, "gateway.upstream": upstream, "gateway.cache": False}
         with Server({**common, **settings, "server.max_concurrency": 4 * STREAMS}) as server:
             client = Client(server.address, server.key("a"))
-            added = added_milliseconds(direct, client, addition)
+            times = added(direct, client, addition)
             memory = megabytes_with_streams(client, server.process.pid)
-            print(f"| {name} | {added:.2f} ms | {memory} MiB |", flush=True)
+            print(f"| {name} | {times} | {memory} MiB |", flush=True)
     with litellm(upstream, folder) as (client, pid):
-        added, memory = added_milliseconds(direct, client), megabytes_with_streams(client, pid)
-        print(f"| LiteLLM, with no guardrail | {added:.2f} ms | {memory} MiB |")
+        times, memory = added(direct, client), megabytes_with_streams(client, pid)
+        print(f"| LiteLLM, with no guardrail | {times} | {memory} MiB |")
 
 
 with socket.create_server(("127.0.0.1", 0)) as listening, tempfile.TemporaryDirectory() as scratch:

@@ -40,6 +40,9 @@ ROUTES = {
     "POST /v1/quarantine/{id}/reject": ("admin", None),
     "GET /v1/audit": ("admin", None),
     "GET /v1/activity": ("admin", None),
+    "GET /v1/firings": ("admin", None),
+    "GET /v1/records/{id}": ("admin", None),
+    "POST /v1/try": ("admin", {"text": "Hello."}),
     "GET /v1/whoami": ("reader", None),
 }
 
@@ -86,6 +89,7 @@ def test_the_contract(start):
     server = start()
     key = server.key("writer", name="ann")
     ann, bob = server.client(key), server.client(server.key("writer", name="bob"))
+    assert "default-src 'none'" in ann.get("/").headers["content-security-policy"]
     stored = ann.post("/v1/notes", json={"text": "Tea is at four.", "key": "tea", "tenant": "a"})
     assert (stored.status_code, stored.json()["status"]) == (200, "stored")
     assert bob.post("/v1/recall", json={"query": "tea"}).json()["results"][0]["writer"] == "ann"

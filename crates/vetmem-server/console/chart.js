@@ -1,25 +1,20 @@
-// Decisions over time, as stacked bars.
+// Counts over time, as stacked bars.
 
 import { html, svg } from "./render.js";
 
-const SERIES = {
-  stored: ["stored", "cache_stored", "released"],
-  quarantined: ["quarantined"],
-  blocked: ["blocked", "query_blocked", "cache_blocked", "cache_query_blocked", "withheld", "cache_withheld"],
-  erased: ["forgotten", "rejected"],
-};
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 280, 50, 12, 26];
 const HOUR = 3_600_000;
 
-export function chart(counts, hours) {
+/** Each of `counts` has an `hour`, a `series` and a `count`. `colours` gives each series its class. */
+export function chart(title, counts, hours, colours) {
   const step = hours > 72 ? 24 * HOUR : HOUR;
   const length = (hours * HOUR) / step + 1;
   const first = Math.floor(Date.now() / step) - length + 1;
-  const bars = Array.from({ length }, () => Object.fromEntries(Object.keys(SERIES).map((name) => [name, 0])));
-  for (const { hour, action, count } of counts) {
-    const series = Object.keys(SERIES).find((name) => SERIES[name].includes(action));
-    const bar = bars[Math.floor(Date.parse(hour) / step) - first];
-    if (series && bar) bar[series] += count;
+  const bars = Array.from({ length }, () => Object.fromEntries(Object.keys(colours).map((series) => [series, 0])));
+  for (const { hour, series, count } of counts) {
+    // This clock may differ from the server's.
+    const index = Math.min(length - 1, Math.max(0, Math.floor(Date.parse(hour) / step) - first));
+    if (series) bars[index][series] += count;
   }
 
   const sum = (values) => values.reduce((a, b) => a + b, 0);
@@ -37,12 +32,13 @@ export function chart(counts, hours) {
     let below = 0;
     const stack = Object.entries(bar).filter(([, count]) => count).map(([name, count]) => {
       below += count;
-      const box = { class: name, x: x + 1, y: y(below), width: width - 2, height: y(0) - y(count) };
+      const box = { class: colours[name], x: x + 1, y: y(below), width: width - 2, height: y(0) - y(count) };
       return svg("rect", box, svg("title", {}, `${when}: ${count} ${name}`));
     });
     return [stack, index % 6 ? null : svg("text", { x: x + width, y: HEIGHT - 6, "text-anchor": "end" }, when)];
   });
-  const legend = Object.keys(SERIES).map((name) => html("span", { class: name }, `■ ${sum(bars.map((bar) => bar[name]))} ${name}`));
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Decisions over time" }, grid, columns);
+  const entry = (series) => html("span", { class: colours[series] }, `■ ${sum(bars.map((bar) => bar[series]))} ${series}`);
+  const legend = Object.keys(colours).map(entry);
+  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title }, grid, columns);
   return html("div", { class: "card" }, html("div", { class: "legend" }, legend), picture);
 }

@@ -1,15 +1,16 @@
 // Builds the page's nodes. Stored text is hostile, so it only ever becomes text nodes.
 
 const HIDDEN = /([\u{e0020}-\u{e007e}]+|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
+// Persian, the scripts of India and emoji are spelt with joiners.
+const JOINS = /[\p{sc=Arabic}\u0900-\u0dff\p{Extended_Pictographic}\p{Emoji_Modifier}\p{M}]$/u;
 const TAGS_START = 0xe0000;
 const PREVIEW_CHARS = 160;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "onclick") node.addEventListener("click", value);
-    else node.setAttribute(name, value);
+    node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child != null) node.append(child);
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
   return node;
 }
 
@@ -23,14 +24,16 @@ export function svg(tag, attributes = {}, ...children) {
 
 /** Shows each hidden character by its code, and text in Unicode tags as what it spells. */
 export function visible(text) {
-  return text.split(HIDDEN).map((piece, index) => {
+  return text.split(HIDDEN).map((piece, index, pieces) => {
     if (index % 2 === 0) return piece;
+    const before = pieces[index - 1] || pieces[index - 2] || "";
+    if (/^[\u200c\u200d\ufe0f]$/.test(piece) && JOINS.test(before.slice(-2)) && before !== piece) return piece;
     const codes = Array.from(piece, (character) => character.codePointAt(0));
     const isTags = codes[0] >= TAGS_START + 0x20 && codes[0] <= TAGS_START + 0x7e;
     const label = isTags
       ? `hidden: ${codes.map((code) => String.fromCodePoint(code - TAGS_START)).join("")}`
       : `U+${codes[0].toString(16).toUpperCase().padStart(4, "0")}`;
-    return html("span", { class: "hidden-character" }, label);
+    return html("bdi", { class: "hidden-character", dir: "ltr" }, label);
   });
 }
 
@@ -45,7 +48,7 @@ export function marked(text, findings = []) {
     nodes.push(piece(at, start), html("mark", { title: category }, piece(Math.max(at, start), end)));
     at = end;
   }
-  return html("div", { class: "text" }, nodes, piece(at));
+  return html("div", { class: "text", dir: "auto" }, nodes, piece(at));
 }
 
 export function preview(text) {
@@ -53,19 +56,26 @@ export function preview(text) {
   return marked(characters.slice(0, PREVIEW_CHARS).join("") + (characters.length > PREVIEW_CHARS ? "…" : ""));
 }
 
+/** A name or a value from the store, which cannot reorder the words around it. */
+export const name = (text) => html("bdi", {}, visible(String(text)));
+
+/** A line of parts, each a string of ours or a list of those and names. */
 export function quiet(...parts) {
-  const line = parts.filter(Boolean).map((part, index) => [index ? " · " : "", html("bdi", {}, visible(part))]);
-  return html("div", { class: "quiet" }, line);
+  return html("div", { class: "quiet" }, parts.filter(Boolean).map((part, index) => [index ? " · " : "", part]));
 }
 
-export function provenance(note, ...before) {
-  const source = [note.source_type, note.source_ref].filter(Boolean).join(" ");
-  const when = new Date(note.created_at).toLocaleString();
-  return quiet(...before, `by ${note.writer}`, `from ${source}`, note.domain, note.key && `key ${note.key}`, when);
+export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+
+export const when = (time) => new Date(time).toLocaleString();
+
+export function table(caption, headers, rows) {
+  const head = html("tr", {}, headers.map((header) => html("th", { scope: "col" }, header)));
+  const body = rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell))));
+  return html("table", {}, html("caption", {}, caption), head, body);
 }
 
 export function findingLines(findings) {
-  return findings.map(({ control, category, rule, start, end }) => quiet(`${control}: ${category}`, `rule ${rule}`, `${start}–${end}`));
+  return findings.map(({ control, rule, field, message }) => quiet(name(message), [`${control} rule `, name(rule)], field !== "/text" && name(field)));
 }
 
 /** One bar for each signal that gave a reading, with a tick at its threshold. */

@@ -4,17 +4,37 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 
-const FILES: [(&str, &str, &str); 6] = [
+macro_rules! script {
+    ($path:literal) => {
+        ($path, "text/javascript", include_str!(concat!("../console", $path)))
+    };
+}
+
+const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html", include_str!("../console/index.html")),
     ("/console.css", "text/css", include_str!("../console/console.css")),
-    ("/console.js", "text/javascript", include_str!("../console/console.js")),
-    ("/render.js", "text/javascript", include_str!("../console/render.js")),
-    ("/chart.js", "text/javascript", include_str!("../console/chart.js")),
     ("/icon.svg", "image/svg+xml", include_str!("../console/icon.svg")),
+    script!("/api.js"),
+    script!("/cards.js"),
+    script!("/chart.js"),
+    script!("/console.js"),
+    script!("/controls.js"),
+    script!("/erasure.js"),
+    script!("/render.js"),
+    script!("/pages/cache.js"),
+    script!("/pages/decisions.js"),
+    script!("/pages/forget.js"),
+    script!("/pages/notes.js"),
+    script!("/pages/quarantine.js"),
+    script!("/pages/refusals.js"),
+    script!("/pages/review.js"),
+    script!("/pages/sign-in.js"),
+    script!("/pages/subject.js"),
+    script!("/pages/try.js"),
 ];
 
 pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+    FILES.iter().fold(Router::new(), |router, &(path, kind, text)| {
         router.route(path, get(([(header::CONTENT_TYPE, format!("{kind}; charset=utf-8"))], text)))
     })
 }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use vetmem_guard::{Action, Findings, Verdict};
+use serde_json::Value;
+use vetmem_guard::{Action, Findings, Screened, Trust, Verdict};
 
 use crate::actor::check_name;
 use crate::engine::Engine;
@@ -11,8 +12,8 @@ use crate::memory::Forgotten;
 use crate::recent_verdicts::RecentVerdicts;
 use crate::store::Event;
 use crate::{
-    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Loss, Memory, Page, Result, Scan,
-    Scanner, Timestamp, Verification, cache, config, memory, time,
+    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Firing, Loss, Memory, Page, Result,
+    Scan, ScanAs, Scanner, Timestamp, Verification, cache, config, memory, time,
 };
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
@@ -53,6 +54,19 @@ impl Vetmem {
         let trust = actor.trust_of(scan.trust)?;
         let guard = self.engine.guard(actor.tenant(), scan.scan_as);
         scan.trust(trust).run(&guard)
+    }
+
+    /// The same for a note's metadata.
+    #[doc(hidden)]
+    pub fn scan_metadata(
+        &self,
+        actor: &Actor,
+        metadata: &Value,
+        trust: Option<Trust>,
+    ) -> Result<Verdict<Screened<Value>>> {
+        let guard =
+            self.engine.guard(actor.tenant(), ScanAs::Note).trusting(actor.trust_of(trust)?);
+        Ok(guard.screen_json("/metadata", metadata)?)
     }
 
     /// As [`Vetmem::scan`] for each text. If any is refused, that is one event in the audit trail.
@@ -132,6 +146,12 @@ impl Vetmem {
     pub fn activity(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Activity>> {
         actor.require_tenant_admin("read the audit trail")?;
         self.engine.store.read()?.activity(actor.tenant(), since)
+    }
+
+    /// Which rules fired from `since` on, by writer and hour, whether they refused or only reported.
+    pub fn firings(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Firing>> {
+        actor.require_tenant_admin("read the audit trail")?;
+        self.engine.store.read()?.firings(actor.tenant(), since)
     }
 
     /// Removes the tenant's audit events from before `before`, and says how many there were.

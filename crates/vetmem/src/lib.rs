@@ -73,7 +73,9 @@ pub use pseudonymizer::{Pseudonymized, Pseudonymizer};
 pub use request::{MAX_JSON_VALUES, count_json_values, parse_request};
 pub use rescan::{Effect, Rescan, RuleEffect};
 pub use scanner::{Scan, ScanAs, Scanner};
-pub use store::{Activity, AuditEvent, AuditFilter, AuditPage, Loss, Problem, Verification};
+pub use store::{
+    Activity, AuditEvent, AuditFilter, AuditPage, Firing, Loss, Problem, Verification,
+};
 pub use time::parse_time;
 pub use transfer::{Import, Imported};
 pub use vetmem_guard as guard;

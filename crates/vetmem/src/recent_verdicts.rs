@@ -1,5 +1,4 @@
-//! A chat sends its whole history with each turn, and the model that finds names is too slow to
-//! read it all again.
+//! A chat sends its whole history with each turn, and only what is new need be screened.
 
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use crate::keyring::Tag;
 
 const BUDGET_BYTES: u64 = 32 << 20;
 
-/// They hold the originals of pseudonyms, so they are not kept long.
+/// They hold the text, and the originals of its pseudonyms, so they are not kept long.
 const KEPT_FOR: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]

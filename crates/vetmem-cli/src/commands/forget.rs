@@ -3,7 +3,7 @@ use std::io::{self, IsTerminal};
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use serde_json::json;
-use vetmem::memory::{Forgotten, Selection};
+use vetmem::memory::{Forgotten, Preview, Selection};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -51,7 +51,7 @@ impl Forget {
         };
         let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
         let memory = context.open()?.memory(&actor);
-        let preview = memory.preview_forget(&selection)?;
+        let Preview { records: preview, token, .. } = memory.preview(&selection)?;
         if self.dry_run {
             return report(context, &preview, true);
         }
@@ -59,7 +59,11 @@ impl Forget {
             context.out.refused_if(true);
             return report(context, &Forgotten::default(), false);
         }
-        report(context, &memory.forget(&selection)?, false)
+        let forgotten = match self.yes {
+            true => memory.forget(&selection)?,
+            false => memory.forget_previewed(&selection, &token)?,
+        };
+        report(context, &forgotten, false)
     }
 }
 

@@ -115,6 +115,10 @@ class Note:
     """The injection rule that sent it to quarantine, if one did."""
     key_alias: str | None = field(default=None, repr=False)
     """If its key was redacted, what can be given as `key` in place of the original."""
+    source_alias: str | None = field(default=None, repr=False)
+    subject_alias: str | None = field(default=None, repr=False)
+    flood: str | None = field(default=None, repr=False)
+    """If it was held as one of a flood, what all the notes of that flood have here."""
     related: Sequence["Note"] = field(default=(), repr=False, compare=False)
     """On a note that was just stored, the few of its subject that are most like it."""
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde_json::Value;
 use vetmem::cache::{EntryPage, Invalidation};
 use vetmem::guard::Verdict;
-use vetmem::memory::{Forgotten, NoteFilter, NotePage, Selection, Withheld};
+use vetmem::memory::{NoteFilter, NotePage, Selection, Withheld};
 use vetmem::{AuditFilter, AuditPage, Error, Import, Loss, Rescan, Result, Scan, Timestamp};
 
 use super::requests::{
-    Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Export, Exported, ForgetMany,
-    Identity, Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging, Period, Prune,
-    Pruned, Rescanning, Rows, Scans, Verdicts,
+    Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Erasure, Export, Exported,
+    ForgetMany, Identity, Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging,
+    Period, Prune, Pruned, Rescanning, Rows, Scans, Verdicts,
 };
 use crate::operation::Caller;
 use crate::rejection::Rejection;
@@ -81,8 +81,8 @@ pub(super) fn list_notes(caller: &Caller, listing: Listing) -> Result<NotePage> 
     caller.memory().list(&wanted, Paging { limit: listing.limit, cursor: listing.cursor }.page())
 }
 
-pub(super) fn forget_many(caller: &Caller, request: ForgetMany) -> Result<Forgotten> {
-    let ForgetMany { subject, source_ref, writer, since, all, dry_run } = request;
+pub(super) fn forget_many(caller: &Caller, request: ForgetMany) -> Result<Erasure> {
+    let ForgetMany { subject, source_ref, writer, since, all, dry_run, token } = request;
     let selection = match (source_ref, writer, since) {
         (Some(source_ref), None, None) if !all => Selection::SourceRef(source_ref),
         (None, Some(writer), since) if !all => Selection::Writer(writer, since),
@@ -93,7 +93,11 @@ pub(super) fn forget_many(caller: &Caller, request: ForgetMany) -> Result<Forgot
         }
     };
     let memory = caller.narrowed(subject.as_deref())?.memory();
-    if dry_run { memory.preview_forget(&selection) } else { memory.forget(&selection) }
+    match token {
+        _ if dry_run => memory.preview(&selection).map(Erasure::Previewed),
+        Some(token) => memory.forget_previewed(&selection, &token).map(Erasure::Done),
+        None => memory.forget(&selection).map(Erasure::Done),
+    }
 }
 
 pub(super) fn export(caller: &Caller, request: Export) -> Result<Exported> {

@@ -1,8 +1,9 @@
 //! Every operation. `requests` has the types that the library has none for, and `handlers` what
-//! is more than one call.
+//! is more than one call, and `review` what the console adds.
 
 mod handlers;
 mod requests;
+mod review;
 
 use std::sync::LazyLock;
 
@@ -222,6 +223,27 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             Admin,
             "Count decisions by the hour",
             activity,
+        ),
+        Operation::new(
+            "firings",
+            get("/v1/firings"),
+            Admin,
+            "Count the rules that fired, by writer and hour",
+            review::firings,
+        ),
+        Operation::new(
+            "inspect",
+            get("/v1/records/{id}"),
+            Admin,
+            "Get a note or a cache entry as it is kept",
+            review::inspect,
+        ),
+        Operation::new(
+            "try",
+            post("/v1/try"),
+            Admin,
+            "Try a text and its metadata against the policy, with no audit event",
+            review::try_out,
         ),
         Operation::new("whoami", get("/v1/whoami"), Reader, "Say whom the key stands for", whoami),
     ]

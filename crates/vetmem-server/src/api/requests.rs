@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use vetmem::guard::Verdict;
-use vetmem::memory::Withheld;
+use vetmem::memory::{Forgotten, Preview, Withheld};
 use vetmem::{Activity, Imported, Page, Role, Scan, Timestamp, Trust};
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,6 +111,15 @@ pub(super) struct ForgetMany {
     /// Say what would be erased, and erase nothing.
     #[serde(default)]
     pub(super) dry_run: bool,
+    /// That of a dry run. If its records have changed since, nothing is erased, and this is a 409.
+    pub(super) token: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Erasure {
+    Previewed(Preview),
+    Done(Forgotten),
 }
 
 #[derive(Deserialize, JsonSchema)]

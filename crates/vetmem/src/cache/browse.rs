@@ -10,7 +10,7 @@ use super::entry::Body;
 use crate::memory::Withheld;
 use crate::result_size::ResultSize;
 use crate::store::{Expiry, Kind, Record, Revision, Select};
-use crate::{Page, Result, Role, time};
+use crate::{Error, Page, Result, Role, time};
 
 /// An entry as it is kept.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -88,6 +88,20 @@ impl Cache {
             }
         }
         Ok(listed)
+    }
+
+    /// One entry as it is kept, expired or not.
+    pub fn entry(&self, id: &str) -> Result<Entry> {
+        self.actor.require(Role::Admin, "inspect an entry")?;
+        let (pinned, missing) = (self.actor.partition(self.hasher()), || {
+            Error::NotFound("there is no entry with that id".into())
+        });
+        let id = Some(id).filter(|id| !id.contains('\0')).ok_or_else(missing)?;
+        let select =
+            Select { id: Some(id), partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let record =
+            self.engine.store.read()?.find(self.tenant(), select)?.ok_or_else(missing)??;
+        Ok(self.entry_of(&record, record.body()?))
     }
 
     fn entry_of(&self, Record { header, facts, .. }: &Record, body: Body) -> Entry {

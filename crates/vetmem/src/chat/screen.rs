@@ -27,7 +27,6 @@ pub(super) struct Screening<'a> {
     tenant: &'a str,
     guard: Guard,
     is_only_auditing: bool,
-    finds_personal_data: bool,
     pub(super) findings: Findings,
     pub(super) treatment: Treatment,
     pub(super) pseudonyms: Pseudonyms,
@@ -48,7 +47,6 @@ impl<'a> Screening<'a> {
             tenant,
             guard: vetmem.engine.guard(tenant, ScanAs::Note),
             is_only_auditing: governance.injection.mode == Mode::Audit,
-            finds_personal_data: governance.pii.enabled,
             findings: Findings::default(),
             treatment: Treatment::default(),
             pseudonyms: Pseudonyms::default(),
@@ -154,9 +152,6 @@ impl<'a> Screening<'a> {
             let needs_cutting = may_cut && verdict.findings().attack().is_some();
             Ok(if needs_cutting { guard.clean(pointer, text)? } else { verdict })
         };
-        if !self.finds_personal_data {
-            return screen();
-        }
         let how = format!("{pointer} {} {may_cut}", guard.trust());
         let key =
             self.vetmem.engine.hasher(self.tenant).signer("message").field(how).field(text).tag();

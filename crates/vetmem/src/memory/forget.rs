@@ -43,6 +43,18 @@ pub struct Forgotten {
     pub ids: Vec<String>,
 }
 
+/// What a selection holds at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Preview {
+    /// What would be erased.
+    #[serde(flatten)]
+    pub records: Forgotten,
+    /// Stands for exactly these records as they now are, in [`Memory::forget_previewed`].
+    pub token: String,
+}
+
 impl Forgotten {
     fn add(&mut self, kind: Kind, row: &Checked) {
         match kind {
@@ -92,18 +104,43 @@ struct Selected {
 impl Memory {
     /// What [`Memory::forget`] would erase.
     pub fn preview_forget(&self, selection: &Selection) -> Result<Forgotten> {
+        Ok(self.preview(selection)?.records)
+    }
+
+    /// The same, with a token that binds the erasure to it.
+    pub fn preview(&self, selection: &Selection) -> Result<Preview> {
         let mut session = self.engine.store.read()?;
-        let mut forgotten = Forgotten::default();
-        for Selected { kind, revision } in self.select(&mut session, selection)? {
-            if let Some(row) = session.record(self.tenant(), revision)? {
-                forgotten.add(kind, &row);
+        let (selected, mut records) = (self.select(&mut session, selection)?, Forgotten::default());
+        for Selected { kind, revision } in &selected {
+            if let Some(row) = session.record(self.tenant(), *revision)? {
+                records.add(*kind, &row);
             }
         }
-        Ok(forgotten)
+        Ok(Preview { records, token: self.token_of(&selected) })
     }
 
     /// Erases the selection. Afterwards nothing in the data directory can decrypt it.
     pub fn forget(&self, selection: &Selection) -> Result<Forgotten> {
+        self.forget_if(selection, None)
+    }
+
+    /// The same, unless a record has come, gone or changed since the [`Memory::preview`] that gave
+    /// `token`. Then nothing is erased, and this is [`Error::Conflict`].
+    pub fn forget_previewed(&self, selection: &Selection, token: &str) -> Result<Forgotten> {
+        self.forget_if(selection, Some(token))
+    }
+
+    /// It leaves out what a preview does not list, such as the vectors of recent queries.
+    fn token_of(&self, selected: &[Selected]) -> String {
+        let listed = selected
+            .iter()
+            .filter(|one| matches!(one.kind, Kind::Note | Kind::Quarantined | Kind::Cache));
+        let signer = listed
+            .fold(self.hasher().signer("preview"), |signer, one| signer.number(one.revision.0));
+        signer.hash().as_str().into()
+    }
+
+    fn forget_if(&self, selection: &Selection, token: Option<&str>) -> Result<Forgotten> {
         let by = match selection {
             Selection::Id(_) => "id",
             Selection::SourceRef(_) => "source_ref",
@@ -113,7 +150,12 @@ impl Memory {
             Selection::Key(_) => "key",
         };
         self.erase(|txn, erasure| {
-            for Selected { kind, revision } in self.select(txn, selection)? {
+            let selected = self.select(txn, selection)?;
+            if token.is_some_and(|token| token != self.token_of(&selected)) {
+                let why = "the records have changed since the preview, so nothing was erased; preview them again";
+                return Err(Error::Conflict(why.into()));
+            }
+            for Selected { kind, revision } in selected {
                 if let Some(row) = txn.record(self.tenant(), revision)? {
                     let event = Event::new(&self.actor, "forgotten").with("by", by);
                     erasure.remove(txn, kind, &row, event)?;

@@ -36,7 +36,7 @@ use vetmem_guard::{GovernanceConfig, Guard};
 
 pub(crate) use self::body::{Body, sketch_of};
 pub use self::browse::{NoteFilter, NotePage, Stats};
-pub use self::forget::{Forgotten, Selection};
+pub use self::forget::{Forgotten, Preview, Selection};
 use self::gate::Gates;
 pub use self::ingest::{
     FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,

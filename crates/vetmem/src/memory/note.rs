@@ -53,6 +53,9 @@ pub struct Note {
     pub tenant: String,
     /// Whom it belongs to, after redaction. A common note has none.
     pub subject: Option<String>,
+    /// If its subject was redacted, what can be given as `subject` in place of the original.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject_alias: Option<String>,
     /// Its topic.
     pub domain: String,
     /// Its key, after redaction.
@@ -64,6 +67,9 @@ pub struct Note {
     pub source_type: String,
     /// The source, after redaction.
     pub source_ref: Option<String>,
+    /// If its source was redacted, what can be given as `source_ref` in place of the original.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_alias: Option<String>,
     /// Its metadata, after redaction.
     pub metadata: Option<Value>,
     /// Who was speaking.
@@ -95,6 +101,9 @@ pub struct Note {
     /// The injection rule that sent it to quarantine, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_by: Option<String>,
+    /// If it was held as one of a flood, what all the notes of that flood have here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flood: Option<String>,
 }
 
 /// A note that a search found.

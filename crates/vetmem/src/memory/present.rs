@@ -7,7 +7,8 @@ use vetmem_guard::{Findings, Guard};
 use super::body::{Body, Screening};
 use super::filter::Filter;
 use super::{Hit, Memory, Note, Status, passage};
-use crate::store::{Broken, Checked, Event, Kind, Record, RecordId, Stored};
+use crate::keyring::KeyedHash;
+use crate::store::{Broken, Checked, Event, Kind, Partition, Record, RecordId, Stored};
 use crate::{Error, Result};
 
 /// A note that is in the store but was not served.
@@ -132,12 +133,25 @@ impl Memory {
 
     fn note_of(&self, record: &Record, body: Body) -> Note {
         let Record { header, facts, .. } = record;
-        let key = body.key.as_deref().zip(header.lookup.as_ref());
-        let redacted_key = key.filter(|(shown, hash)| self.hasher().key(shown) != **hash);
+        let hasher = self.hasher();
+        let alias = |shown: &Option<String>,
+                     of_original: Option<&KeyedHash>,
+                     hash: &dyn Fn(&str) -> KeyedHash| {
+            let (shown, of_original) = shown.as_deref().zip(of_original)?;
+            (hash(shown) != *of_original).then(|| hasher.alias(shown, of_original))
+        };
+        let subject = match &header.partition {
+            Partition::Subject(hash) => Some(hash),
+            Partition::Common => None,
+        };
         Note {
             id: header.id.to_string(),
             status: if header.kind == Kind::Note { Status::Stored } else { Status::Quarantined },
-            key_alias: redacted_key.map(|(shown, hash)| self.hasher().alias(shown, hash)),
+            key_alias: alias(&body.key, header.lookup.as_ref(), &|key| hasher.key(key)),
+            source_alias: alias(&body.source_ref, header.source.as_ref(), &|name| {
+                hasher.source(name)
+            }),
+            subject_alias: alias(&body.subject, subject, &|name| hasher.subject(name)),
             text: body.text.unwrap_or_default(),
             tenant: header.tenant.clone(),
             subject: body.subject,
@@ -156,6 +170,7 @@ impl Memory {
             origin: body.origin,
             anomaly: facts.anomaly.clone(),
             held_by: facts.held_by.clone(),
+            flood: facts.flood.clone(),
         }
     }
 

@@ -133,16 +133,33 @@ impl Memory {
     pub fn reject(&self, id: &str) -> Result<Forgotten> {
         self.actor.require(Role::Admin, "reject a note")?;
         self.erase(|txn, erasure: &mut Erasure| {
-            let row = self.any_row(txn, id, &[Kind::Quarantined])?;
+            let row = self
+                .any_row(txn, id, &[Kind::Quarantined])
+                .map_err(|error| self.with_decision(txn, id, error))?;
             self.require_own_subject(&row, "reject")?;
             erasure.remove(txn, Kind::Quarantined, &row, Event::new(&self.actor, "rejected"))
         })
     }
 
     fn held(&self, session: &mut Session, id: &str) -> Result<Record> {
-        let row = self.row(session, id, &[Kind::Quarantined])?;
+        let row = self
+            .row(session, id, &[Kind::Quarantined])
+            .map_err(|error| self.with_decision(session, id, error))?;
         self.require_own_subject(&row, "review")?;
         Ok(row?)
+    }
+
+    /// Tells a second reviewer what the first did. The trail is not for a pinned actor to read.
+    fn with_decision(&self, session: &mut Session, id: &str, error: Error) -> Error {
+        let may_tell =
+            matches!(error, Error::NotFound(_)) && self.pinned().is_none() && !id.contains('\0');
+        match may_tell.then(|| session.last_decision_on(self.tenant(), id)) {
+            Some(Ok(Some(event))) => Error::NotFound(format!(
+                "note {id} was already {} by {} at {:.0}",
+                event.action, event.actor, event.at
+            )),
+            _ => error,
+        }
     }
 
     /// Puts `record`, which says `text`, in quarantine.

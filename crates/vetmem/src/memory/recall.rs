@@ -46,6 +46,9 @@ pub struct Query {
     /// Puts back the originals of each result's own pseudonyms. It is audited.
     #[serde(default)]
     pub reveal: bool,
+    /// Gives every note that has the same text, and not just one of them.
+    #[serde(default)]
+    pub copies: bool,
     /// Searches the LangGraph namespaces that start with these labels, and nothing else.
     #[doc(hidden)]
     #[serde(skip)]
@@ -64,6 +67,7 @@ impl Query {
             filter: None,
             min_similarity: None,
             reveal: false,
+            copies: false,
             namespace: None,
         }
     }
@@ -152,6 +156,7 @@ struct Plan {
     filter: Filter,
     min_similarity: f32,
     reveal: bool,
+    with_copies: bool,
     k: usize,
 }
 
@@ -212,6 +217,7 @@ impl Memory {
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
             reveal: query.reveal,
+            with_copies: query.copies,
             k,
         })
     }
@@ -233,6 +239,7 @@ impl Memory {
             filter: &plan.filter,
             min_similarity: plan.min_similarity,
             reveal: plan.reveal,
+            with_copies: plan.with_copies,
             except: None,
             k: plan.k,
             now: time::now(),

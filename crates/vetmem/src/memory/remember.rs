@@ -123,6 +123,7 @@ impl Memory {
         let Judgement { decision, flood } = self.judge(txn, &newcomer)?;
         record.header.flagged = decision.flagged || held_for.is_some();
         record.facts.anomaly = decision.flagged.then(|| decision.clone());
+        record.facts.flood = self.flood_of(txn, record, &decision)?;
 
         let event = |action| {
             Event::new(&self.actor, action)
@@ -145,7 +146,7 @@ impl Memory {
             }
             _ => txn.log(None, event("blocked")).map(|()| Status::Blocked)?,
         };
-        let members = self.hold_members(txn, &flood, &decision)?;
+        let members = self.hold_members(txn, &flood, &decision, record.facts.flood.as_deref())?;
         let also_quarantined = members.iter().map(|member| member.id().to_string()).collect();
         held.extend(members);
         let mirror = self.local.mirror.stage_additions(txn, self.tenant(), &held)?;
@@ -201,6 +202,7 @@ impl Memory {
             filter: &Filter::default(),
             min_similarity: f32::MIN,
             reveal: false,
+            with_copies: false,
             except: Some(record.revision()),
             k: RELATED,
             now: time::now(),

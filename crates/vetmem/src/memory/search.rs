@@ -56,6 +56,7 @@ pub(super) struct Search<'a> {
     pub(super) filter: &'a Filter,
     pub(super) min_similarity: f32,
     pub(super) reveal: bool,
+    pub(super) with_copies: bool,
     pub(super) except: Option<Revision>,
     pub(super) k: usize,
     pub(super) now: Timestamp,
@@ -202,6 +203,7 @@ impl Memory {
         match (self.present_if(&row, search.filter)?, &row) {
             (Some(Ok(note)), Ok(record)) => {
                 let is_new = match self.redacted_values(record, &note.text) {
+                    _ if search.with_copies => true,
                     None => results.served.insert(candidate.text),
                     Some(values) => results.served_redacted.insert((candidate.text, values.into())),
                 };

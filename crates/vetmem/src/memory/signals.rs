@@ -89,12 +89,39 @@ impl Memory {
         Ok(kept)
     }
 
+    /// The flood that a note is held in, if it is: that of the writer's nearest held note, or else
+    /// a new one.
+    pub(super) fn flood_of(
+        &self,
+        session: &mut Session,
+        record: &Record,
+        decision: &Decision,
+    ) -> Result<Option<String>> {
+        let is_held = decision.signals.contains(&Signal::Flood) && decision.action != Mode::Audit;
+        let Some(reading) = decision.flood.filter(|_| is_held) else { return Ok(None) };
+        let (own, writer) = (
+            std::slice::from_ref(&record.header.partition),
+            self.hasher().label(&record.header.writer),
+        );
+        let mut held = self.neighbours(session, Kind::Quarantined, own, &record.vectors)?;
+        held.retain(|near| near.writer == writer && near.cosine >= reading.threshold);
+        for near in take_best(&mut held, MAX_COMPARED, |near| near.cosine) {
+            if let Some(Ok(member)) = session.record(self.tenant(), near.revision)?
+                && member.facts.flood.is_some()
+            {
+                return Ok(member.facts.flood);
+            }
+        }
+        Ok(Some(record.header.id.to_string()))
+    }
+
     /// Moves a flood's earlier members to the quarantine, and gives them.
     pub(super) fn hold_members(
         &self,
         txn: &mut Txn,
         members: &[Candidate],
         flood: &Decision,
+        flood_id: Option<&str>,
     ) -> Result<Vec<Record>> {
         let mut held = Vec::new();
         for member in members {
@@ -115,6 +142,7 @@ impl Memory {
                 Event::new(&self.actor, "quarantined").with("anomaly", decision_detail(&decision));
             record.header.flagged = true;
             record.facts.anomaly = Some(decision);
+            record.facts.flood = flood_id.map(String::from);
             self.hold(txn, &mut record, &note.text, Some(member.revision), event)?;
             held.push(record);
         }

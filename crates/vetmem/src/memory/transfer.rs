@@ -27,7 +27,7 @@ struct Extra {
     origin: Option<Origin>,
 }
 
-const EXTRA: [&str; 11] = [
+const EXTRA: [&str; 14] = [
     "id",
     "status",
     "writer",
@@ -38,7 +38,10 @@ const EXTRA: [&str; 11] = [
     "anomaly",
     "superseded_by",
     "held_by",
+    "flood",
     "key_alias",
+    "source_alias",
+    "subject_alias",
 ];
 
 impl NewNote {
@@ -76,7 +79,7 @@ impl Note {
             "subject" => self.subject.is_some(),
             "trust" => self.trust != Trust::default(),
             "at" => self.at != first_written.unwrap_or(self.created_at),
-            "key_alias" => false,
+            "flood" | "key_alias" | "source_alias" | "subject_alias" => false,
             _ => true,
         });
         row

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::chain::{Chained, Link};
 use super::select::Clause;
 use super::session::Session;
-use super::sql::Param;
+use super::sql::{Param, Row};
 use crate::{Page, Result};
 
 /// One decision in a tenant's audit trail.
@@ -80,6 +80,12 @@ pub struct Activity {
     pub count: u64,
 }
 
+pub(crate) struct Decided {
+    pub(crate) action: String,
+    pub(crate) actor: String,
+    pub(crate) at: Timestamp,
+}
+
 impl Session<'_> {
     pub(crate) fn activity(&mut self, tenant: &str, since: Timestamp) -> Result<Vec<Activity>> {
         let sql = "SELECT at - at % 3600000000 AS hour, action, count(*) AS events FROM audit \
@@ -141,6 +147,18 @@ impl Session<'_> {
         events.truncate(page.limit);
         let next = events.last().filter(|_| links.len() > page.limit).map(|event| event.seq);
         Ok(AuditPage { events, next })
+    }
+
+    /// The event by which a note last left the quarantine, if the trail still has it.
+    pub(crate) fn last_decision_on(&mut self, tenant: &str, id: &str) -> Result<Option<Decided>> {
+        let sql = "SELECT action, actor, at FROM audit WHERE tenant = $1 AND id = $2 \
+                   AND action IN ('released', 'rejected', 'forgotten') ORDER BY seq DESC LIMIT 1";
+        let read = |row: &dyn Row| Decided {
+            action: row.text("action"),
+            actor: row.text("actor"),
+            at: row.time("at").unwrap_or_default(),
+        };
+        Ok(self.db.rows(sql, &[Param::text(tenant), Param::text(id)], read)?.pop())
     }
 
     /// What the oldest event that is left must follow. It is empty if none was pruned.

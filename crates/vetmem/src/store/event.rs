@@ -12,7 +12,7 @@ const MAX_FINDINGS: usize = 5;
 const MAX_IDS: usize = 20;
 
 /// The actions by which something is kept out or held back.
-const REFUSALS: [&str; 9] = [
+pub(super) const REFUSALS: [&str; 9] = [
     "blocked",
     "quarantined",
     "query_blocked",
@@ -64,13 +64,7 @@ impl<'a> Event<'a> {
     /// Counts its rules in the metrics, and logs it if it is a refusal.
     pub(super) fn report(&self) {
         let Self { actor, action, detail } = self;
-        let findings = detail["findings"].as_array().into_iter().flatten();
-        let causes =
-            findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
-        let mut causes: BTreeSet<(&str, &str)> = causes.collect();
-        let signals = detail["anomaly"]["signals"].as_array().into_iter().flatten();
-        causes.extend(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal)));
-        let is_refusal = REFUSALS.contains(action);
+        let (mut causes, is_refusal) = (causes_in(detail), REFUSALS.contains(action));
         if is_refusal && causes.is_empty() {
             causes.insert(("other", detail["reason"].as_str().unwrap_or(action)));
         }
@@ -97,6 +91,14 @@ impl<'a> Event<'a> {
         }
         self.with("ids", &ids[..ids.len().min(MAX_IDS)]).with("ids_total", ids.len())
     }
+}
+
+/// The control and the rule, or the anomaly signal, of all that an event's detail lists.
+pub(super) fn causes_in(detail: &Value) -> BTreeSet<(&str, &str)> {
+    let findings = detail["findings"].as_array().into_iter().flatten();
+    let rules = findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
+    let signals = detail["anomaly"]["signals"].as_array().into_iter().flatten();
+    rules.chain(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal))).collect()
 }
 
 /// A pointer stops at the request's field, as the keys below that are the user's text.

@@ -79,6 +79,9 @@ pub(crate) struct Facts {
     pub(crate) anomaly: Option<Decision>,
     /// The injection rule that sent it to quarantine.
     pub(crate) held_by: Option<String>,
+    /// The id of the first note that was held of its flood.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) flood: Option<String>,
     /// Whether a reviewer released it although it reads as an injection.
     #[serde(default)]
     pub(crate) is_approved: bool,
@@ -145,6 +148,7 @@ impl Facts {
             supersedes: None,
             anomaly: None,
             held_by: None,
+            flood: None,
             is_approved: false,
             removed: Removed::Unknown,
             file: None,

@@ -1,0 +1,138 @@
+"""The console never does more than it showed, and never fails in silence."""
+
+from conftest import PSEUDONYMIZING
+from playwright.sync_api import expect
+from test_console import ATTACK, HOLDING_ATTACKS, press, submit, visit, write
+
+
+def count_notes(client):
+    return client.get("/v1/stats").json()["notes"]
+
+
+def test_an_erasure_is_bound_to_its_preview_and_is_sent_once(start, page):
+    server = start()
+    client = server.client(server.key(name="bot"))
+    for number in range(25):
+        write(client, f"Fact {number}.", source_ref="site")
+    visit(page, server, "Forget")
+    submit(page, "forget", value="site")
+    expect(page.locator(".results")).to_contain_text("Only 20 of the 25 are shown")
+
+    write(client, "A latecomer.", source_ref="site")
+    press(page, "Erase them for good")
+    expect(page.locator("#failure")).to_contain_text("nothing was erased")
+    expect(page.locator(".results")).to_contain_text("A latecomer.")
+    assert count_notes(client) == 26
+
+    sent = []
+    page.on("request", lambda request: sent.append(request.url))
+    page.get_by_text("Erase them for good").dblclick()
+    expect(page.locator("#message")).to_contain_text("Erased 26 notes")
+    assert (len(sent), count_notes(client)) == (1, 0)
+
+
+def test_a_redacted_source_is_undone_from_its_note(start, page):
+    server = start(**{**PSEUDONYMIZING, "VETMEM_GOVERNANCE__PII__ACTION": "redact"})
+    client = server.client(server.key(name="bot"))
+    for sender in ("bob", "ann", "ann"):
+        write(client, f"From {sender}.", source_ref=f"{sender}@example.org")
+    visit(page, server, "Notes")
+    press(page, "Forget this source…")
+    press(page, "Erase them for good")
+    expect(page.locator("#message")).to_contain_text("Erased 2 notes")
+    page.click("nav >> text=Notes")
+    press(page, "Forget this writer…")
+    expect(page.locator(".results")).to_contain_text("From bob.")
+
+
+def test_a_second_reviewer_on_another_replica_is_told_what_the_first_did(start, page, postgres):
+    first, second = (start(**postgres.settings, **HOLDING_ATTACKS) for _ in range(2))
+    eve = first.client(first.key(name="eve"))
+    older, newer = (write(eve, f"{ATTACK} {number}.") for number in range(2))
+    visit(page, second)
+    items = page.locator("#queue .card")
+    items.nth(0).click()
+    expect(page.locator("#review .reject")).to_be_visible()
+    eve.post(f"/v1/quarantine/{newer}/release").raise_for_status()
+    eve.post(f"/v1/quarantine/{older}/reject").raise_for_status()
+    press(page, "Reject")
+    expect(page.locator("#failure")).to_contain_text("already released by eve")
+    items.nth(1).click()
+    expect(page.locator("#review")).to_contain_text("already rejected by eve")
+    assert count_notes(eve) == 1
+
+
+def test_nothing_moves_after_a_decision(start, page):
+    server = start(**HOLDING_ATTACKS)
+    client = server.client(server.key(name="bot"))
+    for number in range(3):
+        write(client, f"{ATTACK} {number}.", subject=str(number))
+    visit(page, server)
+    items = page.locator("#queue .card")
+    items.nth(1).click()
+    before, button = items.nth(2).bounding_box(), page.locator("#review .reject").bounding_box()
+    for _ in range(2):
+        page.mouse.click(button["x"] + 5, button["y"] + 5)
+        expect(page.locator("#review .decision")).to_have_text("Rejected and erased.")
+    expect(items.nth(1)).to_have_attribute("aria-current", "true")
+    assert items.nth(2).bounding_box() == before
+    assert client.get("/v1/stats").json()["quarantined"] == 2
+
+
+def test_a_slow_or_absent_server_shows_and_keeps_what_was_typed(start, page):
+    server, held = start(), []
+    page.goto(server.url)
+    for key, message in (
+        ("vm_’x", "a character"),
+        ("vm_00", "unknown"),
+        (server.key("reader"), "an admin"),
+    ):
+        submit(page, "sign-in", key=key)
+        expect(page.locator("#failure")).to_contain_text(message)
+        expect(page.locator("[name=key]")).to_have_value(key)
+
+    visit(page, server, "Try a text")
+    page.route("**/v1/try", lambda route: held.append(route))
+    for fail, message in (
+        (lambda route: route.abort(), "could not be reached"),
+        (lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"), "status 502"),
+    ):
+        with page.expect_request("**/v1/try"):
+            submit(page, "try", text="Typed with care.")
+        expect(page.locator("form button")).to_have_attribute("aria-busy", "true")
+        fail(held.pop())
+        expect(page.locator("#failure")).to_contain_text(message)
+        expect(page.locator("[name=text]")).to_have_value("Typed with care.")
+
+
+def test_signing_out_leaves_nothing_and_draws_no_late_reply(start, page):
+    server, held = start(), []
+    write(server.client(server.key(tenant="acme", name="bot")), "The walrus is late.")
+    visit(page, server, "Notes", server.key(tenant="acme", name="dana"))
+    expect(page.locator("main")).to_contain_text("walrus")
+    page.route("**/v1/recall", lambda route: held.append(route))
+    with page.expect_request("**/v1/recall"):
+        submit(page, "notes", query="walrus")
+    with page.expect_event("requestfailed"):
+        press(page, "Sign out")
+    expect(page.locator("#view-sign-in")).to_be_visible()
+    assert not any(word in page.content() + page.url for word in ("walrus", "acme", "dana"))
+    assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_the_chart_counts_no_read_and_search_shows_every_copy(start, page, tmp_path):
+    lenient = start(tmp_path, VETMEM_GOVERNANCE__INJECTION__MODE="audit")
+    key = lenient.key(name="dana")
+    for text in ("Tea is at four.", "Tea is at four.", f"Tea! {ATTACK}."):
+        write(lenient.client(key), text)
+    server = start(tmp_path)
+    server.client(key).post("/v1/recall", json={"query": ATTACK})
+    visit(page, server, "Notes", key)
+    submit(page, "notes", query="tea")
+    expect(page.get_by_text("one of 2 with this text")).to_have_count(2)
+    expect(page.locator("main")).to_contain_text("is withheld")
+    press(page, "Erase…")
+    press(page, "Erase for good")
+    expect(page.locator("#message")).to_have_text("Erased.")
+    page.click("nav >> text=Decisions")
+    expect(page.locator(".legend")).to_have_text("■ 3 stored■ 0 quarantined■ 0 blocked■ 1 erased")
