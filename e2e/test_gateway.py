@@ -115,6 +115,21 @@ def test_no_detected_value_goes_upstream_or_into_the_cache(gateway, upstream):
     assert reply.json()["choices"][0]["message"]["content"] == 'Heard: {"to":"ann@example.org"}'
 
 
+def test_a_value_is_hidden_wherever_it_is_repeated_and_a_cursor_is_no_secret(gateway, upstream):
+    server = gateway(**PSEUDONYMIZING)
+    function = {"name": "f", "arguments": '{"to": "ann@example.org"}'}
+    call = {"id": "1", "function": {**function, "parsed_arguments": {"name": "ann@example.org"}}}
+    listing = '{"nextPageToken": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"}'
+    ask(
+        server.client(server.key()),
+        "My password: Zx81kqPw77 and log in with Zx81kqPw77 please",
+        said(None, "assistant", tool_calls=[call], novel=[{"title": "On ann@example.org"}]),
+        said(listing, "tool"),
+    )
+    assert not any(value in json.dumps(upstream.requests) for value in ("example.org", "Zx81"))
+    assert upstream.requests[0]["messages"][-1]["content"] == listing
+
+
 def test_only_the_last_user_message_matches_by_meaning(gateway, each_store):
     server = gateway(**each_store)
     client, question = server.client(server.key()), "How do I reset my router?"

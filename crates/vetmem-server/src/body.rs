@@ -2,6 +2,7 @@
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
+use serde_json::Value;
 
 use crate::rejection::Rejection;
 
@@ -28,9 +29,44 @@ pub(crate) async fn read(
     Ok(bytes)
 }
 
+/// A tool's result that was cut in the middle of an emoji has half of it left, which no parser of
+/// Unicode takes. It would be in every later request of that conversation.
+pub(crate) fn parse_leniently(json: &[u8]) -> Result<Value, Rejection> {
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let parsed = serde_json::from_slice(json)
+        .or_else(|_| serde_json::from_slice(&without_lone_surrogates(json)));
+    parsed.map_err(|cause| Rejection::invalid(format!("the body is not JSON: {cause}")))
+}
+
+fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (json.to_vec(), 0);
+    while at < json.len() {
+        at += match (unit_at(at), unit_at(at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,
+            (Some(0xd800..0xe000), _) => {
+                mended[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            _ if json[at] == b'\\' => 2,
+            _ => 1,
+        };
+    }
+    mended
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn half_an_emoji_becomes_a_replacement_character() {
+        let parsed = parse_leniently(br#""\ud83d\ude00 \\ud83d \ud83d""#).unwrap();
+        assert_eq!(parsed, "😀 \\ud83d \u{fffd}");
+    }
 
     #[tokio::test]
     async fn a_body_is_refused_just_past_either_limit() {

@@ -234,6 +234,8 @@ rules:
       - deploy --token «8f3k2j9d0s7a6h5g»
     passes:
       - 'refreshToken: OAuth2RefreshToken'
+      - '{"nextPageToken": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"}'
+      - GET /items?next_token=8f3k2j9d0s7a6h5gQ
       - let token = parser.nextSignificantToken
       - api_key=<your key>
       - The secret is AES-256-encrypted at rest.

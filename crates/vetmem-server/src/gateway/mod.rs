@@ -19,13 +19,14 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use serde_json::{Value, json};
+use serde_json::json;
 use vetmem::chat::{Question, Refused, Speaker, Treatment, Turn};
 
 use self::exchange::Exchange;
 use self::flights::{Flights, Joined};
 use self::upstream::Upstream;
 use crate::admission::{Admission, Ticket, workers};
+use crate::body;
 use crate::intake::{Terms, check_origin, within_limits};
 use crate::observe::Observed;
 use crate::operation::Caller;
@@ -218,9 +219,7 @@ fn screen(
     body: &[u8],
     uses_cache: bool,
 ) -> Result<(Turn, Option<Question>), Rejection> {
-    let request: Value =
-        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
-            .map_err(|cause| Rejection::invalid(format!("the body is not JSON: {cause}")))?;
+    let request = body::parse_leniently(body)?;
     let speaker = Speaker::of(actor, &request);
     let turn = vetmem.screen_chat(actor, request)?.map_err(|Refused { violation, findings }| {
         metrics::counter!("vetmem_decisions_total", "operation" => "chat", "outcome" => "blocked")

@@ -1,5 +1,6 @@
 //! Passes a stream on, an event at a time.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use axum::body::{Body, Bytes};
@@ -53,8 +54,10 @@ struct Relay {
     restorer: Option<StreamRestorer>,
     assembler: Option<Assembler>,
     kept_bytes: usize,
-    /// Whether the last chunk that had a choice said why that ended.
-    has_finished: bool,
+    /// For each choice that has begun, whether it has said why it ended.
+    finished: BTreeMap<u64, bool>,
+    /// Whether the upstream has sent an error of its own.
+    has_failed: bool,
     /// The last chunk's id, model and so on, for one that is made here.
     envelope: Value,
 }
@@ -82,7 +85,8 @@ impl Relay {
             restorer: (!originals.is_empty()).then(|| StreamRestorer::new(originals)),
             assembler: keeps.then(Assembler::default),
             kept_bytes: 0,
-            has_finished: false,
+            finished: BTreeMap::new(),
+            has_failed: false,
             envelope: Value::Null,
         }
     }
@@ -93,8 +97,12 @@ impl Relay {
                 self.end(event, true)
             }
             Some(Ok(event)) => Piece::More(self.pass(event)),
-            // Some servers never say that they are done.
-            None if self.has_finished => self.end(Sse::default().data(DONE), true),
+            // Some servers never say that they are done. Their answers may be whole, but are not kept.
+            None if self.has_failed
+                || (!self.finished.is_empty() && self.finished.values().all(|done| *done)) =>
+            {
+                self.end(Sse::default().data(DONE), false)
+            }
             // Without this, a client would take half an answer for a whole one.
             _ => {
                 let broken = Rejection::new(
@@ -115,9 +123,11 @@ impl Relay {
             self.assembler = None;
             return encode(&event);
         };
-        if let Some(choice) = chunk["choices"].get(0) {
-            self.has_finished = choice["finish_reason"].is_string();
+        for choice in chunk["choices"].as_array().into_iter().flatten() {
+            *self.finished.entry(choice["index"].as_u64().unwrap_or_default()).or_default() |=
+                choice["finish_reason"].is_string();
         }
+        self.has_failed |= !chunk["error"].is_null();
         self.kept_bytes += data.len();
         self.assembler.take_if(|_| self.kept_bytes > MAX_KEPT_BYTES);
         self.assembler.iter_mut().for_each(|assembler| assembler.add(&chunk));

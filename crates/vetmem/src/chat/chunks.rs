@@ -4,7 +4,9 @@
 use serde_json::{Map, Value, json};
 
 /// Servers repeat these in each chunk, where any other string goes on from the last.
-const REPEATED_KEYS: [&str; 6] = ["role", "id", "type", "name", "format", "finish_reason"];
+fn is_repeated(key: &str) -> bool {
+    matches!(key, "role" | "id" | "type" | "format") || key.ends_with("_reason")
+}
 
 /// Puts a stream's chunks together.
 #[derive(Default)]
@@ -68,9 +70,9 @@ fn merge(whole: &mut Value, key: &str, more: &Value) {
     }
     match (whole, more) {
         (_, Value::Null) => {}
-        (Value::String(text), Value::String(more)) if !REPEATED_KEYS.contains(&key) => {
-            *text += more
-        }
+        // A name comes in pieces from some, and whole each time from others.
+        (Value::String(name), Value::String(more)) if key == "name" && name == more => {}
+        (Value::String(text), Value::String(more)) if !is_repeated(key) => *text += more,
         (Value::String(_), Value::String(more)) if more.is_empty() => {}
         (Value::Object(fields), Value::Object(more)) => {
             for (key, value) in more {
@@ -81,8 +83,10 @@ fn merge(whole: &mut Value, key: &str, more: &Value) {
             for entry in more {
                 // Some servers give every tool call the index 0.
                 let is_another = |known: &Value| {
-                    let ids = known["id"].as_str().zip(entry["id"].as_str());
-                    ids.is_some_and(|(known, new)| !new.is_empty() && known != new)
+                    let mut both = ["id", "type"]
+                        .into_iter()
+                        .filter_map(|key| known[key].as_str().zip(entry[key].as_str()));
+                    both.any(|(known, new)| !new.is_empty() && known != new)
                 };
                 let known = entry
                     .get("index")

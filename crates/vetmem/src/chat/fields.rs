@@ -4,7 +4,15 @@ use serde_json::Value;
 use vetmem_guard::Trust;
 
 /// In a message, or a part of one, besides `content`.
-const TEXT_KEYS: [&str; 5] = ["text", "refusal", "reasoning_content", "reasoning", "thinking"];
+const TEXT_KEYS: [&str; 7] = [
+    "text",
+    "refusal",
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "summary",
+    "thinking",
+];
 
 /// In the definition of a tool or a format. Names are left, as the reply must have them back.
 const DESCRIBING_KEYS: [&str; 6] = ["description", "title", "enum", "const", "default", "examples"];
@@ -184,4 +192,9 @@ pub(super) fn each_string<E>(
         }
         _ => Ok(()),
     }
+}
+
+/// OpenAI refuses a name with a blank or a bracket in it.
+pub(super) fn as_name(text: &str) -> String {
+    text.replace(' ', "_").replace(['<', '>', '[', ']'], "")
 }

@@ -8,6 +8,7 @@
 mod chunks;
 mod fields;
 mod question;
+mod repeats;
 mod restore;
 mod screen;
 

@@ -1,15 +1,15 @@
 //! Puts each text of a request through the `governance` controls.
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use serde_json::Value;
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::{Action, Findings, Guard, Pseudonyms, REMOVAL_MARKER, Verdict, Violation};
 
-use super::fields::{self, Field, Kind};
+use super::fields::{self, Field, Kind, as_name};
+use super::repeats;
 use crate::{Actor, Error, Result, ScanAs, Vetmem};
-
-/// A shorter value would be found in too many other places.
-const MIN_SOUGHT_BYTES: usize = 3;
 
 /// What the controls did to a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,6 +30,8 @@ pub(super) struct Screening<'a> {
     pub(super) findings: Findings,
     pub(super) treatment: Treatment,
     pub(super) pseudonyms: Pseudonyms,
+    /// The values that were taken out, with a pseudonym or without.
+    removed: BTreeSet<String>,
 }
 
 /// Why a walk through the request ends early.
@@ -50,6 +52,7 @@ impl<'a> Screening<'a> {
             findings: Findings::default(),
             treatment: Treatment::default(),
             pseudonyms: Pseudonyms::default(),
+            removed: BTreeSet::new(),
         }
     }
 
@@ -57,7 +60,7 @@ impl<'a> Screening<'a> {
         match fields::each(request, &mut |field| {
             self.field(field).map_err(Stop::Failed)?.map_err(Stop::Refused)
         }) {
-            Ok(()) => self.hide_elsewhere(request).map(Ok),
+            Ok(()) => repeats::hide(request, &self.pseudonyms, &self.removed).map(Ok),
             Err(Stop::Refused(violation)) => Ok(Err(violation)),
             Err(Stop::Failed(error)) => Err(error),
         }
@@ -77,6 +80,7 @@ impl<'a> Screening<'a> {
             Kind::Arguments | Kind::ToolResult if text.trim_start().starts_with(['{', '[']) => {
                 // Escapes can hide what the text says.
                 let verdict = self.verdict(&guard, pointer, text, false)?;
+                self.note_removed(&verdict, text);
                 if text.contains('\\') || verdict.findings().total() > 0 {
                     self.json(&guard, pointer, text, kind, verdict.action())?;
                 }
@@ -158,11 +162,25 @@ impl<'a> Screening<'a> {
         self.vetmem.screened_messages.get_or(key, text, screen)
     }
 
+    fn note_removed(&mut self, verdict: &Verdict, text: &str) {
+        if verdict.action() != Action::Redact {
+            return;
+        }
+        let (findings, screened) = verdict.clone().into_parts();
+        let is_a_cut = |span: &&Range<usize>| {
+            findings.iter().any(|found| found.is_attack() && span.contains(&found.span.start))
+        };
+        let spans =
+            screened.iter().flat_map(|screened| screened.removed()).filter(|span| !is_a_cut(span));
+        self.removed.extend(spans.filter_map(|span| text.get(span.clone())).map(String::from));
+    }
+
     /// Counts what was done, and puts what is left in place of `text`.
     fn take(&mut self, verdict: Verdict, text: &mut String) -> Result<(), Violation> {
         let (has_attack, is_rewritten) =
             (verdict.findings().attack().is_some(), verdict.action() == Action::Redact);
         let has_personal_data = verdict.findings().iter().any(|finding| !finding.is_attack());
+        self.note_removed(&verdict, text);
         let screened = self.findings.absorb(verdict)?;
         self.treatment.flagged += usize::from(has_attack && self.is_only_auditing);
         self.treatment.cleaned += usize::from(has_attack && !self.is_only_auditing);
@@ -171,76 +189,4 @@ impl<'a> Screening<'a> {
         *text = screened.into_inner();
         Ok(())
     }
-
-    /// A value that was found beside its label may stand elsewhere without one, as in an earlier
-    /// reply into which it was restored.
-    fn hide_elsewhere(&self, request: &mut Value) -> Result<()> {
-        let sought = self.pseudonyms.iter().filter(|(_, value)| value.len() >= MIN_SOUGHT_BYTES);
-        let (tokens, values): (Vec<&str>, Vec<&str>) = sought.unzip();
-        if tokens.is_empty() {
-            return Ok(());
-        }
-        let finder = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .build(values)
-            .map_err(Error::store)?;
-        let hide = |text: &mut String| {
-            let is_in_word = |at: Option<usize>| {
-                at.and_then(|at| text.as_bytes().get(at))
-                    .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-            };
-            let mut hidden = String::with_capacity(text.len());
-            finder.replace_all_with(text, &mut hidden, |found, value, hidden| {
-                let is_part =
-                    is_in_word(found.start().checked_sub(1)) || is_in_word(Some(found.end()));
-                hidden.push_str(if is_part { value } else { tokens[found.pattern()] });
-                true
-            });
-            *text = hidden;
-        };
-        fields::each(request, &mut |Field { text, kind, .. }| {
-            let is_json = matches!(kind, Kind::Arguments | Kind::ToolResult)
-                && text.trim_start().starts_with(['{', '[']);
-            match is_json.then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
-                Some(given) => {
-                    let value = with_each_scalar(&given, &hide);
-                    if value != given {
-                        *text = value.to_string();
-                    }
-                }
-                None if kind == Kind::Name && finder.is_match(text.as_str()) => {
-                    hide(text);
-                    *text = as_name(text);
-                }
-                None => hide(text),
-            }
-            Ok(())
-        })
-    }
-}
-
-/// A number that `rewrite` changes becomes a string.
-fn with_each_scalar(value: &Value, rewrite: &impl Fn(&mut String)) -> Value {
-    let rewritten = |text: &str| {
-        let mut text = text.to_owned();
-        rewrite(&mut text);
-        text
-    };
-    match value {
-        Value::String(text) => rewritten(text).into(),
-        Value::Number(number) => Some(rewritten(&number.to_string()))
-            .filter(|text| *text != number.to_string())
-            .map_or(value.clone(), Value::from),
-        Value::Array(items) => items.iter().map(|item| with_each_scalar(item, rewrite)).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, field)| (rewritten(key), with_each_scalar(field, rewrite)))
-            .collect(),
-        _ => value.clone(),
-    }
-}
-
-/// OpenAI refuses a name with a blank or a bracket in it.
-fn as_name(text: &str) -> String {
-    text.replace(' ', "_").replace(['<', '>', '[', ']'], "")
 }

@@ -145,7 +145,24 @@ pub(super) fn assigned_password(candidate: &mut Candidate) -> bool {
     }
 }
 
+/// `nextPageToken` and its kin mark a place in a listing, and open nothing.
+fn is_cursor(candidate: &Candidate) -> bool {
+    const KINDS: [&str; 7] =
+        ["page", "pagination", "next", "sync", "continuation", "cursor", "skip"];
+    let in_front = candidate.line_before(candidate.lead().len() + 16);
+    let name = candidate
+        .field
+        .filter(|_| candidate.lead().is_empty())
+        .map_or(in_front, |field| field.name)
+        .to_lowercase();
+    let kind = name.rsplit_once("token").map(|(kind, _)| kind.trim_end_matches(['_', '-']));
+    kind.is_some_and(|kind| KINDS.iter().any(|known| kind.ends_with(known)))
+}
+
 pub(super) fn assigned_token(candidate: &mut Candidate) -> bool {
+    if is_cursor(candidate) {
+        return false;
+    }
     let (form, value) = (form(candidate), candidate.value());
     let is_name = form == Form::Loose && is_camel_case(value);
     let is_plain = !value.contains([' ', '\n']) && !value.contains("://") && value.is_ascii();

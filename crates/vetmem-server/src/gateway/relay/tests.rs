@@ -111,3 +111,22 @@ async fn only_what_may_start_a_token_is_held_and_a_broken_stream_says_so() {
     assert_eq!(texts, ["a < b, A", " ", "<CON"]);
     assert_eq!((&chunks[3]["error"]["code"], kept), (&json!("upstream"), None));
 }
+
+#[tokio::test]
+async fn a_stream_that_ends_with_one_choice_unfinished_is_broken() {
+    let second = event(json!({ "content": "Half" }), None).replace(r#""index":0"#, r#""index":1"#);
+    let stream = second + &event(json!({ "content": "Whole." }), Some("stop"));
+    let (chunks, kept) = relayed(vec![stream.into()], &Originals::default()).await;
+    assert_eq!((&chunks[2]["error"]["code"], kept), (&json!("upstream"), None));
+}
+
+#[test]
+fn a_name_in_pieces_is_joined_and_a_repeated_one_is_not() {
+    let chunk = |name: &str| json!({ "choices": [{ "index": 0, "delta": { "function_call": { "name": name } } }] });
+    for pieces in [["get_", "time"], ["get_time", "get_time"]] {
+        assert_eq!(
+            assembled(&pieces.map(chunk))["choices"][0]["message"]["function_call"]["name"],
+            "get_time"
+        );
+    }
+}

@@ -1,0 +1,132 @@
+//! A value that was found beside its label may stand elsewhere without one, as in an earlier reply
+//! into which it was restored, or in a field that a client has added to that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+use vetmem_guard::Pseudonyms;
+
+use super::fields::{self, Field, Kind, as_name};
+use crate::{Error, Result};
+
+/// A shorter value would be found in too many other places. One that is not restored must be longer.
+const MIN_PSEUDONYMIZED_BYTES: usize = 3;
+const MIN_REDACTED_BYTES: usize = 6;
+
+const REDACTED: &str = "[REDACTED]";
+
+/// In a message, what is under these has been dealt with, or is no text.
+const LEFT_KEYS: [&str; 12] = [
+    "content",
+    "arguments",
+    "name",
+    "role",
+    "type",
+    "id",
+    "tool_call_id",
+    "signature",
+    "data",
+    "audio",
+    "encrypted_content",
+    "thought_signature",
+];
+
+struct Hider<'a> {
+    finder: AhoCorasick,
+    replacements: Vec<&'a str>,
+}
+
+pub(super) fn hide(
+    request: &mut Value,
+    pseudonyms: &Pseudonyms,
+    removed: &BTreeSet<String>,
+) -> Result<()> {
+    let redacted = removed.iter().filter(|value| value.len() >= MIN_REDACTED_BYTES);
+    let mut sought: BTreeMap<&str, &str> =
+        redacted.map(|value| (value.as_str(), REDACTED)).collect();
+    let pseudonymized =
+        pseudonyms.iter().filter(|(_, value)| value.len() >= MIN_PSEUDONYMIZED_BYTES);
+    sought.extend(pseudonymized.map(|(token, value)| (value, token)));
+    if sought.is_empty() {
+        return Ok(());
+    }
+    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(sought.keys());
+    let hider = Hider {
+        finder: finder.map_err(Error::store)?,
+        replacements: sought.into_values().collect(),
+    };
+    hider.in_other_fields(&mut request["messages"]);
+    fields::each(request, &mut |field| {
+        hider.in_field(field);
+        Ok(())
+    })
+}
+
+impl Hider<'_> {
+    fn in_text(&self, text: &str) -> String {
+        let is_in_word = |at: Option<usize>| {
+            at.and_then(|at| text.as_bytes().get(at))
+                .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        };
+        let mut hidden = String::with_capacity(text.len());
+        self.finder.replace_all_with(text, &mut hidden, |found, value, hidden| {
+            let is_part = is_in_word(found.start().checked_sub(1)) || is_in_word(Some(found.end()));
+            hidden.push_str(if is_part { value } else { self.replacements[found.pattern()] });
+            true
+        });
+        hidden
+    }
+
+    /// A number that is hidden becomes a string.
+    fn in_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.in_text(text).into(),
+            Value::Number(number) if self.finder.is_match(&number.to_string()) => {
+                let hidden = self.in_text(&number.to_string());
+                if hidden == number.to_string() { value.clone() } else { hidden.into() }
+            }
+            Value::Array(items) => items.iter().map(|item| self.in_json(item)).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, field)| (self.in_text(key), self.in_json(field))).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn in_field(&self, Field { text, kind, .. }: Field) {
+        let may_be_json = matches!(kind, Kind::Arguments | Kind::ToolResult)
+            && text.trim_start().starts_with(['{', '[']);
+        match may_be_json.then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
+            Some(given) => {
+                let hidden = self.in_json(&given);
+                if hidden != given {
+                    *text = hidden.to_string();
+                }
+            }
+            None if kind == Kind::Name && self.finder.is_match(text.as_str()) => {
+                *text = as_name(&self.in_text(text))
+            }
+            None => *text = self.in_text(text),
+        }
+    }
+
+    fn in_other_fields(&self, value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.in_other_fields(item)),
+            Value::Object(fields) => {
+                for (key, field) in
+                    fields.iter_mut().filter(|(key, _)| !LEFT_KEYS.contains(&key.as_str()))
+                {
+                    // OpenAI's own client sends these back, with any keys in them.
+                    match key.starts_with("parsed") {
+                        true => *field = self.in_json(field),
+                        false => self.in_other_fields(field),
+                    }
+                }
+            }
+            Value::String(text) => *text = self.in_text(text),
+            _ => {}
+        }
+    }
+}
