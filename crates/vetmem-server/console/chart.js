@@ -2,7 +2,7 @@
 
 import { html, svg } from "./render.js";
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 280, 50, 12, 26];
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 290, 70, 16, 32];
 const HOUR = 3_600_000;
 
 /** Each of `counts` has an `hour`, a `series` and a `count`. `colours` gives each series its class. */
@@ -35,7 +35,7 @@ export function chart(title, counts, hours, colours) {
       const box = { class: colours[name], x: x + 1, y: y(below), width: width - 2, height: y(0) - y(count) };
       return svg("rect", box, svg("title", {}, `${when}: ${count} ${name}`));
     });
-    return [stack, index % 6 ? null : svg("text", { x: x + width, y: HEIGHT - 6, "text-anchor": "end" }, when)];
+    return [stack, index % 6 ? null : svg("text", { x: x + width, y: HEIGHT - 6, "text-anchor": "end", class: index && index % 12 === 0 ? "" : "dense" }, when)];
   });
   const entry = (series) => html("span", { class: colours[series] }, `■ ${sum(bars.map((bar) => bar[series]))} ${series}`);
   const legend = Object.keys(colours).map(entry);

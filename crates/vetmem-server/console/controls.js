@@ -51,7 +51,17 @@ export function button(label, work, kind = "") {
 export function form(label, submit, ...fields) {
   const send = html("button", { class: "primary" }, label);
   const element = html("form", { autocomplete: "off" }, fields, send);
-  element.run = () => busy(send, () => submit(Object.fromEntries(new FormData(element))));
+  const typed = () => Object.fromEntries(new FormData(element));
+  let [running, last] = [Promise.resolve(), null];
+  // What was corrected meanwhile is sent next. The same again is a double click.
+  element.run = () => {
+    const fields = typed();
+    if (send.ariaBusy === "true" && JSON.stringify(fields) === last) return running;
+    last = JSON.stringify(fields);
+    const start = () => busy(send, () => submit(fields));
+    running = send.ariaBusy === "true" ? running.then(start, start) : start();
+    return running;
+  };
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     element.run();

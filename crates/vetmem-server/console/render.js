@@ -1,6 +1,7 @@
 // Builds the page's nodes. Stored text is hostile, so it only ever becomes text nodes.
 
-const HIDDEN = /([\u{e0020}-\u{e007e}]+|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
+// Padding hides what follows it, as invisible characters hide themselves.
+const HIDDEN = /((?:[ \t]*\n){5,}|[^\S\n]{200,}|[\u{e0020}-\u{e007e}]+|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
 // Persian, the scripts of India and emoji are spelt with joiners.
 const JOINS = /[\p{sc=Arabic}\u0900-\u0dff\p{Extended_Pictographic}\p{Emoji_Modifier}\p{M}]$/u;
 const TAGS_START = 0xe0000;
@@ -26,6 +27,7 @@ export function svg(tag, attributes = {}, ...children) {
 export function visible(text) {
   return text.split(HIDDEN).map((piece, index, pieces) => {
     if (index % 2 === 0) return piece;
+    if (piece.length > 1 && !piece.trim()) return [html("bdi", { class: "hidden-character" }, counted(piece.length, "blank")), "\n"];
     const before = pieces[index - 1] || pieces[index - 2] || "";
     if (/^[\u200c\u200d\ufe0f]$/.test(piece) && JOINS.test(before.slice(-2)) && before !== piece) return piece;
     const codes = Array.from(piece, (character) => character.codePointAt(0));
@@ -71,7 +73,7 @@ export const when = (time) => new Date(time).toLocaleString();
 export function table(caption, headers, rows) {
   const head = html("tr", {}, headers.map((header) => html("th", { scope: "col" }, header)));
   const body = rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell))));
-  return html("table", {}, html("caption", {}, caption), head, body);
+  return html("div", { class: "table", tabindex: 0 }, html("table", {}, html("caption", {}, caption), head, body));
 }
 
 export function findingLines(findings) {
@@ -92,6 +94,6 @@ export function gauges(decision) {
       svg("rect", { class: "track", y: "25%", width: "100%", height: "50%" }),
       svg("rect", { class: state, y: "25%", width: percent(score), height: "50%" }),
       svg("rect", { class: "threshold", x: percent(threshold), width: 2, height: "100%" }));
-    return html("div", { class: "gauge" }, signal, bar, `${score.toFixed(3)}, threshold ${threshold.toFixed(3)}`);
+    return html("div", { class: "gauge" }, html("span", {}, signal), bar, html("span", {}, `${score.toFixed(3)}, threshold ${threshold.toFixed(3)}`));
   });
 }

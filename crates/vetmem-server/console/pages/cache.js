@@ -36,7 +36,7 @@ async function lookUp(request) {
   if (found.status === "blocked") throw new Failure(found.message);
   if (found.status === "miss") return html("p", {}, `A miss. ${MISSES[found.reason] ?? found.reason}.`);
   const reject = button("Reject this pair", async () => {
-    const { invalidated } = await post("cache/reject", request);
+    const { invalidated } = await post("cache/reject", { ...request, id: found.id });
     const outcome = invalidated ? "The entry was for exactly this question, and is removed." : "These two will never match again.";
     reject.replaceWith(html("b", {}, outcome));
     say(outcome);
@@ -54,6 +54,7 @@ export function open(page) {
     entries.replaceChildren(await paged((cursor) => get("cache/entries", { cursor }), (listed) => listed.entries.map(entryCard)));
   };
   const submit = async ({ query, subject, context }) => {
+    answer.replaceChildren();
     answer.replaceChildren(await lookUp(filled({ query, subject, context: parseJson(context, "context") })));
   };
   const refresh = button("Refresh", load);

@@ -52,7 +52,8 @@ class Item {
   constructor(notes, onOpen) {
     this.notes = notes;
     this.key = notes[0].flood ?? notes[0].id;
-    const label = notes.length > 1 ? `flood of ${notes.length}` : reasonsOf(notes[0]).join(", ");
+    const named = (reason) => (reason === "flood" && notes.length > 1 ? `flood of ${notes.length}` : reason);
+    const label = [...new Set(notes.flatMap(reasonsOf))].map(named).join(", ");
     this.tick = html("input", { type: "checkbox", "aria-label": `Select: ${notes[0].text.slice(0, 60)}` });
     this.state = html("b", { class: "state" });
     this.opener = html("button", { type: "button", class: "card" }, preview(notes[0].text || "(Its text was not kept.)"), provenance(notes[0], label), this.state);
@@ -81,12 +82,16 @@ class Queue {
 
   list = html("ul", { id: "queue", "aria-label": "Held notes" });
   review = html("div", { id: "review", role: "region", "aria-label": "The open item", tabindex: 0 });
-  count = html("p", { id: "count" });
+  count = html("p", { id: "count", tabindex: -1 });
   all = html("input", { type: "checkbox" });
   filters = html("form", { "aria-label": "Filters", autocomplete: "off" },
     choice("Reason", "reason", REASONS), field("Writer", "writer"), field("Source", "source"), field("Subject", "subject"));
   refresh = button("Refresh", async () => {
-    this.queue = await load();
+    const queue = await load();
+    if (this.isDeciding) throw new Failure("The last decision is still under way.");
+    // A decision may have ended while the queue was on its way.
+    const decided = new Set(this.queue.notes.filter((note) => note.outcome).map((note) => note.id));
+    this.queue = { ...queue, notes: queue.notes.filter((note) => !decided.has(note.id)) };
     await this.draw();
   });
 
@@ -110,6 +115,8 @@ class Queue {
     const wanted = Object.fromEntries(new FormData(this.filters));
     const shown = this.queue.notes.filter((note) => !note.outcome && passes(note, wanted));
     this.items = [...Map.groupBy(shown, (note) => note.flood ?? note.id).values()].map((notes) => new Item(notes, (item) => this.choose(item)));
+    // The keys work only while the focus is in this page.
+    if (this.list.contains(document.activeElement) || this.review.contains(document.activeElement)) this.count.focus({ preventScroll: true });
     this.list.replaceChildren(...this.items.map((item) => item.element), ...withheldCards(this.queue).map((card) => html("li", {}, card)));
     this.all.checked = false;
     this.update();
@@ -130,7 +137,7 @@ class Queue {
 
   choose(item) {
     item.opener.focus();
-    return busy(item.opener, () => this.open(item));
+    return busy(html("span"), () => this.open(item));
   }
 
   async open(item) {
@@ -139,8 +146,14 @@ class Queue {
     // The last item's buttons go at once, and this one's come only with its text.
     const place = html("div", {}, html("p", { class: "quiet" }, item ? "Loading…" : "Choose an item to read it."));
     this.review.replaceChildren(place);
+    this.review.classList.toggle("empty", !item);
     if (!item) return;
-    place.replaceChildren(await detail(item.notes, (action, notes) => this.decide(action, notes)));
+    try {
+      place.replaceChildren(await detail(item.notes, (action, notes) => this.decide(action, notes)));
+    } catch (error) {
+      place.replaceChildren(html("p", {}, "It could not be loaded. Choose it again."));
+      throw error;
+    }
     this.update();
   }
 
@@ -164,7 +177,9 @@ class Queue {
     }
     if (this.current?.notes.some((note) => notes.includes(note))) {
       this.current.opener.focus({ preventScroll: true });
+      const { scrollTop } = this.review;
       await this.open(this.current);
+      this.review.scrollTop = scrollTop;
     }
     const summary = `${action === "release" ? "Released" : "Rejected"} ${counted(done, "note")}.`;
     const other = notes.find((note) => note.trouble ?? note.outcome.includes(note.id));
@@ -178,8 +193,9 @@ class Queue {
       const next = this.items[this.items.indexOf(this.current) + step];
       if (next) this.choose(next);
     };
-    // A held key must not decide, and Caps Lock is not Shift.
-    const press = (kind) => event.shiftKey && !event.repeat && this.review.querySelector(`.decision .${kind}`)?.click();
+    // A held key must not decide, Caps Lock is not Shift, and the focus may be on an item that is not open.
+    const isElsewhere = this.list.contains(event.target) && !this.current?.element.contains(event.target);
+    const press = (kind) => event.shiftKey && !event.repeat && !isElsewhere && this.review.querySelector(`.decision .${kind}`)?.click();
     const actions = { j: () => move(1), k: () => move(-1), x: () => this.current?.tick.click(), r: () => this.refresh.click(), a: () => press("release"), d: () => press("reject") };
     actions[event.key.toLowerCase()]?.();
   }

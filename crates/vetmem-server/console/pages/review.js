@@ -18,9 +18,37 @@ export function reasonsOf(note) {
   return reasons.length ? reasons : ["import"];
 }
 
-async function outdated(note) {
-  const older = note.supersedes && (await get(`records/${note.supersedes}`).catch(() => null))?.note;
-  return older && [html("h3", {}, "Releasing it would outdate this note"), html("div", { class: "card" }, preview(older.text), provenance(older))];
+/** What releasing `note` would do to notes that are stored. */
+async function consequences(note, review) {
+  const warning = (verb, other) => other && [html("h3", { class: "blocked" }, `Releasing it would ${verb} this note`), html("div", { class: "card" }, noteBody(other))];
+  return [warning("erase", review?.replaces), warning("outdate", note.supersedes && (await stored(note.supersedes)))];
+}
+
+async function stored(id) {
+  try {
+    return (await get(`records/${id}`)).note;
+  } catch (error) {
+    if (![404, 409].includes(error.status)) throw error;
+  }
+}
+
+async function reviewOf(note) {
+  try {
+    return await get(`quarantine/${note.id}`);
+  } catch (error) {
+    if (error.status !== 404) throw error;
+    note.outcome = `${error.message}.`;
+  }
+}
+
+/** The reviews of the first note that still waits, and of each other that has more to tell. */
+async function reviewsOf(notes) {
+  const reviews = new Map();
+  for (const note of notes) {
+    const review = !note.outcome && (!reviews.size || note.held_by || note.key) && (await reviewOf(note));
+    if (review) reviews.set(note.id, review);
+  }
+  return reviews;
 }
 
 /** What has become of a note, or else buttons to decide it. */
@@ -32,33 +60,29 @@ function standing(note, decide) {
 
 /** `decide` is given an action and the notes that it is for. */
 export async function detail(notes, decide) {
+  const reviews = await reviewsOf(notes);
+  const [review] = reviews.values();
   const waiting = notes.filter((note) => !note.outcome);
-  let review = null;
-  try {
-    review = waiting.length ? await get(`quarantine/${waiting[0].id}`) : null;
-  } catch (error) {
-    if (error.status !== 404) throw error;
-    waiting[0].outcome = `${error.message}.`;
-    return detail(notes, decide);
-  }
   const [first, isFlood] = [review?.note ?? notes[0], notes.length > 1];
   const all = isFlood ? ` all ${waiting.length}` : "";
   const actions = waiting.length
     ? [button(`Release${all}`, () => decide("release", waiting), "primary release"), button(`Reject${all}`, () => decide("reject", waiting), "danger reject")]
     : html("b", {}, [...new Set(notes.map((note) => note.outcome))].join(" "));
-  const card = (note) => {
-    const findings = note.id === review?.note.id ? review.findings : [];
-    return html("article", { class: "card" }, noteBody(note, findings), findingLines(findings), quiet(note.id), isFlood && standing(note, decide));
+  const card = async (note) => {
+    const findings = reviews.get(note.id)?.findings ?? [];
+    return html("article", { class: "card" }, noteBody(note, findings), findingLines(findings), quiet(note.id),
+      !note.outcome && (await consequences(note, reviews.get(note.id))), isFlood && standing(note, decide));
   };
+  const changing = waiting.filter((note) => note.supersedes || reviews.get(note.id)?.replaces);
   const others = review?.nearest.filter((near) => !notes.some((note) => note.id === near.id)) ?? [];
   return html("div", {},
     html("div", { class: "actions decision" }, actions),
     html("h3", {}, isFlood ? `A flood of ${notes.length} notes` : "Why it was held"),
-    reasonsOf(first).map((reason) => html("p", {}, REASONS[reason] ?? reason)),
+    [...new Set(notes.flatMap(reasonsOf))].map((reason) => html("p", {}, REASONS[reason] ?? reason)),
+    isFlood && changing.length > 0 && html("p", { class: "blocked" }, `${changing.length} of them would erase or outdate a stored note.`),
     first.anomaly && gauges(first.anomaly),
-    notes.map(card),
+    await Promise.all(notes.map(card)),
     html("div", { class: "actions" }, leads(first)),
-    await outdated(first),
     others.length > 0 && html("h3", {}, "Nearest notes"),
     others.map((near) => html("div", { class: "card" }, preview(near.text), provenance(near, `cosine ${near.score.toFixed(2)}`, near.status))));
 }

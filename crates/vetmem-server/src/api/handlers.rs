@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use vetmem::cache::{EntryPage, Invalidation};
+use vetmem::cache::{CacheQuery, EntryPage, Invalidation, Rejected};
 use vetmem::guard::Verdict;
 use vetmem::memory::{NoteFilter, NotePage, Selection, Withheld};
 use vetmem::{AuditFilter, AuditPage, Error, Import, Loss, Rescan, Result, Scan, Timestamp};
@@ -11,7 +11,7 @@ use vetmem::{AuditFilter, AuditPage, Error, Import, Loss, Rescan, Result, Scan, 
 use super::requests::{
     Acknowledge, Acknowledged, Auditing, Counts, EntryListing, Erasure, Export, Exported,
     ForgetMany, Identity, Invalidate, Invalidated, Listing, Nothing, Outcome, Outcomes, Paging,
-    Period, Prune, Pruned, Rescanning, Rows, Scans, Verdicts,
+    Period, Prune, Pruned, Rescanning, Rows, Scans, Verdicts, WrongHit,
 };
 use crate::operation::Caller;
 use crate::rejection::Rejection;
@@ -151,6 +151,17 @@ pub(super) fn invalidate(caller: &Caller, request: Invalidate) -> Result<Invalid
     };
     let cache = caller.narrowed(request.subject.as_deref())?.cache();
     Ok(Invalidated { invalidated: cache.invalidate(&which)? })
+}
+
+pub(super) fn reject_hit(caller: &Caller, hit: WrongHit) -> Result<Rejected> {
+    let mut request = CacheQuery::new(hit.query);
+    request.subject = hit.subject;
+    request.trust = hit.trust;
+    request.context = hit.context;
+    match hit.id {
+        Some(id) => caller.cache().reject_seen(request, &id),
+        None => caller.cache().reject(request),
+    }
 }
 
 pub(super) fn activity(caller: &Caller, period: Period) -> Result<Counts> {

@@ -13,7 +13,7 @@ use vetmem::memory::Selection;
 
 use self::handlers::{
     acknowledge, activity, audit, export, export_cache, forget_many, import, invalidate,
-    list_entries, list_notes, prune_audit, rescan, scan, scan_many, whoami,
+    list_entries, list_notes, prune_audit, reject_hit, rescan, scan, scan_many, whoami,
 };
 use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;
@@ -145,7 +145,7 @@ pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
             post("/v1/cache/reject"),
             Writer,
             "Report the hit for a question as wrong",
-            |caller, query| caller.cache().reject(query),
+            reject_hit,
         ),
         Operation::new(
             "cache_list",

@@ -20,6 +20,21 @@ pub(super) struct Id {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub(super) struct WrongHit {
+    /// The question, as `/v1/cache/get` was given it.
+    pub(super) query: String,
+    /// Its subject.
+    pub(super) subject: Option<String>,
+    /// Who asked.
+    pub(super) trust: Option<Trust>,
+    /// Its context.
+    pub(super) context: Option<Value>,
+    /// The `id` of the hit. If another entry answers now, nothing is rejected, and this is a 409.
+    pub(super) id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Scans {
     /// Each is what `/v1/scan` takes.
     #[schemars(length(max = 1000))]

@@ -9,6 +9,9 @@ use super::{Cache, GetStatus, Lookup, Match, Miss};
 use crate::store::{Header, Record, Stored};
 use crate::{Result, time};
 
+/// The verdict on an entry's response and its query.
+type Rescreened = Verdict<(Screened<Value>, Screened)>;
+
 impl Cache {
     pub(super) fn admit(&self, record: &Record) -> Result<Result<Body, Miss>> {
         let Header { tenant, shared, .. } = &record.header;
@@ -71,11 +74,7 @@ impl Cache {
     }
 
     /// The verdict on its response and query, unless it has passed this very check.
-    fn screen_again(
-        &self,
-        record: &Record,
-        body: &Body,
-    ) -> Result<Option<Verdict<(Screened<Value>, Screened)>>> {
+    fn screen_again(&self, record: &Record, body: &Body) -> Result<Option<Rescreened>> {
         let (scanner, stated) = (self.scanner(), record.facts.trust);
         // Another tenant's word for who was speaking is worth nothing here.
         let is_own = record.header.tenant == self.tenant();

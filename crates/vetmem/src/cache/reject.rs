@@ -29,6 +29,16 @@ impl Cache {
     /// in any context. With a subject, that holds for the subject alone. If there is no hit, this
     /// is [`Error::NotFound`].
     pub fn reject(&self, request: CacheQuery) -> Result<Rejected> {
+        self.reject_hit(request, None)
+    }
+
+    /// As [`Cache::reject`], if the hit is still the entry `id`. If it is another, this is
+    /// [`Error::Conflict`].
+    pub fn reject_seen(&self, request: CacheQuery, id: &str) -> Result<Rejected> {
+        self.reject_hit(request, Some(id))
+    }
+
+    fn reject_hit(&self, request: CacheQuery, seen: Option<&str>) -> Result<Rejected> {
         self.actor.require(Role::Writer, "reject a hit")?;
         let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
         let (found, served) = self.search(&request)?;
@@ -37,6 +47,10 @@ impl Cache {
             return Err(Error::NotFound(why.into()));
         };
         let (id, header) = (found.id.unwrap_or_default(), &served.record.header);
+        if seen.is_some_and(|seen| seen != id) {
+            let why = "another entry answers that question now, so nothing was rejected";
+            return Err(Error::Conflict(why.into()));
+        }
         let is_own = header.tenant == self.tenant() && header.partition == partition;
         let invalidated = is_own && found.matched == Some(Match::Exact);
         if invalidated {

@@ -26,6 +26,9 @@ pub struct Review {
     /// The stored and quarantined notes, of its subject or common, that are most like it. Each
     /// score is a cosine.
     pub nearest: Vec<Hit>,
+    /// The stored note with its key, which releasing it would erase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Note>,
 }
 
 impl Memory {
@@ -36,9 +39,11 @@ impl Memory {
         let record = self.held(&mut session, id)?;
         let note = self.read_note(&record)?;
         let nearest = self.nearest_to(&mut session, &record)?;
+        let key_holder = self.predecessor(&mut session, &record)?.and_then(Result::ok);
+        let replaces = key_holder.map(|stored| self.read_note(&stored)).transpose()?;
         let verdict =
             self.guard_for(&record).reporting_injections().screen_label("/text", &note.text)?;
-        Ok(Review { note, findings: verdict.into_parts().0, nearest })
+        Ok(Review { note, findings: verdict.into_parts().0, nearest, replaces })
     }
 
     fn nearest_to(&self, session: &mut Session, record: &Record) -> Result<Vec<Hit>> {
