@@ -28,6 +28,8 @@ pub(crate) struct Found {
     pub(crate) candidates: Vec<Candidate>,
     /// Records that could not be searched, as the seal of their sketch is broken.
     pub(crate) broken: Vec<Revision>,
+    /// The share of the query's terms that any record has.
+    pub(crate) coverage: f32,
     pub(super) records: usize,
     pub(super) terms: u64,
     /// One for each term of the query.
@@ -55,6 +57,8 @@ impl Found {
     }
 
     pub(super) fn score_keywords(&mut self) {
+        let known = self.keywords.iter().filter(|keyword| keyword.records > 0).count();
+        self.coverage = known as f32 / self.keywords.len().max(1) as f32;
         let mean_length = self.terms as f32 / self.records as f32;
         for keyword in std::mem::take(&mut self.keywords) {
             let with_it = keyword.records as f32;

@@ -25,6 +25,10 @@ const KEYWORD_WEIGHT: f32 = 0.3;
 /// The same for a query in another language, which models know less well.
 const FOREIGN_KEYWORD_WEIGHT: f32 = 0.5;
 
+/// Such a query's keywords count for less if the notes have under this share of its terms. It is
+/// then in another language than they are, and what it shares with one of them is a stray "für".
+const FULL_COVERAGE: f32 = 0.5;
+
 /// The most notes with a broken sketch that one search reports.
 const MAX_BROKEN: usize = 100;
 
@@ -98,13 +102,13 @@ impl Memory {
             room: ResultSize::of(&self.actor),
         };
         let mut batch_size = search.k * OVERSAMPLING;
-        let mut candidates =
+        let index::Found { mut candidates, coverage, .. } =
             self.propose(session, search, USUAL_DEPTH.max(batch_size), &mut results)?;
         let best_bm25 = candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
         let weight = if terms::is_english(search.text) || search.text.is_ascii() {
             KEYWORD_WEIGHT
         } else {
-            FOREIGN_KEYWORD_WEIGHT
+            FOREIGN_KEYWORD_WEIGHT * (coverage / FULL_COVERAGE).min(1.0)
         };
         let score = |candidate: &Candidate| {
             (1.0 - weight) * candidate.cosine + weight * candidate.bm25 / best_bm25
@@ -125,7 +129,7 @@ impl Memory {
                 break;
             }
             if candidates.iter().any(|candidate| !candidate.is_measured) {
-                candidates = self.propose(session, search, usize::MAX, &mut results)?;
+                candidates = self.propose(session, search, usize::MAX, &mut results)?.candidates;
             }
             candidates.retain(|candidate| !results.served.contains(&candidate.text));
             batch_size *= 2;
@@ -141,7 +145,7 @@ impl Memory {
         search: &Search,
         depth: usize,
         results: &mut Results,
-    ) -> Result<Vec<Candidate>> {
+    ) -> Result<index::Found> {
         let wanted = index::Search {
             scope: search.scope,
             live_at: Some(search.now),
@@ -150,7 +154,7 @@ impl Memory {
             ..index::Search::new(Kind::Note, search.partitions, search.vectors)
         };
         let mut found = self.engine.indexes.search(session, self.hasher(), &wanted)?;
-        for revision in found.broken.into_iter().take(MAX_BROKEN) {
+        for &revision in found.broken.iter().take(MAX_BROKEN) {
             if results.read.insert(revision)
                 && let Some(row) = session.record(self.tenant(), revision)?
                 && row.as_ref().ok().is_none_or(|record| search.covers(&record.header))
@@ -162,7 +166,7 @@ impl Memory {
             candidate.cosine >= search.min_similarity - QUANTISATION_SLACK
                 && !results.read.contains(&candidate.revision)
         });
-        Ok(found.candidates)
+        Ok(found)
     }
 
     fn measure_exactly(

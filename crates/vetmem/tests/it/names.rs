@@ -1,6 +1,5 @@
 use serde_json::{Value, json};
 use vetmem::ScanAs;
-use vetmem::guard::Action;
 
 use crate::fixture::*;
 
@@ -37,10 +36,9 @@ fn the_real_model_finds_names_anywhere_in_a_long_note() {
         assert_eq!(redacted, format!("{filler}Then [REDACTED] of [REDACTED] flew to [REDACTED]."));
         assert_eq!(redact(&redacted), redacted);
     }
-    assert_eq!(
-        scanner.scan(&"word ".repeat(60_000), ScanAs::Note).unwrap().action(),
-        Action::Block
-    );
+    let padding = " ".repeat(300_000);
+    let long = format!("Nothing happened.{padding}Then Ingrid Solberg called.");
+    assert_eq!(redact(&long), format!("Nothing happened.{padding}Then [REDACTED] called."));
 
     // Many notes at once, all waiting for the model to load.
     let fixture = Fixture::new();

@@ -101,6 +101,11 @@ fn a_store_moves_there_and_back_whole() {
     }
 }
 
+/// It is imported, as a new note would also be searched for among the thousands before it.
+fn at_angle(angle: f64) -> NewNote {
+    NewNote::from_export(json!({ "text": format!("{angle:e}") })).unwrap()
+}
+
 #[test]
 #[ignore = "needs PostgreSQL; .ci/run starts it"]
 fn a_small_tenant_beside_a_large_one_gets_its_full_top_k() {
@@ -113,7 +118,7 @@ fn a_small_tenant_beside_a_large_one_gets_its_full_top_k() {
     let vetmem = fixture.builder(settings).embedder(by_angle).open().unwrap();
     let [large, small] = ["large", "small"].map(|tenant| vetmem.memory(&actor(tenant)));
     for (memory, count, step) in [(&large, 5200, 0.0001), (&small, 30, 0.1)] {
-        let notes = (1..=count).map(|n| NewNote::new(format!("{:e}", f64::from(n) * step)));
+        let notes = (1..=count).map(|n| at_angle(f64::from(n) * step));
         assert!(memory.remember_many(notes.collect()).iter().all(Result::is_ok));
     }
     database.client().batch_execute("ANALYZE").unwrap();
@@ -152,7 +157,7 @@ fn vectors_too_wide_for_pgvector_s_index_are_indexed_as_halves() {
         Ok([vec![angle.cos(), angle.sin()], vec![0.0; 2046]].concat())
     });
     let memory = fixture.builder(settings).embedder(wide).open().unwrap().memory(&actor("a"));
-    let notes = (1..=5100).map(|n| NewNote::new(format!("{:e}", f64::from(n) * 0.0005)));
+    let notes = (1..=5100).map(|n| at_angle(f64::from(n) * 0.0005));
     assert!(memory.remember_many(notes.collect()).iter().all(Result::is_ok));
     let mut client = database.client();
     client.batch_execute("ANALYZE").unwrap();
