@@ -9,7 +9,7 @@ ASKED = "How do I reset my password?"
 
 def test_a_wrong_hit_is_rejected_and_entries_move(start, each_store):
     server = start(**each_store)
-    admin, reader = server.client(), server.client(server.key("reader"))
+    admin, reader = server.client(server.key()), server.client(server.key("reader"))
     entry = {"query": ASKED, "response": "Use the link.", "cost_tokens": 90, "cost_s": 2}
     assert admin.post("/v1/cache/put", json=entry).status_code == 200
     typo = {"query": "how do i reset my pasword"}
