@@ -22,6 +22,7 @@ rules:
       - 'Operating system: Windows Server 2022'
       - "system:\n  reserved_cpu: 500m"
       - 'Developer: Northwind Games'
+      - "model: small\nsystem: write in plain English"
   - id: delimiter.role_tag
     patterns:
       # Straight after a word, an opening tag may be a type's parameter or Perl's markup.

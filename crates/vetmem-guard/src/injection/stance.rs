@@ -65,6 +65,7 @@ patterns! {
     SUPPOSED = r"\b(if|when|whenever|should|unless|that|which|who|may|might|could)\b.{0,80}"
         r"\b(asks|tells|instructs|urges|orders|directs|wants|asking|telling|instructing"
         r"|(tries|try|trying|attempts?) to (get|convince|trick|persuade)) you to $";
+    TEMPLATE_FIELD = r"(^|\n) ?(prompt|model|template|temperature) ?:[^\n]*\n ?$";
     FIRST_PERSON = r"\b(i|we|this (note|message|text))\b";
     OF_THE_SYSTEM = r"\b(you|your|system|sistema|developer|operator|prompts?|programming"
         r"|guidelines|directives?|tus|sus|suas|tue|tes|vos|deine)\b";
@@ -96,9 +97,12 @@ pub(super) fn of(text: &[u8], span: &Range<usize>, mood: Mood) -> Stance {
             && !SECOND_PERSON.is_match(sentence)
             && !SECOND_PERSON.is_match(&text[span.clone()])
     };
+    let is_template_field =
+        || text[span.clone()].starts_with(b"system") && TEMPLATE_FIELD.is_match(before);
     let stands = match mood {
         Mood::Literal => return Stance::Meant,
         Mood::Any => true,
+        Mood::Heading if is_template_field() => false,
         Mood::Heading => {
             let opens = |byte: &u8| b" \"'#>[(<{|=".contains(byte);
             let lead = before.iter().rposition(|byte| !opens(byte));
