@@ -15,7 +15,7 @@ NOTE = "The contact for the lease is ann@example.org."
 
 def test_reveal_needs_a_key_made_for_it(start, each_store):
     server = start(**each_store, **PII)
-    plain = server.client()
+    plain = server.client(server.key())
     flags = ["--tenant", "a", "--role", "reader", "--name", "desk", "--reveal"]
     desk = server.client(server.run("keys", "create", *flags)["key"])
     for text in (NOTE.replace("ann", "bob"), NOTE, NOTE.replace("ann", "cy")):

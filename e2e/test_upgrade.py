@@ -87,6 +87,8 @@ def test_what_was_found_by_a_hash_or_a_namespace_still_is(old_store, start):
         "tenant": "default",
         "writer": "bot",
         "role": "reader",
+        "reveal": False,
+        "trust": "unknown",
     }
 
 
