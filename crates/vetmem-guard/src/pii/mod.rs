@@ -101,20 +101,22 @@ impl PiiControl {
     ) -> Result<(Findings, Outcome), Error> {
         let (mut enforced, logged) = self.resolve(input.text, self.find(input)?);
         let is_settled = self.blocked(&enforced).is_some() || self.settle(input, &mut enforced);
-        let outcome = match self.blocked(&enforced) {
-            Some(found) => refusal(input, self.finding(found)),
-            None if !is_settled => refusal(input, unsettled(input.text)),
-            None if enforced.is_empty() => Outcome::Unchanged,
-            None => Outcome::Rewritten(self.rewrite(input.text, &enforced, key)),
-        };
         let mut findings = Findings::default();
         if !is_settled {
             findings.push(|| unsettled(input.text));
         }
         // What blocks comes first, so that it is listed however much else there is.
-        enforced.sort_by_key(|found| self.treatment(found).action != PiiAction::Block);
+        enforced.sort_unstable_by_key(|found| {
+            (self.treatment(found).action != PiiAction::Block, found.span().start)
+        });
         enforced.iter().chain(&logged).for_each(|found| findings.push(|| self.finding(found)));
         findings.place(input.field, input.text);
+        let outcome = match self.blocked(&enforced) {
+            Some(found) => refusal(input, self.finding(found)),
+            None if !is_settled => refusal(input, unsettled(input.text)),
+            None if enforced.is_empty() => Outcome::Unchanged,
+            None => Outcome::Rewritten(self.rewrite(input.text, enforced, key)),
+        };
         Ok((findings, outcome))
     }
 
@@ -139,7 +141,7 @@ impl PiiControl {
         if !self.settle(input, &mut enforced) {
             return Ok(String::new());
         }
-        Ok(self.rewrite(text, &enforced, key).into_inner())
+        Ok(self.rewrite(text, enforced, key).into_inner())
     }
 
     pub(crate) fn has_placeholder(&self, text: &str) -> bool {
@@ -168,15 +170,18 @@ impl PiiControl {
 
     /// A token or a placeholder is no value, and no label for what follows.
     fn find_by_rules(&self, input: Input) -> Vec<Match> {
-        let marks = self.treatments.marks_in(input.text);
+        let blanked = plain::blank(input.text, self.treatments.each_mark(input.text));
         let mut matches = Vec::new();
-        self.finder.find(&plain::blank(input.text, &marks), input.key, &mut |found| {
+        self.finder.find(&blanked, input.key, &mut |found| {
             let entity = &self.finder.rules()[found.rule].category;
             let treatment = self.treatment_if_it_counts(input.text, entity, &found.span);
             let new = |treatment| Match::new(found.span, treatment, Some(found.rule), found.score);
             matches.extend(treatment.map(new));
         });
-        spans::cut_around(input.text, matches, &marks)
+        if matches.is_empty() {
+            return matches;
+        }
+        spans::cut_around(input.text, matches, &self.treatments.marks_in(input.text))
     }
 
     fn find_names(&self, text: &str) -> Result<Vec<Match>, Error> {
@@ -214,8 +219,13 @@ impl PiiControl {
         };
         let mut enforced = having(PiiAction::Block);
         for tier in [PiiAction::Redact, PiiAction::Pseudonymize].map(having) {
+            if tier.is_empty() {
+                continue;
+            }
             let taken: Vec<_> = enforced.iter().map(Match::span).collect();
-            enforced.extend(spans::cut_around(text, tier, &taken));
+            let mut parts = spans::cut_around(text, tier, &taken);
+            parts.append(&mut enforced);
+            enforced = parts;
             enforced.sort_unstable_by_key(|found| found.span().start);
         }
         (enforced, having(PiiAction::Log))
@@ -241,9 +251,9 @@ impl PiiControl {
         false
     }
 
-    fn rewrite(&self, text: &str, enforced: &[Match], key: &PseudonymKey) -> Screened {
+    fn rewrite(&self, text: &str, enforced: Vec<Match>, key: &PseudonymKey) -> Screened {
         let mut pseudonyms = Pseudonyms::default();
-        let rewritten = spans::replace(text, enforced, |found| {
+        let rewritten = spans::replace(text, &enforced, |found| {
             let treatment = self.treatment(found);
             match treatment.action {
                 PiiAction::Pseudonymize => {
@@ -252,7 +262,7 @@ impl PiiControl {
                 _ => treatment.stand_in.clone(),
             }
         });
-        Screened::new(rewritten, enforced.iter().map(Match::span).collect()).with(pseudonyms)
+        Screened::new(rewritten, spans::into_spans(enforced)).with(pseudonyms)
     }
 
     fn finding(&self, found: &Match) -> Finding {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::offsets::{OffsetMap, slice};
+use crate::offsets::OffsetMap;
 use crate::view::fold::is_invisible;
 
 /// The zero of each common script. The other nine digits follow it.
@@ -22,17 +22,15 @@ const NUMBERED_ESCAPES: [(&str, u32, Option<usize>); 5] = [
 ];
 
 /// `text` with asterisks over `spans`, which are in order.
-pub(super) fn blank<'a>(text: &'a str, spans: &[Range<usize>]) -> Cow<'a, str> {
-    if spans.is_empty() {
-        return text.into();
-    }
-    let mut blanked = String::with_capacity(text.len());
+pub(super) fn blank(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
+    let mut blanked = Cow::from(text);
     for span in spans {
-        blanked.push_str(slice(text, blanked.len()..span.start));
-        blanked.extend(std::iter::repeat_n('*', span.len()));
+        let stars = "*".repeat(span.len());
+        if blanked.get(span.clone()).is_some() {
+            blanked.to_mut().replace_range(span, &stars);
+        }
     }
-    blanked.push_str(slice(text, blanked.len()..text.len()));
-    blanked.into()
+    blanked
 }
 
 /// `text` with ASCII digits, blanks and dashes, without invisible characters, and with the

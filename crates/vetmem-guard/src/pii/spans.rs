@@ -79,6 +79,20 @@ pub(super) fn cut_around(text: &str, matches: Vec<Match>, holes: &[Range<usize>]
     parts
 }
 
+/// Frees the matches as it goes, so that millions of them are never held twice.
+pub(super) fn into_spans(mut matches: Vec<Match>) -> Vec<Range<usize>> {
+    const FREED_AT_ONCE: usize = 1 << 20;
+    let mut spans = Vec::with_capacity(matches.len());
+    while let Some(found) = matches.pop() {
+        spans.push(found.span());
+        if matches.len().is_multiple_of(FREED_AT_ONCE) {
+            matches.shrink_to_fit();
+        }
+    }
+    spans.reverse();
+    spans
+}
+
 pub(super) fn replace<S: AsRef<str>>(
     text: &str,
     matches: &[Match],

@@ -118,12 +118,17 @@ impl Treatments {
         self.all.iter().any(|own| !own.placeholder.is_empty() && text.contains(&own.placeholder))
     }
 
-    /// The tokens and placeholders in `text`, in order.
-    pub(super) fn marks_in(&self, text: &str) -> Vec<Range<usize>> {
+    /// The tokens and then the placeholders in `text`, which may have millions.
+    pub(super) fn each_mark(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let is_ours =
             |entity: &str| Entity::named(entity).is_some() || self.index_of(entity).is_some();
-        let mut marks = pseudonym::tokens_in(text, is_ours);
-        marks.extend(self.placeholders.find_iter(text).map(|found| found.range()));
+        let placeholders = self.placeholders.find_iter(text).map(|found| found.range());
+        pseudonym::tokens_in(text, is_ours).into_iter().chain(placeholders)
+    }
+
+    /// The same, in order.
+    pub(super) fn marks_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut marks: Vec<_> = self.each_mark(text).collect();
         marks.sort_by_key(|mark| mark.start);
         marks.dedup_by(|later, earlier| later.start < earlier.end);
         marks
