@@ -74,10 +74,12 @@ impl Output {
 }
 
 pub(crate) fn json_line(value: &impl Serialize) -> Result<()> {
-    let json = serde_json::to_string(value).map_err(io::Error::other)?;
+    let mut json = serde_json::to_string(value).map_err(io::Error::other)?;
     // JSON lets these stand, but terminals obey them and some readers end a line at them.
     let is_active = |it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}');
-    let json = escape(&json, is_active, |it| format!("\\u{:04x}", it as u32));
+    if json.contains(is_active) {
+        json = escape(&json, is_active, |sign| format!("\\u{:04x}", sign as u32));
+    }
     Ok(writeln!(io::stdout().lock(), "{json}")?)
 }
 
