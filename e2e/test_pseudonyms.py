@@ -2,19 +2,14 @@
 
 import asyncio
 
-from conftest import BINARY, Command
+from conftest import BINARY, PSEUDONYMIZING, Command
 from mcp import Client, StdioServerParameters
 
-PII = {
-    "VETMEM_GOVERNANCE__PII__ENABLED": "true",
-    "VETMEM_GOVERNANCE__PII__ACTION": "pseudonymize",
-    "VETMEM_GOVERNANCE__PII__NLP_MODEL": "none",
-}
 NOTE = "The contact for the lease is ann@example.org."
 
 
 def test_reveal_needs_a_key_made_for_it(start, each_store):
-    server = start(**each_store, **PII)
+    server = start(**each_store, **PSEUDONYMIZING)
     plain = server.client(server.key())
     flags = ["--tenant", "a", "--role", "reader", "--name", "desk", "--reveal"]
     desk = server.client(server.run("keys", "create", *flags)["key"])
@@ -30,12 +25,14 @@ def test_reveal_needs_a_key_made_for_it(start, each_store):
 
 
 def test_an_agent_sees_originals_only_by_its_flags(tmp_path):
-    command = Command(tmp_path, PII)
+    command = Command(tmp_path, PSEUDONYMIZING)
     command.run("remember", NOTE)
 
     async def recall(*flags, **more):
         args = ["mcp", "--data-dir", str(tmp_path), *flags]
-        async with Client(StdioServerParameters(command=BINARY, args=args, env=PII)) as client:
+        async with Client(
+            StdioServerParameters(command=BINARY, args=args, env=PSEUDONYMIZING)
+        ) as client:
             return await client.call_tool("recall", {"query": "lease", **more})
 
     assert "ann@" not in str(asyncio.run(recall()).structured_content)
