@@ -3,9 +3,10 @@ use std::path::Path;
 use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use crate::encoder::{self, Head};
-use crate::network::Network;
+use crate::encoder::{self, Encoder};
+use crate::graph::Graph;
 use crate::recipe::Recipe;
+use crate::rows::Rows;
 use crate::{Error, Hub, catalog, hub};
 
 /// A sentence embedder that runs in this process.
@@ -14,6 +15,30 @@ pub struct LocalEmbedder {
     tokenizer: Tokenizer,
     network: Network,
     recipe: Recipe,
+}
+
+enum Network {
+    Encoder(Box<Encoder>),
+    Graph(Box<Graph>),
+}
+
+impl Network {
+    fn load(folder: &Path, weights: &Path, id: &str) -> Result<Self, Error> {
+        Ok(if weights.ends_with(encoder::WEIGHTS_FILE) {
+            Self::Encoder(Encoder::from_folder(folder)?.into())
+        } else if id == catalog_id(&catalog::MINILM_INT8) {
+            Self::Encoder(Encoder::from_minilm(weights)?.into())
+        } else {
+            Self::Graph(Graph::load(weights)?.into())
+        })
+    }
+
+    fn run(&self, tokens: &[u32]) -> Result<Rows, Error> {
+        match self {
+            Self::Encoder(encoder) => encoder.run(tokens),
+            Self::Graph(graph) => graph.run(tokens),
+        }
+    }
 }
 
 impl LocalEmbedder {
@@ -54,13 +79,11 @@ impl LocalEmbedder {
 
     fn load(folder: &Path, weights: &Path, id: String, recipe: Recipe) -> Result<Self, Error> {
         let path = folder.join("tokenizer.json");
-        let network = || match weights.ends_with(encoder::WEIGHTS_FILE) {
-            true => encoder::load(folder, Head::States).map(|(network, _)| network),
-            false => Network::load(weights),
-        };
+        let network = || Network::load(folder, weights, &id);
         // Not on the caller's thread pool, whose threads may all be waiting for this model.
         let (network, tokenizer) = std::thread::scope(|scope| {
-            let (network, tokenizer) = (scope.spawn(network), Tokenizer::from_file(&path));
+            let network = scope.spawn(network);
+            let tokenizer = Tokenizer::from_file(&path);
             (network.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), tokenizer)
         });
         let mut tokenizer = tokenizer.map_err(Error::unusable(&path))?;
@@ -98,4 +121,27 @@ impl LocalEmbedder {
 
 fn catalog_id(model: &catalog::Model) -> String {
     format!("{}/{}", model.name, model.weights().path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Stores hold vectors that the graph made.
+    #[test]
+    fn the_default_model_gives_what_its_graph_gives() {
+        let hub = Hub::new(None, None);
+        let model = &catalog::MINILM_INT8;
+        let direct = LocalEmbedder::from_hub(&hub, model).unwrap();
+        let weights = hub.fetch(model).unwrap().join(model.weights().path);
+        let graph = Graph::load(&weights).unwrap();
+        assert!(matches!(direct.network, Network::Encoder(_)));
+        for text in
+            ["", "Hi", "Wo ist mein Paket? 我的包裹", &"The rent is due in May. ".repeat(60)]
+        {
+            let tokens = direct.tokenizer.encode_fast(text, true).unwrap();
+            let ours = direct.network.run(tokens.get_ids()).unwrap();
+            assert!(ours.values == graph.run(tokens.get_ids()).unwrap().values, "{text}");
+        }
+    }
 }

@@ -95,9 +95,10 @@ impl Hub {
         file: &str,
         pinned: Option<&File>,
     ) -> Result<(), Error> {
-        let (label, endpoint) = (format!("{name}/{file}"), self.endpoint.trim_end_matches('/'));
-        let (url, path) =
-            (format!("{endpoint}/{name}/resolve/{revision}/{file}"), self.dir.join(&label));
+        let label = format!("{name}/{file}");
+        let endpoint = self.endpoint.trim_end_matches('/');
+        let url = format!("{endpoint}/{name}/resolve/{revision}/{file}");
+        let path = self.dir.join(&label);
         let snapshot = format!("models--{}/snapshots/{revision}/{file}", name.replace('/', "--"));
         let is_a_copy = |copy: &PathBuf| {
             pinned.is_some_and(|file| sha256(copy).is_ok_and(|hash| hash == file.sha256))
@@ -140,8 +141,8 @@ impl Hub {
         };
         let mut had = partial.metadata()?.len();
         while had < pinned.bytes {
-            let (tried, has) =
-                (self.append(url, label, partial, Some(pinned.bytes)), partial.metadata()?.len());
+            let tried = self.append(url, label, partial, Some(pinned.bytes));
+            let has = partial.metadata()?.len();
             if has <= had {
                 tried?;
                 break;

@@ -2,8 +2,8 @@
 //!
 //! A [`Hub`] keeps pinned copies of the models in the [`catalog`]. A [`LocalEmbedder`] runs one
 //! in process, and a [`RemoteEmbedder`] asks an OpenAI-compatible server instead. A [`NameFinder`]
-//! finds people and places. Models published only as safetensors are built into ONNX graphs in
-//! memory, so one runtime serves them all.
+//! finds people and places. Both run BERT and its relatives on the `encoder`, and the embedder
+//! runs any other ONNX model as a `graph`.
 //!
 //! This crate is a part of `vetmem`, and promises no API of its own.
 
@@ -11,13 +11,14 @@ pub mod catalog;
 mod embedder;
 mod encoder;
 mod error;
+mod graph;
 mod http;
 mod hub;
 mod ner;
-mod network;
-mod onnx;
 mod recipe;
 mod remote;
+mod rows;
+mod words;
 
 pub use embedder::LocalEmbedder;
 pub use error::Error;

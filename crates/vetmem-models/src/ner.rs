@@ -9,9 +9,8 @@ use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 
-use crate::Error;
-use crate::encoder::{self, Head};
-use crate::network::Network;
+use crate::encoder::{self, Classifier};
+use crate::{Error, words};
 
 /// Each window labels this many tokens, and reads a margin on either side for context.
 const WINDOW_TOKENS: usize = 192;
@@ -31,10 +30,17 @@ pub struct Name {
 /// A named-entity model.
 pub struct NameFinder {
     tokenizer: Tokenizer,
-    network: Network,
-    labels: Vec<String>,
+    classifier: Classifier,
     /// The tokens that open and close a sequence.
     frame: [u32; 2],
+    sees_case: bool,
+}
+
+/// The likeliest label of a token.
+#[derive(Clone, Copy)]
+struct Guess {
+    label: usize,
+    probability: f32,
 }
 
 impl NameFinder {
@@ -46,8 +52,8 @@ impl NameFinder {
         let path = folder.join("vocab.txt");
         let pieces = WordPiece::from_file(&path.to_string_lossy()).build();
         let mut tokenizer = Tokenizer::new(pieces.map_err(Error::unusable(&path))?);
-        let is_uncased = tokenizer.token_to_id("The").is_none();
-        let normalizer = BertNormalizer::new(true, true, None, is_uncased);
+        let sees_case = tokenizer.token_to_id("The").is_some();
+        let normalizer = BertNormalizer::new(true, true, None, !sees_case);
         tokenizer.with_normalizer(Some(normalizer)).map_err(Error::unusable(&path))?;
         tokenizer.with_pre_tokenizer(Some(BertPreTokenizer));
         let id = |token| tokenizer.token_to_id(token).ok_or("it lacks BERT's special tokens");
@@ -55,60 +61,69 @@ impl NameFinder {
             id("[CLS]").map_err(Error::unusable(&path))?,
             id("[SEP]").map_err(Error::unusable(&path))?,
         ];
-
-        let (network, config) = encoder::load(folder, Head::Labels)?;
-        Ok(Self { tokenizer, network, labels: config.id2label.into_values().collect(), frame })
+        Ok(Self { tokenizer, classifier: Classifier::from_folder(folder)?, frame, sees_case })
     }
 
     /// The model's labels, as its `config.json` gives them.
     pub fn labels(&self) -> &[String] {
-        &self.labels
+        &self.classifier.labels
     }
 
     /// The names in all of `text`, however long.
     pub fn find(&self, text: &str) -> Result<Vec<Name>, Error> {
         let tokens = self.tokenizer.encode(text, false).map_err(Error::inference)?;
-        let ids = tokens.get_ids();
+        let mut words = words::split(&tokens);
+        if self.sees_case {
+            words::skip_everyday_sentences(text, &mut words);
+        }
+        let ids: Vec<u32> = words.iter().flat_map(|word| word.pieces).copied().collect();
         let starts = (0..ids.len()).into_par_iter().step_by(WINDOW_TOKENS);
-        let label_all = || starts.map(|start| self.label_window(ids, start)).collect();
+        let label_all = || starts.map(|start| self.label_window(&ids, start)).collect();
         let windows: Result<Vec<_>, _> = rten::thread_pool().run(label_all);
-        let guesses: Vec<(usize, f32)> = windows?.concat();
+        let guesses: Vec<Guess> = windows?.concat();
 
-        let (mut names, mut at, mut continues) = (Vec::<Name>::new(), 0, false);
-        // A word takes the label of its first piece, as in training.
-        for word in tokens.get_word_ids().chunk_by(|a, b| a == b) {
-            let ((label, score), offsets) =
-                (guesses[at], &tokens.get_offsets()[at..at + word.len()]);
-            let span = offsets[0].0..offsets[word.len() - 1].1;
-            at += word.len();
-            let tagged = self.labels.get(label).and_then(|label| label.split_once('-'));
-            match (tagged, names.last_mut()) {
+        let mut names: Vec<Name> = Vec::new();
+        let mut first_piece = 0;
+        let mut follows_name = false;
+        for word in words {
+            // A word takes the label of its first piece, as in training.
+            let guess = word.pieces.first().map(|_| guesses[first_piece]);
+            first_piece += word.pieces.len();
+            let tag = guess.and_then(|guess| self.labels().get(guess.label)?.split_once('-'));
+            let score = guess.map_or(0.0, |guess| guess.probability);
+            match (tag, names.last_mut()) {
                 (Some((position, label)), Some(last))
-                    if continues
+                    if follows_name
                         && last.label == label
-                        && (position == "I" || last.span.end == span.start) =>
+                        && (position == "I" || last.span.end == word.span.start) =>
                 {
-                    (last.span.end, last.score) = (span.end, last.score.max(score));
+                    last.span.end = word.span.end;
+                    last.score = last.score.max(score);
                 }
-                (Some((_, label)), _) => names.push(Name { label: label.into(), span, score }),
+                (Some((_, label)), _) => {
+                    names.push(Name { label: label.into(), span: word.span, score });
+                }
                 (None, _) => {}
             }
-            continues = tagged.is_some();
+            follows_name = tag.is_some();
         }
         Ok(names)
     }
 
-    /// The likeliest label, with its probability, of each token of the window at `start`.
-    fn label_window(&self, ids: &[u32], start: usize) -> Result<Vec<(usize, f32)>, Error> {
+    /// A guess for each token of the window at `start`.
+    fn label_window(&self, ids: &[u32], start: usize) -> Result<Vec<Guess>, Error> {
         let end = ids.len().min(start + WINDOW_TOKENS);
         let read = start.saturating_sub(MARGIN_TOKENS)..ids.len().min(end + MARGIN_TOKENS);
-        let rows =
-            self.network.run(&[&self.frame[..1], &ids[read.clone()], &self.frame[1..]].concat())?;
-        let likeliest = |scores: &[f32]| {
-            let best =
-                (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
-            (best, 1.0 / scores.iter().map(|score| (score - scores[best]).exp()).sum::<f32>())
-        };
-        Ok(rows.iter().skip(1 + start - read.start).take(end - start).map(likeliest).collect())
+        let [open, close] = self.frame;
+        let rows = self.classifier.run(&[&[open], &ids[read.clone()], &[close]].concat())?;
+        Ok(rows.iter().skip(1 + start - read.start).take(end - start).map(Guess::of).collect())
+    }
+}
+
+impl Guess {
+    fn of(scores: &[f32]) -> Self {
+        let label = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+        let odds: f32 = scores.iter().map(|score| (score - scores[label]).exp()).sum();
+        Self { label, probability: 1.0 / odds }
     }
 }

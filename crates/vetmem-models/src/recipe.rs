@@ -9,7 +9,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
-use crate::network::Rows;
+use crate::rows::Rows;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Recipe {
@@ -66,7 +66,8 @@ impl Default for Recipe {
 
 impl Recipe {
     pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
-        let (listing, mut pooling_folder) = (folder.join("modules.json"), "1_Pooling".to_owned());
+        let listing = folder.join("modules.json");
+        let mut pooling_folder = "1_Pooling".to_owned();
         for Module { path, kind } in read_json::<Vec<Module>>(&listing)? {
             match kind.rsplit('.').next().unwrap_or_default() {
                 "Pooling" => pooling_folder = path,
@@ -89,8 +90,8 @@ impl Recipe {
                 .filter_map(|name| prompts.get(name));
             known.find(|prompt| !prompt.is_empty()).cloned().unwrap_or_default()
         };
-        let (query_prompt, document_prompt) =
-            (prompt(&["query"]), prompt(&["document", "passage", "corpus"]));
+        let query_prompt = prompt(&["query"]);
+        let document_prompt = prompt(&["document", "passage", "corpus"]);
 
         let path = folder.join(pooling_folder).join("config.json");
         let settings: BTreeMap<String, Value> = read_json(&path)?;
@@ -146,7 +147,7 @@ impl Pooling {
     }
 
     pub(crate) fn apply(self, rows: &Rows) -> Vec<f32> {
-        let count = rows.iter().count() as f32;
+        let count = rows.count() as f32;
         let column = |at: usize| rows.iter().map(move |row| row[at]);
         let pooled = |at| match self {
             Self::Mean => column(at).fold(0.0, |sum, value| sum + value / count),

@@ -88,7 +88,8 @@ impl RemoteEmbedder {
 
     /// One vector for each text.
     pub fn embed(&self, mut texts: &[&str]) -> Result<Vec<Vec<f32>>, Error> {
-        let (mut vectors, mut size) = (Vec::new(), self.batch_size.load(Ordering::Relaxed));
+        let mut vectors = Vec::new();
+        let mut size = self.batch_size.load(Ordering::Relaxed);
         while !texts.is_empty() {
             let (batch, rest) = texts.split_at(size.min(texts.len()));
             match self.request(batch) {
@@ -171,10 +172,13 @@ fn asked_wait(response: &Response<Body>) -> Option<Duration> {
 }
 
 fn on_same_origin(url: &str, location: &str) -> Option<String> {
-    let (from, to) = (url.parse::<Uri>().ok()?, location.parse::<Uri>().ok()?);
+    let from = url.parse::<Uri>().ok()?;
+    let to = location.parse::<Uri>().ok()?;
     let is_relative = location.starts_with('/') && !location.starts_with("//");
     let is_same =
         to.scheme() == from.scheme() && to.host() == from.host() && to.port() == from.port();
-    let (scheme, authority, path) = (from.scheme()?, from.authority()?, to.path_and_query()?);
+    let scheme = from.scheme()?;
+    let authority = from.authority()?;
+    let path = to.path_and_query()?;
     (is_relative || is_same).then(|| format!("{scheme}://{authority}{path}"))
 }

@@ -257,7 +257,8 @@ impl Embedding {
 
     fn call(&self, tenant: &str, passages: &[&str], way: Way) -> Result<(String, Vec<Vec<f32>>)> {
         let embedder = self.embedder()?;
-        let (id, mut raw) = (embedder.id(), Vec::with_capacity(passages.len()));
+        let id = embedder.id();
+        let mut raw = Vec::with_capacity(passages.len());
         let slice_length = if self.is_local { CORES.capacity() } else { usize::MAX };
         for slice in passages.chunks(slice_length) {
             let _turn = self.is_local.then(|| CORES.take(tenant, slice.len()));

@@ -125,7 +125,8 @@ impl Recognizer for Names {
         let load =
             || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
         let finder = self.loaded.get_or_init(load);
-        let (finder, mut matches) = (finder.as_ref().map_err(String::as_str)?, Vec::new());
+        let finder = finder.as_ref().map_err(String::as_str)?;
+        let mut matches = Vec::new();
         let windows = windows(text, WINDOW_BYTES_PER_CORE * CORES.capacity());
         // The guard knows no tenants, so short texts share one line and long ones another.
         let (line, cores) =
@@ -161,7 +162,8 @@ fn windows(text: &str, length: usize) -> Vec<Range<usize>> {
         near.position(u8::is_ascii_whitespace)
             .map_or(text.floor_char_boundary(at), |back| at - back)
     };
-    let (mut windows, mut start) = (Vec::new(), 0);
+    let mut windows = Vec::new();
+    let mut start = 0;
     while start + length < text.len() {
         let end = cut_before(start + length);
         windows.push(start..end);

@@ -34,8 +34,10 @@ fn an_unusable_vector_stores_nothing() {
     let memory = fixture.builder(json!({})).embedder(embedder).open().unwrap().memory(&actor("a"));
     let outcomes = memory
         .remember_many(["good", "zero", "nan", "empty", "wide", "fine"].map(NewNote::new).into());
-    let codes: Vec<_> =
-        outcomes.iter().map(|it| it.as_ref().err().map_or("", |it| it.code())).collect();
+    let codes: Vec<_> = outcomes
+        .iter()
+        .map(|outcome| outcome.as_ref().err().map_or("", |error| error.code()))
+        .collect();
     assert_eq!(codes, ["", "model", "model", "model", "model_mismatch", ""]);
     assert_eq!(memory.stats().unwrap().notes, 2);
 }
@@ -60,7 +62,8 @@ fn models_never_mix_and_reindex_changes_the_store_s() {
 
 #[test]
 fn a_folder_s_own_pooling_is_used_once_the_store_is_reindexed() {
-    let (fixture, folder) = (Fixture::new(), tempfile::tempdir().unwrap());
+    let fixture = Fixture::new();
+    let folder = tempfile::tempdir().unwrap();
     let original = &fixture.builder(json!({})).pull_models().unwrap()[0];
     for (from, to) in
         [("tokenizer.json", "tokenizer.json"), ("onnx/model_quantized.onnx", "model.onnx")]
@@ -111,8 +114,12 @@ fn endpoint(replies: Vec<(u16, Value)>) -> (String, JoinHandle<Vec<String>>) {
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
     let serve = move |(status, reply): (u16, Value)| {
         let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<_> =
-            stream.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+        let head: Vec<_> = stream
+            .by_ref()
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .collect();
         let head = head.join("\n").to_lowercase();
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
         let body = std::io::read_to_string(stream.by_ref().take(length.parse().unwrap())).unwrap();
