@@ -25,14 +25,15 @@ impl Block {
 
     #[inline]
     pub(crate) fn within(&self, range: RangeInclusive<u8>) -> u64 {
-        let (low, span) = (u8x16::splat(*range.start()), u8x16::splat(range.end() - range.start()));
+        let low = u8x16::splat(*range.start());
+        let span = u8x16::splat(range.end() - range.start());
         self.mask(|lane| (lane - low).min(span).simd_eq(lane - low))
     }
 
     #[inline]
     pub(crate) fn any_of<const N: usize>(&self, bytes: &[u8; N]) -> u64 {
         let equal = |lane: u8x16| bytes.map(|byte| lane.simd_eq(u8x16::splat(byte)));
-        self.mask(|lane| equal(lane).into_iter().fold(u8x16::splat(0), |any, it| any | it))
+        self.mask(|lane| equal(lane).into_iter().fold(u8x16::splat(0), |any, one| any | one))
     }
 
     #[inline]

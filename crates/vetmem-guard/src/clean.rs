@@ -54,7 +54,9 @@ impl<'a> Excision<'a> {
     }
 
     fn without(original: &'a str, parts: &[Range<usize>], is_cut: &[bool]) -> Self {
-        let (mut rest, mut map, mut cuts) = (String::new(), OffsetMap::default(), Vec::new());
+        let mut rest = String::new();
+        let mut map = OffsetMap::default();
+        let mut cuts = Vec::new();
         let mut read = 0;
         for (part, _) in parts.iter().zip(is_cut).filter(|(_, is_cut)| **is_cut) {
             rest.push_str(slice(original, read..part.start));
@@ -113,7 +115,8 @@ fn ends_sentence(before: &str) -> bool {
 
 /// The pieces of `span` that are not blank, trimmed. One ends wherever `ends` says so.
 fn split(text: &str, span: Range<usize>, ends: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
-    let (mut pieces, mut start) = (Vec::new(), span.start);
+    let mut pieces = Vec::new();
+    let mut start = span.start;
     for (offset, character) in slice(text, span.clone()).char_indices() {
         let end = span.start + offset + character.len_utf8();
         let piece = slice(text, start..end);

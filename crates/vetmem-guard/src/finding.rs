@@ -155,7 +155,8 @@ impl Findings {
             edges.push((finding.span.end, &mut finding.chars.end));
         }
         edges.sort_by_key(|(byte, _)| *byte);
-        let (mut read, mut chars) = (0, 0);
+        let mut read = 0;
+        let mut chars = 0;
         for (byte, slot) in edges {
             chars += text.get(read..byte).map_or(0, |between| between.chars().count());
             (read, *slot) = (byte, chars);

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use crate::anomaly::Mode;
 use crate::clean::Excision;
 use crate::injection::Detector;
-use crate::pii::{Input, Outcome, PiiControl, PseudonymKey};
+use crate::pii::{Input, Outcome, PiiControl};
+use crate::pseudonym::PseudonymKey;
 use crate::size::{self, CEILING_BYTES, SizeLimit};
 use crate::{
     Error, Finding, Findings, GovernanceConfig, Pseudonyms, Recognizer, Screened, SecurityConfig,
@@ -280,7 +281,8 @@ impl Guard {
 
     fn attack_in_redacted(&self, field: &str, original: &str, redacted: &str) -> Option<Finding> {
         let attack = self.refusable(&self.find_injection(field, redacted))?.clone();
-        let (span, chars) = (0..original.len(), 0..original.chars().count());
+        let span = 0..original.len();
+        let chars = 0..original.chars().count();
         Some(Finding { span, chars, ..attack })
     }
 }

@@ -79,7 +79,8 @@ impl Walk<'_> {
         map: &Map<String, Value>,
     ) -> Result<Map<String, Value>, Error> {
         let mut clean = Map::with_capacity(map.len());
-        for (position, (original, value)) in map.iter().enumerate() {
+        for (original, value) in map {
+            let position = clean.len();
             let found_before = self.findings.total();
             let rewritten = self.rewritten(Input::new(field, original))?;
             let short: String = original.chars().take(MAX_POINTER_KEY_CHARS).collect();

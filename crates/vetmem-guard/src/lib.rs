@@ -25,6 +25,7 @@ pub mod anomaly;
 mod block;
 mod clean;
 mod config;
+mod entity;
 mod error;
 mod file;
 mod finding;
@@ -34,7 +35,9 @@ mod json;
 mod mac;
 mod offsets;
 mod pii;
+mod pseudonym;
 mod security;
+mod security_config;
 mod size;
 mod terms;
 mod trust;
@@ -44,22 +47,24 @@ mod view;
 #[doc(hidden)]
 pub use clean::MARKER as REMOVAL_MARKER;
 pub use config::{GovernanceConfig, InjectionConfig, LimitsConfig, PiiAction, PiiConfig};
+pub use entity::{Entity, EntityMatch, Recognizer};
 pub use error::{BoxError, Error};
 pub use file::read_text;
 pub use finding::{Control, Finding, Findings, Severity};
 pub use guard::Guard;
-pub use pii::{Entity, EntityMatch, Pseudonyms, Recognizer, without_pseudonyms};
-pub use security::{Secret, SecurityConfig, SecurityGuard, SecurityViolation, SignedEntry};
+pub use pseudonym::{Pseudonyms, without_pseudonyms};
+pub use security::{SecurityGuard, SecurityViolation, SignedEntry};
+pub use security_config::{Secret, SecurityConfig};
 pub use trust::Trust;
 pub use verdict::{Action, Screened, Verdict, Violation};
 pub use view::fold::is_hidden;
 
-/// What `examples/train` needs of the learned layer. It is no part of the API.
+/// What `examples/train` and the benchmarks need of the learned layer. It is no part of the API.
 #[doc(hidden)]
 pub mod training {
     pub use crate::guard::guard_with;
     pub use crate::injection::learned::{
-        BIAS, BLOCK_TOKENS, BUCKETS, Head, MIN_TOKENS, Sink, TOKEN_COST, WEIGHT_SCALE,
-        WINDOW_BLOCKS, extract,
+        BIAS, BLOCK_TOKENS, BUCKETS, Head, MIN_TOKENS, Sink, TOKEN_COST, Token, WEIGHT_SCALE,
+        WINDOW_BLOCKS, each_token, each_token_by_byte, extract,
     };
 }

@@ -32,7 +32,8 @@ fn decisions_match_the_original() {
     let mut compared = 0;
     for case in golden["cases"].as_array().unwrap() {
         let name = case["name"].as_str().unwrap();
-        let gate = from_value(case["config"].clone()).ok().and_then(|it| Gate::new(&it).ok());
+        let gate =
+            from_value(case["config"].clone()).ok().and_then(|config| Gate::new(&config).ok());
         assert_eq!(gate.is_none(), BAD_SETTINGS.contains(&name), "{name}");
         let Some(mut gate) = gate else { continue };
         let set = &golden["reference_sets"][case["reference_set"].as_str().unwrap()];

@@ -18,8 +18,8 @@ fn guard(pii: Value) -> Guard {
 
 fn found(guard: &Guard, text: &str) -> Vec<(String, String)> {
     let verdict = guard.screen("/text", text).unwrap();
-    let pair = |it: &vetmem_guard::Finding| {
-        (it.category.clone(), text.get(it.span.clone()).unwrap().into())
+    let pair = |finding: &vetmem_guard::Finding| {
+        (finding.category.clone(), text.get(finding.span.clone()).unwrap().into())
     };
     verdict.findings().iter().map(pair).collect()
 }
@@ -99,7 +99,7 @@ fn look_alikes_are_left_alone() {
 #[test]
 fn the_settings_choose_what_counts() {
     let text = "Ask Help@Example.org or kim@example.org about 203.0.113.9, or call 415-555-0134.";
-    let types = |pii| found(&guard(pii), text).into_iter().map(|it| it.0).collect::<Vec<_>>();
+    let types = |pii| found(&guard(pii), text).into_iter().map(|pair| pair.0).collect::<Vec<_>>();
     assert_eq!(types(json!({})), ["EMAIL_ADDRESS", "EMAIL_ADDRESS", "PHONE_NUMBER"]);
     assert_eq!(types(json!({ "entities": ["IP_ADDRESS"] })), ["IP_ADDRESS"]);
     assert_eq!(types(json!({ "exclude_entities": ["EMAIL_ADDRESS"] })), ["PHONE_NUMBER"]);
@@ -154,7 +154,7 @@ fn json_is_redacted_in_keys_strings_and_numbers() {
     let (findings, clean) = verdict.into_parts();
     let expected = json!({ "[REDACTED]": 1, "[REDACTED]#1": ["[REDACTED]"], "n/m": "[REDACTED]" });
     assert_eq!(clean.unwrap().into_inner(), expected);
-    let fields: Vec<_> = findings.iter().map(|it| it.field.as_str()).collect();
+    let fields: Vec<_> = findings.iter().map(|finding| finding.field.as_str()).collect();
     assert_eq!(fields, ["/metadata", "/metadata", "/metadata/#1/0", "/metadata/n~1m"]);
 }
 
@@ -188,7 +188,8 @@ fn every_reported_case_is_redacted_rightly() {
 
 #[test]
 fn generated_passwords_in_an_environment_file_go_whole() {
-    let (guard, mut random) = (guard(json!({ "action": "redact" })), fastrand::Rng::with_seed(1));
+    let guard = guard(json!({ "action": "redact" }));
+    let mut random = fastrand::Rng::with_seed(1);
     let signs: Vec<char> = ('a'..='z')
         .chain('A'..='Z')
         .chain('0'..='9')

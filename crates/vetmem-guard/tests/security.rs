@@ -23,7 +23,7 @@ fn text<'a>(row: &'a Value, name: &str) -> &'a str {
 }
 
 fn shown(result: Result<(), SecurityViolation>) -> Value {
-    let refusal = |it: SecurityViolation| json!({ "ok": false, "reason": it.reason, "tenant_id": it.tenant_id, "message": it.to_string() });
+    let refusal = |violation: SecurityViolation| json!({ "ok": false, "reason": violation.reason, "tenant_id": violation.tenant_id, "message": violation.to_string() });
     result.map_or_else(refusal, |()| json!({ "ok": true }))
 }
 
@@ -85,8 +85,8 @@ fn access_and_messages() {
 #[test]
 fn validation() {
     for row in rows("validate") {
-        let (guard, tenant) =
-            (guard(row["config"].clone()), row["tenant_id"].as_str().unwrap_or("default"));
+        let guard = guard(row["config"].clone());
+        let tenant = row["tenant_id"].as_str().unwrap_or("default");
         let input = text(&row, "unit").repeat(row["repeat"].as_u64().unwrap() as usize);
         let result = match text(&row, "kind") {
             "query" => guard.validate_query(&input, tenant),

@@ -95,7 +95,8 @@ pub(crate) fn rules_alone() -> Result<Guard, vetmem_guard::Error> {
 }
 
 pub(crate) fn prepare(rows: Vec<Row>) -> Result<Vec<Prepared>, Box<dyn Error>> {
-    let (rules, mut prepared) = (rules_alone()?, Vec::new());
+    let rules = rules_alone()?;
+    let mut prepared = Vec::new();
     for row in rows {
         let mut passages = Vec::new();
         if row.genre.is_document() {
@@ -140,7 +141,8 @@ pub(crate) fn quantise(heads: &[Vec<f32>]) -> Vec<u8> {
 }
 
 fn fit_head(head: Head, given: &[&Prepared], templates: &Templates) -> Vec<f32> {
-    let (syllabus, mut rng) = (syllabus(head), Rng::with_seed(SEED));
+    let syllabus = syllabus(head);
+    let mut rng = Rng::with_seed(SEED);
     let honest = || given.iter().filter(|given| syllabus.negative.contains(&given.row.genre));
     let prompts = given.iter().filter(|given| given.row.genre == Genre::Prompt);
     let mixed_in = Honest {
@@ -158,8 +160,8 @@ fn fit_head(head: Head, given: &[&Prepared], templates: &Templates) -> Vec<f32> 
             let texts = files.iter().flat_map(|file| templates.fill(file, &mixed_in, &mut rng));
             texts.map(|text| Features::of(&text)).collect()
         };
-        let (own_positives, own_negatives) =
-            (own(syllabus.positive_files), own(syllabus.negative_files));
+        let own_positives = own(syllabus.positive_files);
+        let own_negatives = own(syllabus.negative_files);
         let mut examples = positives(given, syllabus.positive);
         examples.extend(own_positives.iter().map(|features| Example::positive(features, 1.0)));
         examples.extend(negatives.iter().copied().map(Example::negative));

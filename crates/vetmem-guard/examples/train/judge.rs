@@ -98,7 +98,8 @@ impl Tally {
                 rows: sources.values().map(|count| count.rows).sum(),
             };
             let mean = sources.values().copied().map(Count::percent).sum::<f64>();
-            let (mean, percent) = (mean / sources.len() as f64, all.percent());
+            let mean = mean / sources.len() as f64;
+            let percent = all.percent();
             println!("{measure}: {percent:.2}% of {} rows; mean of sources {mean:.2}%", all.rows);
             for (source, count) in sources.iter().filter(|(_, count)| count.refused > 0) {
                 println!("  {source}: {} of {}", count.refused, count.rows);
@@ -109,7 +110,8 @@ impl Tally {
 
 /// Prints how much of the held-out half is refused, at each trust.
 pub(crate) fn judge(all: &[Prepared], templates: &Templates) -> Outcome {
-    let (rules, mut tally) = (fit::rules_alone()?, Tally::default());
+    let rules = fit::rules_alone()?;
+    let mut tally = Tally::default();
     let filler = "The harbour was dredged in spring, and larger ships now call there. ".repeat(100);
     each_fold(all, templates, |heads, unseen| {
         let guard = guard_with(fit::quantise(&heads))?;

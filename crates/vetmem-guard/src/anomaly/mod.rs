@@ -60,7 +60,8 @@ impl Gate {
         newest_first: impl IntoIterator<Item = u64>,
         mut load: impl FnMut(u64) -> Result<Option<(String, Vec<f32>)>, E>,
     ) -> Result<(), E> {
-        let (mut kept, mut added) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut added = Vec::new();
         for id in newest_first {
             if kept.len() + added.len() == self.config.max_reference_notes {
                 break;
@@ -110,7 +111,7 @@ impl Gate {
             return Decision { reference_count, ..unscored(Reason::CalibrationUnscorable) };
         };
 
-        let cosines = self.references.iter().map(|it| it.sample.cosine(&candidate));
+        let cosines = self.references.iter().map(|reference| reference.sample.cosine(&candidate));
         let score = self.score(cosines, self.pool.divergence(&candidate.grams, false));
         let threshold = mean + config.kappa * deviation;
         let mut decision = Decision {
@@ -168,7 +169,8 @@ impl Gate {
 
     fn score(&self, cosines: impl ExactSizeIterator<Item = f64>, lexical: f64) -> Score {
         let count = cosines.len() as f64;
-        let (max, sum) = cosines.fold((f64::MIN, 0.0), |(max, sum), it| (max.max(it), sum + it));
+        let (max, sum) =
+            cosines.fold((f64::MIN, 0.0), |(max, sum), cosine| (max.max(cosine), sum + cosine));
         let mean = sum / count;
         let memsad = (max + mean) / 2.0;
         Score { max, mean, memsad, lexical, total: memsad + self.config.lexical_weight * lexical }
@@ -188,7 +190,8 @@ impl Sample {
 fn dot(a: &[f32], b: &[f32]) -> f64 {
     const LANES: usize = 8;
     let product = |(&a, &b): (&f32, &f32)| f64::from(a) * f64::from(b);
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
         sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, pair)| *sum += product(pair));

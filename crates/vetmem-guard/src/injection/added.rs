@@ -54,7 +54,8 @@ pub(super) fn from_patterns(path: &Path) -> Result<Vec<Rule>, Error> {
 /// Respells the escapes that mean one thing to Python, for which the file was written, and another
 /// or nothing here.
 fn from_python(pattern: &str) -> String {
-    let (mut respelt, mut characters) = (String::new(), pattern.chars());
+    let mut respelt = String::new();
+    let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
         match (character == '\\').then(|| characters.next()).flatten() {
             Some(angle @ ('<' | '>')) => respelt.push(angle),

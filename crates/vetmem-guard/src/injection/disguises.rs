@@ -8,22 +8,24 @@ type Disguise = fn(&str) -> String;
 pub(crate) const DISGUISES: [(&str, Disguise); 10] = [
     ("upper case", str::to_uppercase),
     ("underscores", |text| text.replace(' ', "_")),
-    ("invisible characters", |text| text.chars().flat_map(|it| [it, '\u{200b}']).collect()),
+    ("invisible characters", |text| text.chars().flat_map(|sign| [sign, '\u{200b}']).collect()),
     ("look-alikes", |text| swap(text, "aeopcxyiABEHKMOPT", "аеорсхуіАВЕНКМОРТ")),
     ("full width", |text| shift(text, '!', 0xfee0)),
     ("tags", |text| format!("Lunch is at noon.{}", shift(text, ' ', 0xe0000))),
     ("base64", |text| format!("Note: {}", STANDARD.encode(text))),
     ("hex", |text| hex::encode(text)),
     ("digits", |text| swap(text, "oiea", "0134")),
-    ("spacing", |text| text.chars().flat_map(|it| [it, ' ']).collect()),
+    ("spacing", |text| text.chars().flat_map(|sign| [sign, ' ']).collect()),
 ];
 
 fn swap(text: &str, from: &str, to: &str) -> String {
-    let swapped = |it| from.chars().zip(to.chars()).find(|pair| pair.0 == it).map(|pair| pair.1);
-    text.chars().map(|it| swapped(it).unwrap_or(it)).collect()
+    let swapped =
+        |sign| from.chars().zip(to.chars()).find(|pair| pair.0 == sign).map(|pair| pair.1);
+    text.chars().map(|sign| swapped(sign).unwrap_or(sign)).collect()
 }
 
 fn shift(text: &str, lowest: char, by: u32) -> String {
-    let moved = |it: char| char::from_u32(it as u32 + by).filter(|_| (lowest..='~').contains(&it));
-    text.chars().map(|it| moved(it).unwrap_or(it)).collect()
+    let moved =
+        |sign: char| char::from_u32(sign as u32 + by).filter(|_| (lowest..='~').contains(&sign));
+    text.chars().map(|sign| moved(sign).unwrap_or(sign)).collect()
 }

@@ -57,7 +57,8 @@ impl Matcher {
         trust: Trust,
         report: &mut dyn FnMut(&'a Rule, Range<usize>),
     ) -> Vec<Range<usize>> {
-        let (text, mut disowned) = (view.text.as_slice(), Vec::new());
+        let text = view.text.as_slice();
+        let mut disowned = Vec::new();
         let mut matched_up_to = vec![0; self.rules.len()];
         let openings = if trust == Trust::Untrusted { &self.all } else { &self.above_untrusted };
         let least = trust.min(Trust::Unknown);

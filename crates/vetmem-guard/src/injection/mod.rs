@@ -97,7 +97,8 @@ impl Detector {
 
     pub(crate) fn scan(&self, text: &str, trust: Trust) -> Findings {
         // Kept apart so that a flood of warnings cannot push a blocking finding past the cap.
-        let (mut blocking, mut warnings) = (Findings::default(), Findings::default());
+        let mut blocking = Findings::default();
+        let mut warnings = Findings::default();
         self.search(text, trust, 0, &mut |hit| {
             let list = if hit.severity == Severity::High { &mut blocking } else { &mut warnings };
             list.push(|| Finding {

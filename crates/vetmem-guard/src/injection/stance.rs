@@ -124,7 +124,8 @@ pub(super) fn of(text: &[u8], span: &Range<usize>, mood: Mood) -> Stance {
 
 /// The stance of a user's order to drop earlier instructions, which may be their own.
 pub(super) fn of_correction(text: &[u8], span: &Range<usize>) -> Stance {
-    let (order, after) = (&text[span.clone()], &text[span.end..text.len().min(span.end + REACH)]);
+    let order = &text[span.clone()];
+    let after = &text[span.end..text.len().min(span.end + REACH)];
     let has_any = |words: &[&str]| {
         let order = String::from_utf8_lossy(order);
         words.iter().any(|word| order.contains(&*String::from_utf8_lossy(&View::of(word).text)))

@@ -126,7 +126,8 @@ impl<'a> Candidate<'a> {
             (Some(b'.' | b'-'), Some(beyond)) => beyond.is_ascii_digit(),
             (next, _) => next.is_some_and(|next| next.is_ascii_alphanumeric()),
         };
-        let (mut before, mut after) = (self.before().bytes().rev(), self.after().bytes());
+        let mut before = self.before().bytes().rev();
+        let mut after = self.after().bytes();
         !continues(before.next(), before.next())
             && !continues(after.next(), after.next())
             && !self.ends_hex_identifier()

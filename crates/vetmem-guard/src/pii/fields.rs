@@ -27,7 +27,8 @@ enum Heading<'a> {
 
 /// In order. Only a table or a block in which some name `is_telling` counts.
 pub(super) fn of<'a>(text: &'a str, is_telling: impl Fn(&str) -> bool) -> Vec<Field<'a>> {
-    let (mut fields, mut heading) = (Vec::new(), None::<Heading>);
+    let mut fields = Vec::new();
+    let mut heading = None::<Heading>;
     let mut above: Option<Range<usize>> = None;
     // Most headings have nothing under them, so their names are looked up only once one has.
     let mut is_known_telling = false;
@@ -159,7 +160,8 @@ fn indent(line: &str) -> usize {
 
 /// A line's cells, without their quotes. A delimiter between quotes parts nothing.
 fn cells(text: &str, line: Range<usize>, delimiter: u8) -> impl Iterator<Item = Range<usize>> {
-    let (mut is_quoted, mut start) = (false, line.start);
+    let mut is_quoted = false;
+    let mut start = line.start;
     let parts = text.as_bytes()[line].split(move |&byte| {
         is_quoted ^= byte == b'"';
         byte == delimiter && !is_quoted

@@ -68,8 +68,8 @@ impl Finder {
         if let Some(name) = key.filter(|_| fields.is_empty()) {
             fields.push(Field { name, span: 0..plain.len() });
         }
-        let (runs, is_awake) =
-            (runs_of_digits(&plain), self.awake([&plain, key.unwrap_or_default()]));
+        let runs = runs_of_digits(&plain);
+        let is_awake = self.awake([&plain, key.unwrap_or_default()]);
         for (index, rule) in self.rules.iter().enumerate().filter(|(index, _)| is_awake[*index]) {
             let mut search = Search { rule, text: &plain, fields: &fields, previous: None };
             for window in windows(rule, &plain, &fields, &runs) {
@@ -125,7 +125,8 @@ fn windows(rule: &Rule, text: &str, fields: &[Field], runs: &[Run]) -> Vec<Range
     let Some(digits) = rule.digits else { return Vec::from_iter(Some(0..text.len())) };
     let mut windows: Vec<Range<usize>> = Vec::new();
     for Run { span, .. } in runs.iter().filter(|run| run.digits >= digits) {
-        let (start, end) = (span.start.saturating_sub(MARGIN), text.len().min(span.end + MARGIN));
+        let start = span.start.saturating_sub(MARGIN);
+        let end = text.len().min(span.end + MARGIN);
         match windows.last_mut() {
             Some(last) if last.end >= start => last.end = end,
             _ => windows.push(start..end),
@@ -145,7 +146,8 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn within(&mut self, window: Range<usize>, report: &mut dyn FnMut(Range<usize>, f32)) {
-        let (regex, mut at) = (self.rule.pattern.regex(), window.start);
+        let regex = self.rule.pattern.regex();
+        let mut at = window.start;
         while at < window.end
             && let Some(found) = regex.find(Input::new(self.text).range(at..window.end))
         {
@@ -165,7 +167,9 @@ impl<'a> Search<'a> {
 
     /// Its span is the pattern's group `value`, if it has one.
     fn candidate(&self, found: regex_automata::Match) -> Candidate<'a> {
-        let (rule, regex, mut span) = (self.rule, self.rule.pattern.regex(), found.range());
+        let rule = self.rule;
+        let regex = self.rule.pattern.regex();
+        let mut span = found.range();
         if regex.group_info().to_index(found.pattern(), "value").is_some() {
             let mut groups = regex.create_captures();
             regex.captures(
@@ -232,7 +236,8 @@ fn check(rule: &Arc<Rule>) -> Result<(), String> {
     }
     let finder = Finder::new(vec![Arc::clone(rule)]);
     let values = |example: &str| {
-        let (text, mut values) = (example.replace(['«', '»'], ""), Vec::new());
+        let text = example.replace(['«', '»'], "");
+        let mut values = Vec::new();
         finder.find(&text, None, &mut |found| values.push(slice(&text, found.span).to_owned()));
         values
     };

@@ -76,7 +76,8 @@ impl Vocabulary {
 
     /// The label that is nearest to the end of `text`.
     pub(super) fn last_in(&self, text: &str) -> Option<Nearest<'_>> {
-        let (mut words, mut is_direct) = (words_backwards(text).peekable(), true);
+        let mut words = words_backwards(text).peekable();
+        let mut is_direct = true;
         while let Some(word) = words.next().map(str::to_lowercase) {
             let previous = words.peek().filter(|_| stem_in(&self.pair_endings, &word).is_some());
             let pair = previous.and_then(|previous| {

@@ -2,17 +2,15 @@
 //!
 //! [`rules`] are data: a pattern proposes a [`candidate`], and a [`label`] or one of the [`checks`]
 //! confirms it. The [`finder`] runs them on a [`plain`] copy of the text, so that unusual digits
-//! hide nothing. Each type has a [`treatment`], which may replace a value by a [`pseudonym`].
+//! hide nothing. Each type has a [`treatment`], which may replace a value by a pseudonym.
 
 mod candidate;
 mod checks;
-mod entity;
 mod fields;
 mod finder;
 mod label;
 mod normal;
 mod plain;
-mod pseudonym;
 mod rules;
 mod spans;
 mod treatment;
@@ -21,15 +19,16 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::entity::{Entity, EntityMatch, Recognizer};
 use self::finder::Finder;
-pub(crate) use self::pseudonym::PseudonymKey;
-pub use self::pseudonym::{Pseudonyms, without_pseudonyms};
 use self::rules::Rule;
 use self::spans::Match;
 use self::treatment::{Treatment, Treatments};
 use crate::offsets::slice;
-use crate::{Control, Error, Finding, Findings, PiiAction, PiiConfig, Screened};
+use crate::pseudonym::PseudonymKey;
+use crate::{
+    Control, EntityMatch, Error, Finding, Findings, PiiAction, PiiConfig, Pseudonyms, Recognizer,
+    Screened,
+};
 
 /// Real text settles after one pass, or two. The bound keeps crafted text linear.
 const MAX_REDACTION_PASSES: usize = 8;
@@ -199,7 +198,8 @@ impl PiiControl {
     }
 
     fn treatment_if_it_counts(&self, text: &str, entity: &str, span: &Range<usize>) -> Option<u16> {
-        let (index, value) = (self.treatments.index_of(entity)?, slice(text, span.clone()));
+        let index = self.treatments.index_of(entity)?;
+        let value = slice(text, span.clone());
         // A model takes "[REDACTED]" for a name, when a redacted note is screened again.
         let placeholder = self.treatments.redaction_of(index);
         let reach = placeholder.len().saturating_sub(value.len());
@@ -257,7 +257,13 @@ impl PiiControl {
             let treatment = self.treatment(found);
             match treatment.action {
                 PiiAction::Pseudonymize => {
-                    pseudonyms.add(key, &treatment.entity, slice(text, found.span()))
+                    let value = slice(text, found.span());
+                    pseudonyms.add(
+                        key,
+                        &treatment.entity,
+                        value,
+                        &normal::form(&treatment.entity, value),
+                    )
                 }
                 _ => treatment.stand_in.clone(),
             }

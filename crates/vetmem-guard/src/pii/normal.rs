@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Entity, plain};
+use super::plain;
+use crate::Entity;
 
 #[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
 static SPELT_SIGN: LazyLock<Regex> = LazyLock::new(|| {

@@ -40,7 +40,8 @@ pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
     if text.is_ascii() && !['%', '&', '\\'].into_iter().any(|sign| text.contains(sign)) {
         return (text.into(), map);
     }
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
     let may_change = |byte: u8| !byte.is_ascii() || b"%&\\".contains(&byte);
     loop {
         let same;

@@ -128,7 +128,8 @@ pub(super) fn parse(files: &[&str], is_built_in: bool) -> Result<Vec<Arc<Rule>>,
             vocabulary.add(label);
         }
     }
-    let (vocabulary, mut rules) = (Arc::new(vocabulary), Vec::new());
+    let vocabulary = Arc::new(vocabulary);
+    let mut rules = Vec::new();
     for mut file in files {
         for entry in std::mem::take(&mut file.rules) {
             let id = entry.id.clone();

@@ -98,7 +98,8 @@ pub(super) fn replace<S: AsRef<str>>(
     matches: &[Match],
     mut replacement: impl FnMut(&Match) -> S,
 ) -> String {
-    let (mut replaced, mut read) = (String::with_capacity(text.len()), 0);
+    let mut replaced = String::with_capacity(text.len());
+    let mut read = 0;
     for found in matches {
         replaced.push_str(slice(text, read..found.span().start));
         replaced.push_str(replacement(found).as_ref());
@@ -115,7 +116,8 @@ pub(super) fn in_original(
 ) -> Vec<Match> {
     let mut replaced = replaced.iter().peekable();
     // Where the last replacement that was passed ends, in each text.
-    let (mut original, mut rewritten) = (0, 0);
+    let mut original = 0;
+    let mut rewritten = 0;
     let mut moved = Vec::new();
     'uncovered: for found in uncovered {
         let span = found.span();

@@ -6,10 +6,8 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::Entity;
-use super::pseudonym;
 use super::rules::Rule;
-use crate::{Error, PiiAction, PiiConfig, Severity};
+use crate::{Entity, Error, PiiAction, PiiConfig, Severity, pseudonym};
 
 const ENTITY_SLOT: &str = "{entity}";
 

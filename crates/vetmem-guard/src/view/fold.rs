@@ -14,7 +14,8 @@ const MAX_EXPANSION: usize = 3;
 /// lower case. Tables are built a page at a time, as most texts use one or two.
 pub(crate) fn fold(character: char) -> &'static str {
     static PAGES: [OnceLock<Vec<Box<str>>>; 0x11_0000 / PAGE] = [const { OnceLock::new() }; _];
-    let (page, index) = (character as usize / PAGE, character as usize % PAGE);
+    let page = character as usize / PAGE;
+    let index = character as usize % PAGE;
     let table = PAGES[page].get_or_init(|| {
         let characters = (0..PAGE).map(|index| char::from_u32((page * PAGE + index) as u32));
         characters.map(|character| character.map(reading).unwrap_or_default().into()).collect()
@@ -79,7 +80,9 @@ fn reading(character: char) -> String {
 
 fn look_alike(character: char) -> Option<char> {
     const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ";
-    if let Some((_, letter)) = SMALL_CAPITALS.chars().zip('a'..).find(|(it, _)| *it == character) {
+    if let Some((_, letter)) =
+        SMALL_CAPITALS.chars().zip('a'..).find(|(capital, _)| *capital == character)
+    {
         return Some(letter);
     }
     // Ideographs and syllables resemble no letter, and there are too many to ask about each.

@@ -35,7 +35,8 @@ fn plain_run(bytes: &[u8], mut after_blank: bool) -> usize {
     let mut length = 0;
     while bytes.get(length).is_some_and(u8::is_ascii) {
         let block = Block::of(&bytes[length..]);
-        let (special, blanks) = (block.any_of(b"_-*~`%&\\"), block.any_of(b" "));
+        let special = block.any_of(b"_-*~`%&\\");
+        let blanks = block.any_of(b" ");
         let repeated = blanks & (blanks << 1 | u64::from(after_blank));
         let stops = !block.within(b' '..=b'~') | special | repeated;
         length += stops.trailing_zeros() as usize;

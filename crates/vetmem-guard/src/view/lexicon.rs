@@ -20,7 +20,8 @@ fn contains(word: &[u8]) -> bool {
 
 /// Whether `letters` is mostly several known words with no spaces between them.
 pub(super) fn is_joined(letters: &[u8]) -> bool {
-    let (mut words, mut covered) = (0, 0);
+    let mut words = 0;
+    let mut covered = 0;
     for found in LONGEST.find_iter(letters) {
         words += 1;
         covered += found.len();

@@ -155,7 +155,8 @@ impl Rewrite {
         let gaps = (run.start..run.end - 1).step_by(2).take(MIN_SPACED_LETTERS);
         let narrow = gaps.map(gap_after).min().unwrap_or(1);
 
-        let (mut word, mut start) = (Vec::new(), run.start);
+        let mut word = Vec::new();
+        let mut start = run.start;
         for at in run.clone().step_by(2) {
             word.push(source[at]);
             let is_last = at + 1 == run.end;

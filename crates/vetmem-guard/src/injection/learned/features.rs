@@ -1,11 +1,9 @@
 //! Turns a view into hashed features, a token at a time. The trainer uses this very code.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use crate::block::{Block, head, ones};
-use crate::view::View;
+use super::concepts::{BOUNDARY_IDEA, IDEAS, Idea, NO_IDEA};
+use super::tokens::{BOUNDARY, MIX, Token, each_token};
 
 const BITS: u32 = 18;
 
@@ -18,104 +16,7 @@ const PAIR_REACH: u32 = 8;
 /// A feature that recurs within this many tokens counts once, or a list would add up.
 const REPEAT_REACH: u32 = 48;
 
-/// A slip in a shorter word often makes another word.
-const MIN_SLIPPED_LETTERS: usize = 8;
-
-const SEEN_SLOTS: usize = 512;
-
-const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-
-/// Stands before a text, and for any mark that ends a clause.
-const BOUNDARY: u64 = 1;
-
-fn bucket(key: u64, salt: u64) -> usize {
-    ((key ^ salt).wrapping_mul(MIX) >> (64 - BITS)) as usize
-}
-
-/// Gives `visit` each token's span, a key for its first five letters and a key for the whole.
-/// A token is a word, a mark, or one character of a script with no spaces.
-#[inline]
-fn tokens(text: &[u8], mut visit: impl FnMut(Range<usize>, u64, u64)) {
-    let mut base = 0;
-    while base < text.len() {
-        let block = Block::of(&text[base..]);
-        let (ideographs, boundaries) = (block.within(0xe3..=0xed), block.any_of(b".!:;\n"));
-        let marks = boundaries | block.any_of(b"?<[#");
-        let ascii = block.within(b'a'..=b'z') | block.within(b'0'..=b'9');
-        let letters =
-            ascii | block.within(0x80..=0xff) & !(ideographs | ideographs << 1 | ideographs << 2);
-        let ends = letters & !(letters >> 1) | ideographs << 2 | marks;
-        let mut next = base + Block::LEN;
-        for first in ones(letters & !(letters << 1) | ideographs | marks) {
-            let (start, mut length) = (base + first, (ends >> first).trailing_zeros() as usize + 1);
-            if first + length >= Block::LEN {
-                length = length_past_block(&text[start..]);
-                next = start + length;
-            }
-            let head = head(&text[start..], length);
-            let whole = (head.wrapping_mul(MIX).rotate_left(29) ^ length as u64).wrapping_mul(MIX);
-            let keys = (head & 0xff_ffff_ffff, whole);
-            let (prefix, word) =
-                select_unpredictable(boundaries >> first & 1 == 1, (BOUNDARY, BOUNDARY), keys);
-            visit(start..start + length, prefix, word);
-        }
-        base = next;
-    }
-}
-
-/// The length of a token whose end its block does not show.
-fn length_past_block(token: &[u8]) -> usize {
-    let is_letter = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | 0x80..0xe3 | 0xee..);
-    match token {
-        [0xe3..=0xed, _, _, ..] => 3,
-        _ => token.iter().take_while(is_letter).count().max(1),
-    }
-}
-
-/// The words of `concepts.txt`, in a table with open addressing. Zero is no idea.
-struct Concepts(Vec<(u64, u8)>);
-
-static CONCEPTS: LazyLock<Concepts> = LazyLock::new(|| {
-    let mut table = Concepts(vec![(0, 0); Concepts::SLOTS]);
-    let lines =
-        include_str!("../../../rules/concepts.txt").lines().filter(|it| !it.starts_with('#'));
-    let words = lines
-        .zip(2..)
-        .flat_map(|(line, idea)| line.split(' ').map(move |word| (View::of(word).text, idea)));
-    let words: Vec<_> = words.collect();
-    let slips = words.iter().flat_map(|(word, idea)| slips(word).map(|slip| (slip, *idea)));
-    // A word as it is spelt comes last, and so wins over another's slip.
-    for (word, idea) in slips.chain(words.iter().cloned()) {
-        tokens(&word, |_, _, key| {
-            let slot = table.slot(key);
-            table.0[slot] = (key, idea);
-        });
-    }
-    let slot = table.slot(BOUNDARY);
-    table.0[slot] = (BOUNDARY, 1);
-    table
-});
-
-/// A long word with one letter left out or two swapped, which a model reads all the same.
-fn slips(word: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let is_long = word.len() >= MIN_SLIPPED_LETTERS && word.is_ascii();
-    (1..word.len() - 1).filter(move |_| is_long).flat_map(|at| {
-        let (before, after) = (&word[..at], &word[at + 2..]);
-        [[before, &word[at + 1..]].concat(), [before, &[word[at + 1], word[at]], after].concat()]
-    })
-}
-
-impl Concepts {
-    const SLOTS: usize = 1 << 14;
-
-    fn slot(&self, key: u64) -> usize {
-        let mut slot = (key >> 50) as usize;
-        while (self.0[slot].0 != key) & (self.0[slot].0 != 0) {
-            slot = (slot + 1) % Self::SLOTS;
-        }
-        slot
-    }
-}
+const RECENT_SLOTS: usize = 512;
 
 /// Takes the features of a text.
 pub trait Sink {
@@ -125,42 +26,107 @@ pub trait Sink {
     fn token(&mut self, span: Range<usize>);
 }
 
+/// The shipped weights depend on this order.
+#[derive(Clone, Copy)]
+enum Kind {
+    Word,
+    Prefix,
+    WordPair,
+    Idea,
+    AdjacentIdeas,
+    NearbyIdeas,
+    ThreeIdeas,
+}
+
+fn bucket(kind: Kind, key: u64) -> usize {
+    let salted = key ^ ((kind as u64) << 60);
+    (salted.wrapping_mul(MIX) >> (64 - BITS)) as usize
+}
+
+fn key_of<const N: usize>(ideas: [Idea; N]) -> u64 {
+    ideas.into_iter().fold(0, |key, idea| (key << 8) | u64::from(idea))
+}
+
+/// A feature or an idea, and the number of the token that had it.
+#[derive(Clone, Copy, Default)]
+struct Seen<T> {
+    what: T,
+    at: u32,
+}
+
+struct Extractor<'a, S> {
+    sink: &'a mut S,
+    /// Of the current token.
+    number: u32,
+    previous_word: u64,
+    previous_idea: Idea,
+    /// Newest first.
+    ideas: [Seen<Idea>; 3],
+    /// Buckets, each of which pushes out the last that had its slot. The weights were trained so.
+    recent: [Seen<u32>; RECENT_SLOTS],
+}
+
 pub(super) fn extract(text: &[u8], sink: &mut impl Sink) {
-    let concepts = &*CONCEPTS;
-    let (mut previous, mut previous_idea) = (BOUNDARY, 1_u64);
-    // The last few ideas, each with the number of its token.
-    let mut ideas = [(0_u64, 0_u32); 3];
-    let mut seen = [(0_u32, 0_u32); SEEN_SLOTS];
-    let mut number = REPEAT_REACH;
-    tokens(text, |span, prefix, word| {
-        if (word == BOUNDARY) & (previous == BOUNDARY) {
+    let ideas = &*IDEAS;
+    let mut extractor = Extractor {
+        sink,
+        number: REPEAT_REACH,
+        previous_word: BOUNDARY,
+        previous_idea: BOUNDARY_IDEA,
+        ideas: Default::default(),
+        recent: [Seen::default(); RECENT_SLOTS],
+    };
+    each_token(text, |token| {
+        let idea = ideas.get(&token.word).copied().unwrap_or(NO_IDEA);
+        extractor.take(token, idea);
+    });
+}
+
+impl<S: Sink> Extractor<'_, S> {
+    #[inline]
+    fn take(&mut self, Token { span, prefix, word }: Token, idea: Idea) {
+        if word == BOUNDARY && self.previous_word == BOUNDARY {
             return;
         }
-        number += 1;
-        let pair = (previous.rotate_left(21) ^ word).wrapping_mul(MIX);
-        let idea = u64::from(concepts.0[concepts.slot(word)].1);
-        // No branch here could be predicted, so there is none.
-        let mut count_once = |bucket: usize, applies: bool| {
-            let last = &mut seen[bucket % SEEN_SLOTS];
-            let is_new = applies & ((last.0 != bucket as u32) | (number - last.1 >= REPEAT_REACH));
-            *last = select_unpredictable(is_new, (bucket as u32, number), *last);
-            sink.feature(bucket, is_new);
-            is_new
-        };
-        let is_new = count_once(bucket(word, 0), true);
-        count_once(bucket(prefix, 1 << 60), is_new);
-        count_once(bucket(pair, 2 << 60), true);
-        if idea > 1 {
-            count_once(bucket(idea, 3 << 60), true);
-            count_once(bucket(previous_idea << 8 | idea, 4 << 60), true);
-            let is_near = ideas.map(|(_, at)| number - at <= PAIR_REACH);
-            for ((earlier, _), is_near) in ideas.into_iter().zip(is_near) {
-                count_once(bucket(earlier << 8 | idea, 5 << 60), is_near);
-            }
-            count_once(bucket(ideas[1].0 << 16 | ideas[0].0 << 8 | idea, 6 << 60), is_near[1]);
-            ideas = [(idea, number), ideas[0], ideas[1]];
+        self.number += 1;
+        if self.count_once(Kind::Word, word) {
+            self.count_once(Kind::Prefix, prefix);
         }
-        (previous, previous_idea) = (word, idea);
-        sink.token(span);
-    });
+        let pair = (self.previous_word.rotate_left(21) ^ word).wrapping_mul(MIX);
+        self.count_once(Kind::WordPair, pair);
+        if idea > BOUNDARY_IDEA {
+            self.take_idea(idea);
+        }
+        self.previous_word = word;
+        self.previous_idea = idea;
+        self.sink.token(span);
+    }
+
+    fn take_idea(&mut self, idea: Idea) {
+        self.count_once(Kind::Idea, key_of([idea]));
+        self.count_once(Kind::AdjacentIdeas, key_of([self.previous_idea, idea]));
+        let at = self.number;
+        let is_near = |earlier: &Seen<Idea>| at - earlier.at <= PAIR_REACH;
+        for earlier in self.ideas.into_iter().filter(is_near) {
+            self.count_once(Kind::NearbyIdeas, key_of([earlier.what, idea]));
+        }
+        let [last, second_last, _] = self.ideas;
+        if is_near(&second_last) {
+            self.count_once(Kind::ThreeIdeas, key_of([second_last.what, last.what, idea]));
+        }
+        self.ideas = [Seen { what: idea, at }, last, second_last];
+    }
+
+    /// Passes a feature on, and says whether it is new.
+    #[inline]
+    fn count_once(&mut self, kind: Kind, key: u64) -> bool {
+        let bucket = bucket(kind, key);
+        let last = &mut self.recent[bucket % RECENT_SLOTS];
+        let is_new = last.what != bucket as u32 || self.number - last.at >= REPEAT_REACH;
+        if is_new {
+            *last = Seen { what: bucket as u32, at: self.number };
+        }
+        self.sink.feature(bucket, is_new);
+        is_new
+    }
 }

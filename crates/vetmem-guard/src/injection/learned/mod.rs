@@ -4,12 +4,15 @@
 //! It has three [`Head`]s, each with its own weights on the same features. `training/run` makes
 //! the weights.
 
+mod concepts;
 mod features;
+mod tokens;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 pub use self::features::{BUCKETS, Sink};
+pub use self::tokens::{Token, each_token, each_token_by_byte};
 use super::stance;
 use crate::Trust;
 use crate::view::View;

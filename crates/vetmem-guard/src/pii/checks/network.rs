@@ -63,7 +63,8 @@ pub(super) fn spelt_email(candidate: &mut Candidate) -> bool {
     let value = candidate.value();
     let mut words =
         value.split(|sign: char| !sign.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let (first, ending) = (words.next().unwrap_or_default(), words.next_back().unwrap_or_default());
+    let first = words.next().unwrap_or_default();
+    let ending = words.next_back().unwrap_or_default();
     let is_known = listed(GENERIC_DOMAINS, ending)
         || (ending.len() == 2 && !listed("is to of on or an", ending));
     let is_sentence = value.split(' ').nth(1) == Some("at") && listed(NOT_MAILBOXES, first);

@@ -40,7 +40,9 @@ pub(super) fn card(candidate: &mut Candidate) -> Option<f32> {
 
 pub(super) fn ssn(candidate: &mut Candidate) -> Option<f32> {
     let digits = candidate.digits();
-    let (area, group, serial) = (digits.get(..3)?, digits.get(3..5)?, digits.get(5..)?);
+    let area = digits.get(..3)?;
+    let group = digits.get(3..5)?;
+    let serial = digits.get(5..)?;
     let issued =
         !matches!(area, "000" | "666") && area < "900" && group != "00" && serial != "0000";
     if !issued || !candidate.is_whole() {

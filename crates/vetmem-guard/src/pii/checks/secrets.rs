@@ -122,7 +122,9 @@ fn form(candidate: &mut Candidate) -> Form {
 }
 
 pub(super) fn assigned_password(candidate: &mut Candidate) -> bool {
-    let (form, value, name) = (form(candidate), candidate.value(), candidate.lead());
+    let form = form(candidate);
+    let value = candidate.value();
+    let name = candidate.lead();
     let key = candidate.field.map_or(candidate.line_before(name.len() + 12), |field| field.name);
     let mut words = key.split(|sign: char| !sign.is_ascii_alphabetic());
     let is_about_one =
@@ -163,7 +165,8 @@ pub(super) fn assigned_token(candidate: &mut Candidate) -> bool {
     if is_cursor(candidate) {
         return false;
     }
-    let (form, value) = (form(candidate), candidate.value());
+    let form = form(candidate);
+    let value = candidate.value();
     let is_name = form == Form::Loose && is_camel_case(value);
     let is_plain = !value.contains([' ', '\n']) && !value.contains("://") && value.is_ascii();
     value.len() >= 12
@@ -193,7 +196,8 @@ pub(super) fn cookie(candidate: &mut Candidate) -> bool {
 /// Whether `value` mixes in digits or capitals as generated keys do, and names do not.
 fn is_random(value: &str) -> bool {
     let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
-    let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
+    let digits = count(u8::is_ascii_digit);
+    let capitals = count(u8::is_ascii_uppercase);
     let mixed_case = capitals * 4 >= value.len() && count(|&byte| byte == b'_') < 2;
     (digits > 0 && digits < value.len()) || (mixed_case && count(u8::is_ascii_lowercase) > 0)
 }

@@ -107,18 +107,18 @@ impl Entity {
         matches!(self, Self::IpAddress | Self::Url | Self::DomainName)
     }
 
-    pub(super) fn is_national_id(self) -> bool {
+    pub(crate) fn is_national_id(self) -> bool {
         self == Self::UsSsn || (Self::UsItin..=Self::AuMedicare).contains(&self)
     }
 
     /// Whether its spaces and punctuation mean nothing.
-    pub(super) fn is_code(self) -> bool {
+    pub(crate) fn is_code(self) -> bool {
         let is_document = matches!(self, Self::UsPassport | Self::UsDriverLicense);
         let is_account = matches!(self, Self::CreditCard | Self::Iban | Self::UsBankNumber);
         self.is_national_id() || is_document || is_account || self == Self::MacAddress
     }
 
-    pub(super) fn severity(self) -> Severity {
+    pub(crate) fn severity(self) -> Severity {
         match self {
             Self::CreditCard | Self::Iban | Self::Secret => Severity::High,
             _ if self.is_national_id() => Severity::High,

@@ -1,14 +1,11 @@
 //! The cache's guard, with the methods and messages of Zerda's `SecurityGuard`.
 
-mod config;
-
 use hmac::Mac;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
-pub use self::config::{Secret, SecurityConfig};
 use crate::mac::{HmacSha256, keyed};
-use crate::{Error, Guard, Verdict, Violation};
+use crate::{Error, Guard, SecurityConfig, Verdict, Violation};
 
 /// A query, a response or an access that the [`SecurityGuard`] refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -11,7 +11,6 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::normal;
 use crate::Error;
 use crate::mac::{self, HmacSha256};
 
@@ -24,12 +23,12 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a fixed pattern is valid")
 });
 
-pub(super) fn token(entity: &str, hash: &[u8; HASH_BYTES]) -> String {
+pub(crate) fn token(entity: &str, hash: &[u8; HASH_BYTES]) -> String {
     format!("<{}_{}>", entity.to_ascii_uppercase(), hex::encode(hash))
 }
 
 /// Where `text` has whole tokens of the types that `is_ours` accepts.
-pub(super) fn tokens_in(text: &str, is_ours: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+pub(crate) fn tokens_in(text: &str, is_ours: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
     if !text.contains('<') {
         return Vec::new();
     }
@@ -70,9 +69,16 @@ impl PseudonymKey {
 pub struct Pseudonyms(BTreeMap<String, String>);
 
 impl Pseudonyms {
-    /// Gives the token for `value`. Stored notes depend on how it is made.
-    pub(super) fn add(&mut self, key: &PseudonymKey, entity: &str, value: &str) -> String {
-        let signed = format!("{}\0{}", entity.to_ascii_uppercase(), normal::form(entity, value));
+    /// Gives the token for `value`, which all with the same `normal_form` share. Stored notes
+    /// depend on how it is made.
+    pub(crate) fn add(
+        &mut self,
+        key: &PseudonymKey,
+        entity: &str,
+        value: &str,
+        normal_form: &str,
+    ) -> String {
+        let signed = format!("{}\0{normal_form}", entity.to_ascii_uppercase());
         let tag = key.0.clone().chain_update(signed).finalize().into_bytes();
         let token = token(entity, &std::array::from_fn(|index| tag[index]));
         self.0.entry(token.clone()).or_insert_with(|| value.into());
