@@ -73,7 +73,8 @@ impl Vetmem {
     pub fn scan_and_audit(&self, actor: &Actor, scans: Vec<Scan>) -> Result<Vec<Verdict>> {
         let verdicts: Vec<_> =
             scans.into_iter().map(|scan| self.scan(actor, scan)).collect::<Result<_>>()?;
-        let (mut findings, mut refused) = (Findings::default(), 0_u64);
+        let mut findings = Findings::default();
+        let mut refused = 0_u64;
         for verdict in verdicts.iter().filter(|verdict| verdict.action() == Action::Block) {
             refused += u64::from(findings.absorb(verdict.clone()).is_err());
         }

@@ -184,7 +184,8 @@ impl WrappedKey {
             Some(secret) => Zeroizing::new(secret.into()),
             None => ensure_key_file(secrets.key_file)?,
         };
-        let (nonce, plain) = (random()?, Payload { msg: material, aad: store_id.as_bytes() });
+        let nonce = random()?;
+        let plain = Payload { msg: material, aad: store_id.as_bytes() };
         let ciphertext =
             cipher(&secret, &nonce).encrypt(&nonce.into(), plain).map_err(Error::store)?;
         Ok(Self { store_id, by_key_file: secrets.configured.is_none(), nonce, ciphertext })

@@ -86,7 +86,8 @@ impl Vetmem {
         let embedded =
             self.engine.embedding.embed_each(actor.tenant(), &passages.collect::<Vec<_>>());
         for (Indexed { mut record, text }, embedded) in records.into_iter().zip(embedded) {
-            let (embedded, earlier) = (embedded?, record.revision());
+            let embedded = embedded?;
+            let earlier = record.revision();
             txn.check_model(&embedded.model)?;
             record.vectors = embedded.vectors;
             let sketch = match record.header.kind {

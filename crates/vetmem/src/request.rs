@@ -12,7 +12,8 @@ pub fn parse_request<T: DeserializeOwned>(json: Value) -> Result<T> {
     // A cached response may be any JSON, null included.
     fields.retain(|name, value| !value.is_null() || name == "response");
     serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
-        let (field, problem) = (error.path().to_string(), error.inner().to_string());
+        let field = error.path().to_string();
+        let problem = error.inner().to_string();
         Error::Invalid(match problem.rsplit_once(", expected ") {
             _ if problem.starts_with("missing field") || problem.starts_with("unknown field") => {
                 problem
@@ -31,7 +32,9 @@ pub const MAX_JSON_VALUES: usize = 250_000;
 /// Before it is parsed, as parsing is what takes the memory. An empty list counts twice.
 #[doc(hidden)]
 pub fn count_json_values(json: &[u8]) -> usize {
-    let (mut count, mut is_in_string, mut bytes) = (1, false, json.iter());
+    let mut count = 1;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match byte {
             b'\\' if is_in_string => _ = bytes.next(),

@@ -114,7 +114,8 @@ impl Vetmem {
 
     /// One that is unchanged is written too, so that it is not screened again on every read.
     fn rewrite(&self, admin: &Actor, mut outcomes: Vec<Rescreened>) -> Result<u64> {
-        let (hasher, mut model) = (self.engine.hasher(admin.tenant()), None);
+        let hasher = self.engine.hasher(admin.tenant());
+        let mut model = None;
         let rewrites = outcomes.iter_mut().filter_map(|outcome| outcome.rewrite.as_mut());
         for Rewrite { record, text, .. } in rewrites.filter(|one| one.has_new_text) {
             if !record.vectors.is_empty() {
@@ -152,10 +153,12 @@ impl Vetmem {
     }
 
     fn live_revisions(&self, admin: &Actor) -> Result<Vec<Revision>> {
-        let (mut session, mut revisions) = (self.engine.store.read()?, Vec::new());
+        let mut session = self.engine.store.read()?;
+        let mut revisions = Vec::new();
         let pinned = admin.partition(self.engine.hasher(admin.tenant()));
         for kind in [Kind::Note, Kind::Quarantined, Kind::Cache] {
-            let (partition, expiry) = (pinned.as_ref(), Some(Expiry::LiveAt(time::now())));
+            let partition = pinned.as_ref();
+            let expiry = Some(Expiry::LiveAt(time::now()));
             let select = Select { partition, expiry, ..Select::kind(kind) };
             revisions.extend(session.all_revisions(admin.tenant(), select)?);
         }
@@ -165,7 +168,8 @@ impl Vetmem {
 
     /// A broken seal is for `verify` to report.
     fn read_batch(&self, admin: &Actor, revisions: &[Revision]) -> Result<Vec<Record>> {
-        let (mut session, mut records) = (self.engine.store.read()?, Vec::new());
+        let mut session = self.engine.store.read()?;
+        let mut records = Vec::new();
         for &revision in revisions {
             records.extend(session.record(admin.tenant(), revision)?.and_then(Result::ok));
         }
@@ -218,7 +222,9 @@ impl Rescan {
         };
         let index = self.rules.iter().position(is_it).unwrap_or(self.rules.len());
         if index == self.rules.len() {
-            let (category, rule, ids) = (category.into(), rule.into(), Vec::new());
+            let category = category.into();
+            let rule = rule.into();
+            let ids = Vec::new();
             self.rules.push(RuleEffect { effect, control, category, rule, records: 0, ids });
         }
         &mut self.rules[index]

@@ -77,7 +77,8 @@ impl Vetmem {
     ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
         let is_of_subject = actor.subject().is_some();
         let name_kind = |kind, fields| with_kind(is_of_subject.then_some(kind), fields);
-        let (mut spool, mut session) = (Spool::new()?, self.engine.store.read()?);
+        let mut spool = Spool::new()?;
+        let mut session = self.engine.store.read()?;
         self.memory(actor).each_exported(&mut session, |note| {
             spool.push(&note.map(|note| match note.status {
                 Status::Stored => name_kind(RowKind::Note, note.to_row()),
@@ -100,7 +101,8 @@ impl Vetmem {
         &self,
         actor: &Actor,
     ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
-        let (mut spool, mut session) = (Spool::new()?, self.engine.store.read()?);
+        let mut spool = Spool::new()?;
+        let mut session = self.engine.store.read()?;
         self.cache(actor).each_exported(&mut session, |entry| {
             spool.push(&entry.map(|fields| with_kind(Some(RowKind::Cache), fields)))
         })?;
@@ -109,7 +111,8 @@ impl Vetmem {
 
     /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each.
     pub fn import(&self, actor: &Actor, rows: Vec<Import>) -> Vec<Result<Imported>> {
-        let (mut notes, mut entries) = (Vec::new(), Vec::new());
+        let mut notes = Vec::new();
+        let mut entries = Vec::new();
         for row in rows {
             match row {
                 Import::Note(note) => {

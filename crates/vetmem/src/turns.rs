@@ -46,7 +46,8 @@ impl Turns {
 
     /// Waits for so many units of the capacity.
     pub(crate) fn take(&self, tenant: &str, units: usize) -> Turn<'_> {
-        let (units, started) = (units.min(self.capacity), Instant::now());
+        let units = units.min(self.capacity);
+        let started = Instant::now();
         let mut state = self.state.lock();
         let ticket = state.join(tenant);
         self.changed.wait_while(&mut state, |state| {
@@ -99,7 +100,8 @@ mod tests {
 
     /// The order in which `arrivals` are served, if they all come during a turn of `first`'s.
     fn order(first: &str, arrivals: &[&'static str]) -> Vec<&'static str> {
-        let (turns, served) = (Turns::new("test", 2), Mutex::new(Vec::new()));
+        let turns = Turns::new("test", 2);
+        let served = Mutex::new(Vec::new());
         std::thread::scope(|scope| {
             let turn = turns.take(first, 2);
             for (&tenant, count) in arrivals.iter().zip(2..) {

@@ -75,7 +75,8 @@ impl Cache {
 
     /// The verdict on its response and query, unless it has passed this very check.
     fn screen_again(&self, record: &Record, body: &Body) -> Result<Option<Rescreened>> {
-        let (scanner, stated) = (self.scanner(), record.facts.trust);
+        let scanner = self.scanner();
+        let stated = record.facts.trust;
         // Another tenant's word for who was speaking is worth nothing here.
         let is_own = record.header.tenant == self.tenant();
         let trust = if is_own { stated } else { stated.min(Trust::Unknown) };

@@ -66,7 +66,8 @@ impl Cache {
     /// The live entries of the tenant, or of the subject that the actor is pinned to.
     pub fn list(&self, page: Page) -> Result<EntryPage> {
         self.actor.require(Role::Admin, "list the cache")?;
-        let (size, pinned) = (page.size()?, self.actor.partition(self.hasher()));
+        let size = page.size()?;
+        let pinned = self.actor.partition(self.hasher());
         let select = Select {
             partition: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
@@ -75,7 +76,8 @@ impl Cache {
         };
         let mut session = self.engine.store.read()?;
         let revisions = session.revisions(self.tenant(), select, size.saturating_add(1))?;
-        let (mut listed, mut room) = (EntryPage::default(), ResultSize::of(&self.actor));
+        let mut listed = EntryPage::default();
+        let mut room = ResultSize::of(&self.actor);
         for (index, &revision) in revisions.iter().enumerate() {
             let Some(row) = session.record(self.tenant(), revision)? else { continue };
             if index == size || !room.fits(&row) {
@@ -93,9 +95,8 @@ impl Cache {
     /// One entry as it is kept, expired or not.
     pub fn entry(&self, id: &str) -> Result<Entry> {
         self.actor.require(Role::Admin, "inspect an entry")?;
-        let (pinned, missing) = (self.actor.partition(self.hasher()), || {
-            Error::NotFound("there is no entry with that id".into())
-        });
+        let pinned = self.actor.partition(self.hasher());
+        let missing = || Error::NotFound("there is no entry with that id".into());
         let id = Some(id).filter(|id| !id.contains('\0')).ok_or_else(missing)?;
         let select =
             Select { id: Some(id), partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };

@@ -194,7 +194,8 @@ impl Search<'_> {
         matched: Match,
     ) -> Result<Option<Hit>> {
         for source in sources {
-            let (hasher, query) = (source.hasher, &self.request.query);
+            let hasher = source.hasher;
+            let query = &self.request.query;
             let select = match matched {
                 Match::Exact => {
                     Select { lookup: Some(&identity::of_query(hasher, query)), ..source.select() }
@@ -270,7 +271,9 @@ impl Search<'_> {
         source: &Source,
         vectors: &Vectors,
     ) -> Result<Vec<Candidate>> {
-        let (engine, hasher, settings) = (&self.cache.engine, source.hasher, self.cache.settings());
+        let engine = &self.cache.engine;
+        let hasher = source.hasher;
+        let settings = self.cache.settings();
         let (floor, most) = match settings.match_mode {
             MatchMode::Consensus => {
                 let floor = settings.similarity_threshold.min(MIN_VOTER_SIMILARITY);

@@ -74,13 +74,15 @@ impl Cache {
 
     /// Counts the tenant's entries, or those of the subject that the actor is pinned to.
     pub fn stats(&self) -> Result<CacheStats> {
-        let (mut session, tenant) = (self.engine.store.read()?, self.tenant());
+        let mut session = self.engine.store.read()?;
+        let tenant = self.tenant();
         let pinned = self.actor.partition(self.hasher());
         let all = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
         let shared = Select { shared: Some(true), ..all };
         let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
         let usage = session.usage(tenant, all)?;
-        let (quota, counts) = (self.quota(), self.local.tally.of_process(tenant));
+        let quota = self.quota();
+        let counts = self.local.tally.of_process(tenant);
         Ok(CacheStats {
             tenant: tenant.into(),
             entries: usage.records,

@@ -21,7 +21,8 @@ impl Cache {
     /// quota is full, its expired entries go first and then its oldest.
     pub fn put(&self, entry: NewEntry) -> Result<Put> {
         self.actor.require(Role::Writer, "cache an answer")?;
-        let (settings, trust) = (self.settings(), self.actor.trust_of(entry.trust)?);
+        let settings = self.settings();
+        let trust = self.actor.trust_of(entry.trust)?;
         let ttl = time::ttl(entry.ttl_s)?.or(time::ttl(Some(settings.default_ttl_s))?);
         let subject = self.actor.subject_of(self.hasher(), entry.subject.as_deref())?;
         if entry.shared && subject.partition != Partition::Common {
@@ -32,7 +33,8 @@ impl Cache {
             return Err(Error::Invalid(format!("cost_s must be from 0 to {MAX_COST_S}")));
         }
 
-        let (context, mut findings) = (Context::new(entry.context.as_ref()), Findings::default());
+        let context = Context::new(entry.context.as_ref());
+        let mut findings = Findings::default();
         let body = match self.screen(&entry, trust, &subject, &context, &mut findings)? {
             Ok(body) => body,
             Err(violation) => {
@@ -145,7 +147,8 @@ impl Cache {
         context: &Context,
         ttl: Option<Duration>,
     ) -> Result<Record> {
-        let (hasher, mut record) = (self.hasher(), Record::new(&self.actor, Kind::Cache, body)?);
+        let hasher = self.hasher();
+        let mut record = Record::new(&self.actor, Kind::Cache, body)?;
         record.set_ttl(ttl.or(Some(Duration::ZERO)));
         record.facts.policy = Some(self.scanner().cache_fingerprint.clone());
         let header = &mut record.header;
@@ -179,7 +182,8 @@ impl Cache {
         replaces: Option<Revision>,
         quota: Quota,
     ) -> Result<()> {
-        let (ledgers, tenant) = (&self.local.ledgers, self.tenant());
+        let ledgers = &self.local.ledgers;
+        let tenant = self.tenant();
         let kept = ledgers.get_or(&new.header.tenant, Mutex::default);
         let mut ledger = kept.value.lock();
         ledger.catch_up(txn, tenant)?;

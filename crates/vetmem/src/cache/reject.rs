@@ -46,7 +46,8 @@ impl Cache {
             let why = "that question has no hit in that context, so there is nothing to reject";
             return Err(Error::NotFound(why.into()));
         };
-        let (id, header) = (found.id.unwrap_or_default(), &served.record.header);
+        let id = found.id.unwrap_or_default();
+        let header = &served.record.header;
         if seen.is_some_and(|seen| seen != id) {
             let why = "another entry answers that question now, so nothing was rejected";
             return Err(Error::Conflict(why.into()));

@@ -25,11 +25,13 @@ impl Cache {
         partition: &Partition,
         context: Option<&Value>,
     ) -> Vec<Source<'_>> {
-        let (context, mut sources) = (Context::new(context), Vec::new());
+        let context = Context::new(context);
+        let mut sources = Vec::new();
         let own = partition.and_common().into_iter().map(|own| (self.tenant(), own));
         for (tenant, partition) in own.chain(self.sharers().map(|other| (other, Partition::Common)))
         {
-            let (hasher, only_shared) = (self.engine.hasher(tenant), tenant != self.tenant());
+            let hasher = self.engine.hasher(tenant);
+            let only_shared = tenant != self.tenant();
             let source =
                 |scope| Source { hasher, partition: partition.clone(), scope, only_shared };
             sources.extend(context.scopes(hasher, &partition).into_iter().map(source));

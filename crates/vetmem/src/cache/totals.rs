@@ -81,7 +81,8 @@ impl Tally {
     }
 
     pub(super) fn count(&self, tenant: &str, lookup: &Lookup) {
-        let (one, state) = (Totals::of(lookup), &mut *self.state.lock());
+        let one = Totals::of(lookup);
+        let state = &mut *self.state.lock();
         for all in [&mut state.of_process, &mut state.unsaved] {
             match all.get_mut(tenant) {
                 Some(totals) => totals.add(&one),
@@ -107,7 +108,8 @@ impl Tally {
 
 impl State {
     fn start_saving(&mut self, engine: &Arc<Engine>) {
-        let (engine, unsaved) = (Arc::clone(engine), std::mem::take(&mut self.unsaved));
+        let engine = Arc::clone(engine);
+        let unsaved = std::mem::take(&mut self.unsaved);
         let save_all = move || {
             for (tenant, more) in unsaved {
                 let saved = engine.store.write(&tenant, |txn| {

@@ -106,10 +106,13 @@ impl Cache {
     }
 
     fn to_row(&self, record: &Record) -> Result<Map<String, Value>> {
-        let (header, hasher, mut body) = (&record.header, self.hasher(), record.body::<Body>()?);
+        let header = &record.header;
+        let hasher = self.hasher();
+        let mut body = record.body::<Body>()?;
         let incomplete = || Error::Store(format!("entry {} is in an unknown format", header.id));
         hasher.keep_distinct(&mut body.source_ref, header.source.as_ref(), Hasher::source, true);
-        let (scrubbed, none) = (self.is_scrubbed(&body), Context::new(None));
+        let scrubbed = self.is_scrubbed(&body);
+        let none = Context::new(None);
         let has_no_context = header.scope == Some(none.scope(hasher, &header.partition));
         let context_digest = body.context.or(has_no_context.then(|| none.digest()));
         let scope = header.scope.as_ref().filter(|_| context_digest.is_none());

@@ -118,8 +118,8 @@ pub fn is_cleanly_finished(completion: &Value) -> bool {
 /// then the usage if it is wanted.
 pub fn replay(completion: &Value, with_usage: bool) -> Vec<Value> {
     let mut envelope = completion.as_object().cloned().unwrap_or_default();
-    let (choices, usage) =
-        (envelope.shift_remove("choices").unwrap_or_default(), envelope.shift_remove("usage"));
+    let choices = envelope.shift_remove("choices").unwrap_or_default();
+    let usage = envelope.shift_remove("usage");
     envelope.insert("object".into(), "chat.completion.chunk".into());
     let chunk = |choices: Value| {
         let mut chunk = Value::from(envelope.clone());

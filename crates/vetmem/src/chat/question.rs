@@ -42,7 +42,8 @@ impl Speaker {
 impl Question {
     /// `screened` is what would go upstream.
     pub fn new(vetmem: &Vetmem, actor: &Actor, screened: &Value, speaker: Option<Speaker>) -> Self {
-        let (hasher, mut rest) = (vetmem.engine.hasher(actor.tenant()), screened.clone());
+        let hasher = vetmem.engine.hasher(actor.tenant());
+        let mut rest = screened.clone();
         if let Some(fields) = rest.as_object_mut() {
             for key in ["stream", "stream_options"]
                 .into_iter()

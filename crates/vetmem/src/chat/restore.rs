@@ -132,8 +132,8 @@ impl StreamRestorer {
     /// A choice that finishes in this chunk gets all that was held of it.
     pub fn restore(&mut self, chunk: &mut Value) {
         for choice in chunk.get_mut("choices").and_then(Value::as_array_mut).into_iter().flatten() {
-            let (index, is_last) =
-                (choice["index"].as_u64().unwrap_or_default(), choice["finish_reason"].is_string());
+            let index = choice["index"].as_u64().unwrap_or_default();
+            let is_last = choice["finish_reason"].is_string();
             let Some(choice) = choice.as_object_mut() else { continue };
             let held = self.held.entry(index).or_default();
             if let Some(delta) = choice.get_mut("delta") {

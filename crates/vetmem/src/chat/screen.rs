@@ -177,8 +177,8 @@ impl<'a> Screening<'a> {
 
     /// Counts what was done, and puts what is left in place of `text`.
     fn take(&mut self, verdict: Verdict, text: &mut String) -> Result<(), Violation> {
-        let (has_attack, is_rewritten) =
-            (verdict.findings().attack().is_some(), verdict.action() == Action::Redact);
+        let has_attack = verdict.findings().attack().is_some();
+        let is_rewritten = verdict.action() == Action::Redact;
         let has_personal_data = verdict.findings().iter().any(|finding| !finding.is_attack());
         self.note_removed(&verdict, text);
         let screened = self.findings.absorb(verdict)?;

@@ -17,19 +17,28 @@ const ORIGINALS: [(&str, &str); 9] = [
     ("ZERDA_HMAC_SECRET", "security.hmac_secret"),
 ];
 
-/// The key that the variable `name` sets, if any, and whether it is one of ours, which win.
-pub(super) fn key_of(name: &str) -> Option<(bool, Vec<String>)> {
+/// A variable that sets a key. Of two for one key, the greater wins.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Variable<'a> {
+    /// And not ZettelForge's or Zerda's.
+    is_ours: bool,
+    pub(super) key: Vec<String>,
+    pub(super) name: &'a str,
+}
+
+/// The variable called `name`, if it sets a key.
+pub(super) fn variable(name: &str) -> Option<Variable<'_>> {
     if let Some(ours) = name.strip_prefix("VETMEM_").filter(|rest| rest.contains("__")) {
         let mut key: Vec<String> = ours.split("__").map(str::to_lowercase).collect();
         // A tenant's name is matched literally, so one that is not in capitals stays as it is.
-        let tenant = ours.split("__").nth(1).filter(|it| it.contains(char::is_lowercase));
+        let tenant = ours.split("__").nth(1).filter(|name| name.contains(char::is_lowercase));
         if let Some(tenant) = tenant.filter(|_| key[0] == "tenants") {
             key[1] = tenant.into();
         }
-        return Some((true, key));
+        return Some(Variable { is_ours: true, key, name });
     }
     let (_, key) = ORIGINALS.iter().find(|(original, _)| *original == name)?;
-    Some((false, key.split('.').map(String::from).collect()))
+    Some(Variable { is_ours: false, key: key.split('.').map(String::from).collect(), name })
 }
 
 /// The variable for the dotted `key`, if `name` is that with too few underscores.

@@ -72,13 +72,12 @@ impl Loader {
             layers.set(&[], read_yaml(&path)?, source)?;
         }
 
-        let keyed = |(name, text)| Some((env::key_of(name)?, name, text));
-        let pairs = self.variables.iter().map(|(name, text)| (name.as_str(), text));
-        let mut variables: Vec<_> = pairs.filter_map(keyed).collect();
+        let mut variables: Vec<_> =
+            self.variables.keys().filter_map(|name| env::variable(name)).collect();
         variables.sort();
-        for ((_, key), name, text) in variables {
+        for env::Variable { key, name, .. } in variables {
             let source = Source { name, folder: None };
-            let value = env::parse(text, layers.default_at(&key, source)?);
+            let value = env::parse(&self.variables[name], layers.default_at(&key, source)?);
             layers.set(&key, value.map_err(|problem| source.blame(&key, &problem))?, source)?;
         }
 
@@ -171,7 +170,9 @@ impl Layers {
     fn new() -> Self {
         let loaded = Loaded { config: Config::default(), sources: BTreeMap::new() };
         let mut defaults = serde_json::json!(loaded.config);
-        let (max_entries, memory_quota_mb, request_quota_rpm) = (Some(0), Some(0.0), Some(0));
+        let max_entries = Some(0);
+        let memory_quota_mb = Some(0.0);
+        let request_quota_rpm = Some(0);
         let tenant = TenantConfig {
             max_entries,
             memory_quota_mb,

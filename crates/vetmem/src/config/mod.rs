@@ -215,6 +215,8 @@ pub struct StoreConfig {
     pub ca_path: Option<PathBuf>,
     /// The memory for search indexes. Past it, idle tenants' are dropped until next needed.
     pub index_memory_mb: u64,
+    /// On SQLite, a search among more notes than this measures only the likeliest.
+    pub exact_search_up_to: usize,
 }
 
 impl Default for StoreConfig {
@@ -226,6 +228,7 @@ impl Default for StoreConfig {
             pool_size: 16,
             ca_path: None,
             index_memory_mb: 1024,
+            exact_search_up_to: 50_000,
         }
     }
 }

@@ -2,6 +2,16 @@
 
 use crate::store::Revision;
 
+/// The share of a score that comes from keywords. The rest is the cosine.
+const KEYWORD_WEIGHT: f32 = 0.3;
+
+/// The same for a query in another language than English, which models know less well.
+const FOREIGN_KEYWORD_WEIGHT: f32 = 0.5;
+
+/// Such a query's keywords count for less if the notes have under this share of its terms. It is
+/// then in another language than they are, and what it shares with one of them is a stray "für".
+const FULL_COVERAGE: f32 = 0.5;
+
 /// BM25's usual constants.
 const SATURATION: f32 = 1.2;
 const LENGTH_BIAS: f32 = 0.75;
@@ -28,8 +38,10 @@ pub(crate) struct Found {
     pub(crate) candidates: Vec<Candidate>,
     /// Records that could not be searched, as the seal of their sketch is broken.
     pub(crate) broken: Vec<Revision>,
-    /// The share of the query's terms that any record has.
-    pub(crate) coverage: f32,
+    /// Whether a table offered only its likeliest records.
+    pub(crate) is_shortlist: bool,
+    /// The keywords' share of a score.
+    pub(crate) keyword_weight: f32,
     pub(super) records: usize,
     pub(super) terms: u64,
     /// One for each term of the query.
@@ -56,22 +68,41 @@ impl Found {
         Self { keywords: vec![Keyword::default(); count], ..Self::default() }
     }
 
-    pub(super) fn score_keywords(&mut self) {
+    pub(super) fn score_keywords(&mut self, is_english: bool) {
         let known = self.keywords.iter().filter(|keyword| keyword.records > 0).count();
-        self.coverage = known as f32 / self.keywords.len().max(1) as f32;
+        self.keyword_weight = keyword_weight(is_english, known, self.keywords.len());
         let mean_length = self.terms as f32 / self.records as f32;
         for keyword in std::mem::take(&mut self.keywords) {
-            let with_it = keyword.records as f32;
-            let rarity = ((self.records as f32 - with_it + 0.5) / (with_it + 0.5)).ln_1p();
+            let rarity = rarity(keyword.records, self.records);
             for Occurrence { candidate, count, length } in keyword.occurrences {
-                let length = length as f32 / mean_length;
-                let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
-                let count = f32::from(count);
                 self.candidates[candidate as usize].bm25 +=
-                    rarity * count * (SATURATION + 1.0) / (count + damping);
+                    saturated(rarity, count, length as f32 / mean_length);
             }
         }
     }
+}
+
+/// The keywords' share of a score, for a query of `all` terms, of which some record has `known`.
+pub(super) fn keyword_weight(is_english: bool, known: usize, all: usize) -> f32 {
+    if is_english {
+        return KEYWORD_WEIGHT;
+    }
+    let coverage = known as f32 / all.max(1) as f32;
+    FOREIGN_KEYWORD_WEIGHT * (coverage / FULL_COVERAGE).min(1.0)
+}
+
+/// BM25's weight for a term that `having` of `all` records have.
+pub(super) fn rarity(having: usize, all: usize) -> f32 {
+    let having = having as f32;
+    ((all as f32 - having + 0.5) / (having + 0.5)).ln_1p()
+}
+
+/// What a term adds to the score of a record that has it `count` times, and is `length` times as
+/// long as most.
+pub(super) fn saturated(rarity: f32, count: u8, length: f32) -> f32 {
+    let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * length);
+    let count = f32::from(count);
+    rarity * count * (SATURATION + 1.0) / (count + damping)
 }
 
 /// Takes the `count` candidates with the highest `score` out of `candidates`, best first.

@@ -1,13 +1,16 @@
 //! Search indexes, in memory: one for each tenant, kind of record and subject.
 //!
-//! A `table` holds the `sketch` of each of its records, and a `follower` keeps it up to date. They
-//! only propose `candidates`, which are then read from the store and checked there. A search
-//! touches the tables of its own subject and the common one, so other subjects neither slow it
-//! nor show through its scores.
+//! A `table` holds the `sketch` of each of its records, which is what search needs of it, and a
+//! `follower` keeps it up to date. They only propose `candidates`, which are then read from the
+//! store and checked there. A search touches the tables of its own subject and the common one, so
+//! other subjects neither slow it nor show through its scores. A large table of notes measures
+//! only a `shortlist` of them.
 
 mod candidates;
 mod follower;
+mod passages;
 mod postings;
+mod shortlist;
 pub(crate) mod sketch;
 mod table;
 pub(crate) mod terms;
@@ -30,11 +33,15 @@ use crate::store::{Head, Kind, Neighbour, Partition, Session, VectorSearch};
 /// How many records a database that searches vectors itself is asked for, unless more are needed.
 pub(crate) const USUAL_DEPTH: usize = 200;
 
+/// The depth of a search that leaves nothing out.
+pub(crate) const EVERY_RECORD: usize = usize::MAX;
+
 /// How far a cosine from 8-bit vectors may fall short of the true one.
 pub(crate) const QUANTISATION_SLACK: f32 = 0.02;
 
 pub(crate) struct Indexes {
     loaded: Budgeted<Shelf, RwLock<Follower>>,
+    exact_up_to: usize,
 }
 
 /// Which records to score, and against what. Notes that are superseded are never among them.
@@ -47,7 +54,8 @@ pub(crate) struct Search<'a> {
     pub(crate) live_at: Option<Timestamp>,
     pub(crate) vectors: &'a Vectors,
     pub(crate) terms: &'a [Term],
-    /// At least this many of each partition's nearest are measured.
+    pub(crate) is_english: bool,
+    /// At least this many of each partition's nearest are measured, or [`EVERY_RECORD`].
     pub(crate) depth: usize,
 }
 
@@ -61,14 +69,15 @@ impl<'a> Search<'a> {
             live_at: None,
             vectors,
             terms: &[],
+            is_english: true,
             depth: USUAL_DEPTH,
         }
     }
 }
 
 impl Indexes {
-    pub(crate) fn new(budget_kb: u64) -> Self {
-        Self { loaded: Budgeted::new(budget_kb) }
+    pub(crate) fn new(budget_kb: u64, exact_up_to: usize) -> Self {
+        Self { loaded: Budgeted::new(budget_kb), exact_up_to }
     }
 
     /// In a transaction, call this before writing.
@@ -79,6 +88,8 @@ impl Indexes {
         search: &Search,
     ) -> Result<Found> {
         let head = session.head(hasher.tenant)?;
+        // The cache ranks by more than a shortlist knows of.
+        let may_shortlist = search.kind == Kind::Note && search.depth != EVERY_RECORD;
         let probe = Probe {
             vectors: search.vectors,
             terms: search.terms,
@@ -86,10 +97,14 @@ impl Indexes {
             now: search.live_at.map_or(i64::MIN, Timestamp::as_microsecond),
             scope: search.scope.map(|scope| hasher.label(scope.as_str())),
             only_shared: search.only_shared,
+            is_english: search.is_english,
+            depth: search.depth,
+            exact_up_to: if may_shortlist { self.exact_up_to } else { usize::MAX },
         };
         let mut found = Found::for_terms(search.terms.len());
         for partition in search.partitions {
-            let (tenant, partition) = (hasher.tenant.into(), partition.clone());
+            let tenant = hasher.tenant.into();
+            let partition = partition.clone();
             let shelf = Shelf { tenant, kind: search.kind, partition };
             let earlier = found.candidates.len();
             self.search_shelf(session, &shelf, head, &probe, &mut found)?;
@@ -97,7 +112,7 @@ impl Indexes {
                 measure_in_database(session, &shelf, search, &mut found.candidates[earlier..])?;
             }
         }
-        found.score_keywords();
+        found.score_keywords(search.is_english);
         Ok(found)
     }
 
@@ -131,7 +146,8 @@ fn measure_in_database(
     if candidates.is_empty() {
         return Ok(());
     }
-    let (mut cosines, mut bound) = (HashMap::default(), -1.0_f32);
+    let mut cosines = HashMap::default();
+    let mut bound = -1.0_f32;
     for vector in search.vectors.iter() {
         let nearest = session.nearest(&VectorSearch {
             tenant: &shelf.tenant,

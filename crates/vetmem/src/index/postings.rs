@@ -12,6 +12,22 @@ use super::terms::Term;
 /// An entry, and how often it has a term.
 pub(super) type Posting = (u32, u8);
 
+/// The postings of one term, in the order of their entries.
+pub(super) struct List<'a> {
+    filed: &'a [Posting],
+    waiting: Vec<Posting>,
+}
+
+impl List<'_> {
+    pub(super) fn len(&self) -> usize {
+        self.filed.len() + self.waiting.len()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Posting> {
+        self.filed.iter().chain(&self.waiting).copied()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Postings {
     filed: HashMap<u32, Vec<Posting>>,
@@ -44,8 +60,11 @@ impl Postings {
         }
     }
 
-    /// Gives `visit` the postings of each of `terms` in turn: those filed, and those waiting.
-    pub(super) fn each(&self, terms: &[Term], mut visit: impl FnMut([&[Posting]; 2])) {
+    /// A list for each of `terms`.
+    pub(super) fn lists(&self, terms: &[Term]) -> Vec<List<'_>> {
+        if terms.is_empty() {
+            return Vec::new();
+        }
         let mut found: HashMap<_, _> = terms.iter().map(|&(term, _)| (term, Vec::new())).collect();
         for (entry, share) in &self.owners {
             for (term, count) in &self.waiting[share.clone()] {
@@ -54,9 +73,11 @@ impl Postings {
                 }
             }
         }
-        for (term, _) in terms {
-            visit([self.filed.get(term).map_or(&[], Vec::as_slice), &found[term]]);
-        }
+        let list = |(term, _): &Term| List {
+            filed: self.filed.get(term).map_or(&[], Vec::as_slice),
+            waiting: found[term].clone(),
+        };
+        terms.iter().map(list).collect()
     }
 
     /// Roughly the memory that they take.
@@ -73,9 +94,8 @@ mod tests {
     #[test]
     fn filing_changes_no_answer() {
         let listed = |postings: &Postings| {
-            let mut lists = Vec::new();
-            postings.each(&[(7, 1), (8, 1), (9, 1)], |parts| lists.push(parts.concat()));
-            lists
+            let lists = postings.lists(&[(7, 1), (8, 1), (9, 1)]);
+            Vec::from_iter(lists.iter().map(|list| Vec::from_iter(list.iter())))
         };
         let expected = [vec![(0, 2), (1, 1)], vec![], vec![(1, 3)]];
         let mut postings = Postings::default();

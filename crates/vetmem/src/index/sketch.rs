@@ -51,7 +51,8 @@ impl Labels {
 
     fn to_words(self) -> [u64; LABELS] {
         let Self { scope, writer, text, shared, expires_at, version, supersedes, file } = self;
-        let (expires_at, supersedes) = (expires_at.cast_unsigned(), supersedes.unwrap_or(0));
+        let expires_at = expires_at.cast_unsigned();
+        let supersedes = supersedes.unwrap_or(0);
         [scope, writer, text, shared.into(), expires_at, version, supersedes, file.unwrap_or(0)]
     }
 

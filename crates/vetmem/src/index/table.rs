@@ -1,25 +1,20 @@
-//! The searchable form of some records: 8-bit vectors to scan, and BM25 postings.
+//! The searchable form of some records: their labels, `passages` and `postings`.
 
-use std::sync::LazyLock;
-use std::thread;
+use foldhash::{HashMap, HashSet};
 
-use foldhash::HashMap;
-use simsimd::SpatialSimilarity;
-
-use super::candidates::{Candidate, Found, Occurrence};
-use super::postings::Postings;
-use super::sketch::{Labels, Sketch, quantise};
+use super::candidates::{Candidate, Found, Occurrence, keyword_weight};
+use super::passages::Passages;
+use super::postings::{List, Postings};
+use super::shortlist;
+use super::sketch::{Labels, Sketch};
 use super::terms::Term;
 use crate::embed::Vectors;
 use crate::store::Revision;
 
-/// Scanning fewer takes little more than starting a thread.
-const MIN_ENTRIES_PER_THREAD: usize = 16_384;
-
 const NEVER: Revision = Revision(i64::MAX);
 
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+/// A shortlist is not used if a search's conditions leave under this share of it.
+const MIN_SHARE_LEFT: f32 = 0.25;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -28,9 +23,13 @@ pub(super) struct Table {
     live: usize,
     /// The entries that outdate another.
     superseders: Vec<u32>,
-    dimensions: usize,
-    vectors: Vec<i8>,
-    rows: Vec<VectorRow>,
+    /// The entries whose sketch is broken.
+    broken: Vec<u32>,
+    /// For each entry, copies of what a first pass reads: its count of terms until it is retired,
+    /// and its version label. Reading the entries themselves would take longer than that pass.
+    lengths: Vec<u32>,
+    versions: Vec<u64>,
+    passages: Passages,
     pub(super) postings: Postings,
 }
 
@@ -59,11 +58,6 @@ impl Statement {
     }
 }
 
-struct VectorRow {
-    entry: u32,
-    scale: f32,
-}
-
 /// One search, as a table sees it.
 pub(super) struct Probe<'a> {
     pub(super) vectors: &'a Vectors,
@@ -74,6 +68,11 @@ pub(super) struct Probe<'a> {
     pub(super) now: i64,
     pub(super) scope: Option<u64>,
     pub(super) only_shared: bool,
+    pub(super) is_english: bool,
+    /// A shortlist must have this many different texts.
+    pub(super) depth: usize,
+    /// A table with more records than this may offer only a shortlist.
+    pub(super) exact_up_to: usize,
 }
 
 impl Entry {
@@ -91,22 +90,18 @@ impl Table {
     pub(super) fn add(&mut self, revision: Revision, sketch: Option<Sketch>, keep_vectors: bool) {
         let number = self.entries.len() as u32;
         let mut entry = Entry { revision, retired_by: NEVER, labels: None, terms: 0 };
+        self.passages.add(sketch.as_ref().filter(|_| keep_vectors));
         if let Some(sketch) = sketch {
-            if self.rows.is_empty() {
-                self.dimensions = sketch.dimensions;
-            }
-            if keep_vectors && sketch.dimensions == self.dimensions {
-                for (scale, values) in sketch.vectors() {
-                    self.rows.push(VectorRow { entry: number, scale });
-                    self.vectors.extend(values.iter().map(|value| value.cast_signed()));
-                }
-            }
             self.postings.add(number, sketch.terms());
             self.superseders.extend(sketch.labels.supersedes.map(|_| number));
             entry.terms =
                 sketch.terms().fold(0, |sum, (_, count)| sum.saturating_add(count.into()));
             entry.labels = Some(sketch.labels);
+        } else {
+            self.broken.push(number);
         }
+        self.lengths.push(entry.terms);
+        self.versions.push(entry.labels.map_or(0, |labels| labels.version));
         self.entries.push(entry);
         self.live += 1;
     }
@@ -124,6 +119,7 @@ impl Table {
             && self.entries[at].retired_by == NEVER
         {
             self.entries[at].retired_by = by;
+            self.lengths[at] = 0;
             self.live -= 1;
         }
     }
@@ -139,9 +135,8 @@ impl Table {
 
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
-        let entries = self.entries.capacity() * size_of::<Entry>();
-        let rows = self.rows.capacity() * size_of::<VectorRow>();
-        512 + entries + self.vectors.capacity() + rows + self.postings.bytes()
+        let entries = self.entries.capacity() * (size_of::<Entry>() + 12);
+        512 + entries + self.passages.bytes() + self.postings.bytes()
     }
 
     /// The version label of each note that this table's current notes outdate, with the revision
@@ -158,9 +153,11 @@ impl Table {
         outdated: &Outdated,
     ) -> HashMap<Statement, Revision> {
         let mut statements = HashMap::default();
-        let entries = if outdated.is_empty() { &[] } else { &self.entries[..] };
-        for labels in entries.iter().filter_map(|entry| entry.current(probe)) {
-            if let Some(&by) = outdated.get(&labels.version) {
+        let versions = if outdated.is_empty() { &[] } else { &self.versions[..] };
+        for (version, entry) in versions.iter().zip(&self.entries) {
+            if let Some(&by) = outdated.get(version)
+                && let Some(labels) = entry.current(probe)
+            {
                 let latest = statements.entry(Statement::of(labels)).or_insert(by);
                 *latest = by.max(*latest);
             }
@@ -168,99 +165,123 @@ impl Table {
         statements
     }
 
-    /// Adds every entry that `probe` asks for to `found`, with its cosine and its keywords.
+    /// Adds the entries that `probe` asks for to `found`, with their cosines and keywords.
     pub(super) fn search(&self, probe: &Probe, outdated: &Outdated, found: &mut Found) {
         // Recall shows one of several copies, so a caller can name only that one as outdated.
         let statements = self.outdated_statements(probe, outdated);
-        let is_wanted = |labels: &Labels, revision: Revision| {
-            probe.scope.is_none_or(|scope| scope == labels.scope)
-                && (labels.shared || !probe.only_shared)
-                && !outdated.contains_key(&labels.version)
-                && statements.get(&Statement::of(labels)).is_none_or(|&by| revision >= by)
+        let is_wanted = |&number: &u32| {
+            let entry = &self.entries[number as usize];
+            entry.current(probe).is_some_and(|labels| {
+                probe.scope.is_none_or(|scope| scope == labels.scope)
+                    && (labels.shared || !probe.only_shared)
+                    && !outdated.contains_key(&labels.version)
+                    && statements.get(&Statement::of(labels)).is_none_or(|&by| entry.revision >= by)
+            })
         };
-        // For each entry, its place among the candidates.
-        let mut places = vec![None; self.entries.len()];
-        found.candidates.reserve(self.live);
-        let existing = self.entries.iter().zip(&mut places);
-        for (entry, place) in existing.filter(|(entry, _)| entry.exists(probe.as_of)) {
+        let lists = self.postings.lists(probe.terms);
+        let chosen = match self.shortlist(probe, &lists, is_wanted) {
+            Some(chosen) => {
+                found.is_shortlist = true;
+                self.count_as_now(&lists, found);
+                chosen
+            }
+            None => {
+                self.count_as_of(probe.as_of, &lists, found);
+                (0..self.entries.len() as u32).filter(is_wanted).collect()
+            }
+        };
+        self.add_occurrences(&chosen, &lists, found);
+        self.add_candidates(&chosen, probe, found);
+
+        let broken = self.broken.iter().map(|&number| &self.entries[number as usize]);
+        let existing = broken.filter(|entry| entry.exists(probe.as_of));
+        found.broken.extend(existing.map(|entry| entry.revision));
+    }
+
+    /// The likeliest of the wanted entries, unless all of them are to be measured.
+    fn shortlist(
+        &self,
+        probe: &Probe,
+        lists: &[List],
+        is_wanted: impl Fn(&u32) -> bool,
+    ) -> Option<Vec<u32>> {
+        if self.live <= probe.exact_up_to || self.passages.is_empty() {
+            return None;
+        }
+        let estimates = self.passages.estimates(probe.vectors);
+        let size = shortlist::size(self.entries.len(), probe.depth);
+        let known = lists.iter().filter(|list| list.len() > 0).count();
+        let weight = keyword_weight(probe.is_english, known, lists.len());
+        let mut picked = shortlist::pick(size, estimates, lists, &self.lengths, weight);
+        picked.retain(is_wanted);
+        let is_mostly_unwanted = (picked.len() as f32) < MIN_SHARE_LEFT * size as f32;
+        (!is_mostly_unwanted && self.has_different_texts(&picked, probe.depth)).then_some(picked)
+    }
+
+    /// Copies of one note must not crowd out all its neighbours, or they would hide a flood.
+    fn has_different_texts(&self, chosen: &[u32], count: usize) -> bool {
+        let mut texts = HashSet::default();
+        chosen.iter().any(|&number| {
+            texts.extend(self.entries[number as usize].labels.map(|labels| labels.text));
+            texts.len() >= count
+        })
+    }
+
+    /// Adds the table's word statistics, as they stood at an event.
+    fn count_as_of(&self, as_of: Revision, lists: &[List], found: &mut Found) {
+        for entry in self.entries.iter().filter(|entry| entry.exists(as_of)) {
             found.records += 1;
             found.terms += u64::from(entry.terms);
-            if entry.labels.is_none() {
-                found.broken.push(entry.revision);
-            } else if let Some(labels) =
-                entry.current(probe).filter(|labels| is_wanted(labels, entry.revision))
-            {
-                *place = Some(found.candidates.len() as u32);
-                found.candidates.push(Candidate {
-                    revision: entry.revision,
-                    text: labels.text,
-                    writer: labels.writer,
-                    file: labels.file,
-                    cosine: -1.0,
-                    is_measured: true,
-                    bm25: 0.0,
-                });
-            }
         }
-        for (place, cosine) in places.iter().zip(self.cosines(probe.vectors, &places)) {
-            if let Some(place) = place {
-                found.candidates[*place as usize].cosine = cosine;
-            }
+        for (keyword, list) in found.keywords.iter_mut().zip(lists) {
+            let existing =
+                list.iter().filter(|&(entry, _)| self.entries[entry as usize].exists(as_of));
+            keyword.records += existing.count();
         }
-        self.match_keywords(probe, &places, found);
     }
 
-    /// For each entry that has a place, the cosine of its nearest passage with any of `vectors`.
-    fn cosines(&self, vectors: &Vectors, places: &[Option<u32>]) -> Vec<f32> {
-        let queries: Vec<_> = vectors.iter().map(quantise).collect();
-        let scan = |first_entry: usize, cosines: &mut [f32]| {
-            let [start, end] = [first_entry, first_entry + cosines.len()]
-                .map(|edge| self.rows.partition_point(|row| (row.entry as usize) < edge));
-            let values = self.vectors[start * self.dimensions..].chunks(self.dimensions.max(1));
-            let rows = self.rows[start..end].iter().zip(values);
-            for (row, values) in rows.filter(|(row, _)| places[row.entry as usize].is_some()) {
-                let best = &mut cosines[row.entry as usize - first_entry];
-                for (query_scale, query) in &queries {
-                    let dot = i8::dot(query, values).unwrap_or_default() as f32;
-                    *best = best.max(dot * row.scale * query_scale);
-                }
-            }
-        };
-        let mut cosines = vec![-1.0; self.entries.len()];
-        let share = cosines.len().div_ceil(*CORES).max(MIN_ENTRIES_PER_THREAD);
-        // Not on a pool, whose thread might take up another write while this one holds the lock.
-        thread::scope(|scope| {
-            let mut parts = cosines.chunks_mut(share).enumerate();
-            let own = parts.next();
-            for (number, part) in parts {
-                scope.spawn(move || scan(number * share, part));
-            }
-            own.into_iter().for_each(|(_, part)| scan(0, part));
-        });
-        cosines
+    /// The same without reading the entries. In a large table, a few later events change little.
+    fn count_as_now(&self, lists: &[List], found: &mut Found) {
+        found.records += self.live;
+        found.terms += self.lengths.iter().map(|&length| u64::from(length)).sum::<u64>();
+        for (keyword, list) in found.keywords.iter_mut().zip(lists) {
+            keyword.records +=
+                list.iter().filter(|&(entry, _)| self.lengths[entry as usize] > 0).count();
+        }
     }
 
-    fn match_keywords(&self, probe: &Probe, places: &[Option<u32>], found: &mut Found) {
-        if probe.terms.is_empty() {
-            return;
-        }
-        let mut keywords = found.keywords.iter_mut();
-        self.postings.each(probe.terms, |[filed, waiting]| {
-            let Some(keyword) = keywords.next() else { return };
-            for &(number, count) in filed.iter().chain(waiting) {
-                let entry = &self.entries[number as usize];
-                keyword.records += usize::from(entry.exists(probe.as_of));
-                if let Some(candidate) = places[number as usize] {
-                    keyword.occurrences.push(Occurrence { candidate, count, length: entry.terms });
+    /// Notes where each term occurs in `chosen`, which are in order and will be the next candidates.
+    fn add_occurrences(&self, chosen: &[u32], lists: &[List], found: &mut Found) {
+        let first_candidate = found.candidates.len();
+        for (keyword, list) in found.keywords.iter_mut().zip(lists) {
+            let mut place = 0;
+            list.iter().for_each(|(entry, count)| {
+                while chosen.get(place).is_some_and(|&earlier| earlier < entry) {
+                    place += 1;
                 }
-            }
-        });
+                if chosen.get(place) == Some(&entry) {
+                    let candidate = (first_candidate + place) as u32;
+                    let length = self.entries[entry as usize].terms;
+                    keyword.occurrences.push(Occurrence { candidate, count, length });
+                }
+            });
+        }
+    }
+
+    fn add_candidates(&self, chosen: &[u32], probe: &Probe, found: &mut Found) {
+        let cosines = self.passages.cosines(probe.vectors, chosen);
+        found.candidates.extend(chosen.iter().zip(cosines).map(|(&number, cosine)| {
+            let Entry { revision, labels, .. } = self.entries[number as usize];
+            let Labels { text, writer, file, .. } = labels.unwrap_or_default();
+            Candidate { revision, text, writer, file, cosine, is_measured: true, bm25: 0.0 }
+        }));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::passages::MIN_ENTRIES_PER_THREAD;
 
     #[test]
     fn a_scan_shared_among_threads_gives_each_entry_its_own_best_passage() {
@@ -277,7 +298,17 @@ mod tests {
         }
         let vectors = &Vectors::from_bytes(&[1_u32.to_le_bytes(), 1.0_f32.to_le_bytes()].concat());
         let as_of = Revision(count as i64);
-        let probe = Probe { vectors, terms: &[], as_of, now: 0, scope: None, only_shared: false };
+        let probe = Probe {
+            vectors,
+            terms: &[],
+            as_of,
+            now: 0,
+            scope: None,
+            only_shared: false,
+            is_english: true,
+            depth: count,
+            exact_up_to: usize::MAX,
+        };
         let mut found = Found::default();
         table.search(&probe, &Outdated::default(), &mut found);
         let cosines = found.candidates.iter().map(|candidate| candidate.cosine.round() as u8);

@@ -96,7 +96,8 @@ pub(crate) fn each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
 
 /// A letter's marks go with it.
 fn each_pair<'a>(run: &'a str, visit: &mut impl FnMut(&'a str)) {
-    let (mut start, mut previous_start) = (0, None);
+    let mut start = 0;
+    let mut previous_start = None;
     for letter in stretches(run, |_, letter, _| {
         !is_combining_mark(letter) && !matches!(letter, '\u{ff9e}' | '\u{ff9f}')
     }) {
@@ -167,7 +168,8 @@ fn fragments(word: &str) -> Vec<String> {
 
 /// Whether one word in fifty is plainly English.
 pub(crate) fn is_english(text: &str) -> bool {
-    let (mut words, mut english) = (0, 0);
+    let mut words = 0;
+    let mut english = 0;
     each_word(text, |word| {
         words += 1;
         english += usize::from(ENGLISH.iter().any(|known| word.eq_ignore_ascii_case(known)));
@@ -178,7 +180,8 @@ pub(crate) fn is_english(text: &str) -> bool {
 pub(crate) fn of(text: &str, hasher: Hasher) -> Vec<Term> {
     let mut words = HashMap::<&str, u8>::default();
     each_word(text, |word| add(words.entry(word).or_default(), 1));
-    let (is_english, signer) = (is_english(text), hasher.signer("term"));
+    let is_english = is_english(text);
+    let signer = hasher.signer("term");
     let mut counts = HashMap::<u32, u8>::default();
     for (word, count) in words {
         let fragments = if is_english && word.is_ascii() { Vec::new() } else { fragments(word) };

@@ -134,8 +134,9 @@ impl Memory {
 
     /// Counts the notes.
     pub fn stats(&self) -> Result<Stats> {
-        let (mut session, tenant, pinned) =
-            (self.engine.store.read()?, self.tenant(), self.pinned());
+        let mut session = self.engine.store.read()?;
+        let tenant = self.tenant();
+        let pinned = self.pinned();
         let stored = Select {
             partition: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
@@ -180,11 +181,15 @@ impl Memory {
         page: Page,
         read: impl Fn(&mut Session, &Checked) -> Result<Option<Result<Note, Withheld>>>,
     ) -> Result<NotePage> {
-        let (size, mut session) = (page.size()?, self.engine.store.read()?);
-        let (expiry, below) = (Some(Expiry::LiveAt(time::now())), page.cursor.map(Revision));
+        let size = page.size()?;
+        let mut session = self.engine.store.read()?;
+        let expiry = Some(Expiry::LiveAt(time::now()));
+        let below = page.cursor.map(Revision);
         let mut select = Select { expiry, below, ..select };
-        let (mut listed, mut last) = (NotePage::default(), None);
-        let (batch_size, mut room) = (size.saturating_add(READ_AHEAD), ResultSize::of(&self.actor));
+        let mut listed = NotePage::default();
+        let mut last = None;
+        let batch_size = size.saturating_add(READ_AHEAD);
+        let mut room = ResultSize::of(&self.actor);
         loop {
             let revisions = session.revisions(self.tenant(), select, batch_size)?;
             for &revision in &revisions {

@@ -12,7 +12,8 @@ impl Memory {
     /// Erases the notes and cache entries that have expired, as [`Memory::forget`] erases.
     pub fn sweep(&self) -> Result<Forgotten> {
         self.actor.require(Role::Admin, "sweep")?;
-        let (now, pinned) = (time::now(), self.pinned());
+        let now = time::now();
+        let pinned = self.pinned();
         let expired = Select {
             partition: pinned.as_ref(),
             expiry: Some(Expiry::ExpiredBy(now)),
@@ -51,7 +52,8 @@ impl Memory {
             let Some(ttl) = record.facts.ttl else { return Ok(()) };
             record.header.expires_at = Some(time::after(time::now(), ttl));
             let text = record.body::<Body>()?.text.unwrap_or_default();
-            let (sketch, earlier) = (sketch_of(self.hasher(), &record, &text), record.revision());
+            let sketch = sketch_of(self.hasher(), &record, &text);
+            let earlier = record.revision();
             txn.put(&mut record, sketch, Some(earlier), Event::new(&self.actor, "renewed"))
         })
     }

@@ -110,7 +110,8 @@ impl Memory {
     /// The same, with a token that binds the erasure to it.
     pub fn preview(&self, selection: &Selection) -> Result<Preview> {
         let mut session = self.engine.store.read()?;
-        let (selected, mut records) = (self.select(&mut session, selection)?, Forgotten::default());
+        let selected = self.select(&mut session, selection)?;
+        let mut records = Forgotten::default();
         for Selected { kind, revision } in &selected {
             if let Some(row) = session.record(self.tenant(), *revision)? {
                 records.add(*kind, &row);
@@ -170,7 +171,8 @@ impl Memory {
         &self,
         remove: impl FnOnce(&mut Txn, &mut Erasure) -> Result<()>,
     ) -> Result<Forgotten> {
-        let (mut erasure, mirror) = (Erasure::default(), &self.local.mirror);
+        let mut erasure = Erasure::default();
+        let mirror = &self.local.mirror;
         let staged = self.engine.store.write(self.tenant(), |txn| {
             remove(txn, &mut erasure)?;
             let is_stale = erasure.touches_mirror || mirror.is_behind(self.tenant());

@@ -6,22 +6,13 @@ use vetmem_guard::anomaly::{Decision, Gate, Signal};
 
 use super::Memory;
 use super::body::{Body, ScreenedBody};
-use crate::budget::Budgeted;
+use super::calibrated::Calibrated;
 use crate::index::Candidate;
-use crate::store::{Expiry, Head, Kind, Record, Revision, Scope, Select, Session};
+use crate::store::{Expiry, Kind, Record, Revision, Scope, Select, Session};
 use crate::{Result, time};
 
 /// About what one reference takes: its n-grams, their share of the pool, and its vector.
 const REFERENCE_BYTES: usize = 16 * 1024;
-
-/// A calibrated gate for each recently written tenant and domain.
-pub(super) type Gates = Budgeted<(String, String), Mutex<Calibrated>>;
-
-pub(super) struct Calibrated {
-    gate: Gate,
-    /// The gate knows its references by revision, and a restored backup uses revisions again.
-    as_of: Head,
-}
 
 /// A note that the gate is to judge.
 pub(super) struct Newcomer<'a> {
@@ -55,14 +46,17 @@ impl Memory {
     }
 
     fn evaluate(&self, session: &mut Session, note: &Newcomer) -> Result<Decision> {
-        let (config, domain) = (self.defense(), note.body.domain.as_str());
-        let (text, vector) = (note.body.text(), note.record.vectors.first());
+        let config = self.defense();
+        let domain = note.body.domain.as_str();
+        let text = note.body.text();
+        let vector = note.record.vectors.first();
         let fresh = Gate::new(config)?;
         if !config.monitors(domain) || !config.uses(Signal::Memsad) {
             return Ok(fresh.evaluate(domain, text, vector));
         }
 
-        let (key, head) = ((self.tenant().into(), domain.into()), session.head(self.tenant())?);
+        let key = (self.tenant().into(), domain.into());
+        let head = session.head(self.tenant())?;
         let kept =
             self.local.gates.get_or(&key, || Mutex::new(Calibrated { gate: fresh, as_of: head }));
         let mut calibrated = kept.value.lock();
@@ -88,7 +82,8 @@ impl Memory {
     /// The domain's newest unflagged notes, of the subject and then common. If they are too few
     /// those of other domains follow, so that a new domain name is no way round the gate.
     fn references(&self, session: &mut Session, note: &Newcomer) -> Result<Vec<Revision>> {
-        let (config, header) = (self.defense(), &note.record.header);
+        let config = self.defense();
+        let header = &note.record.header;
         // The spare ones stand in for any whose seal is broken.
         let limit = 2 * config.max_reference_notes;
         let mut newest = |scope| -> Result<Vec<Revision>> {

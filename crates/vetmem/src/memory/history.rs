@@ -14,9 +14,11 @@ use crate::{Error, Result, time};
 impl Memory {
     /// A stored note with all those that it outdates or that outdate it, newest first.
     pub fn history(&self, id: &str) -> Result<NotePage> {
-        let (mut session, now) = (self.engine.store.read()?, time::now());
+        let mut session = self.engine.store.read()?;
+        let now = time::now();
         let mut unread = vec![self.row(&mut session, id, &[Kind::Note])?];
-        let (mut seen, mut rows) = (HashSet::default(), Vec::new());
+        let mut seen = HashSet::default();
+        let mut rows = Vec::new();
         while let Some(row) = unread.pop() {
             if !seen.insert(row.revision()) {
                 continue;
@@ -124,7 +126,8 @@ impl Memory {
         newer: &Record,
         exported_id: &str,
     ) -> Result<Option<Record>> {
-        let (partition, hash) = (&newer.header.partition, self.hasher().exported_id(exported_id));
+        let partition = &newer.header.partition;
+        let hash = self.hasher().exported_id(exported_id);
         let own = Select { partition: Some(partition), ..Select::default() };
         let mut row = session.find(self.tenant(), Select { other_lookup: Some(&hash), ..own })?;
         if row.is_none() && !exported_id.contains('\0') {

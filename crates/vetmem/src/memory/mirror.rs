@@ -102,7 +102,8 @@ impl Mirror {
         let Some(path) = self.paths.first().filter(|_| !held.is_empty()) else {
             return Ok(Staged::default());
         };
-        let (owner, failed) = (self.owner(tenant), Error::io(path));
+        let owner = self.owner(tenant);
+        let failed = Error::io(path);
         path.parent().into_iter().try_for_each(files::create_private_folder).map_err(&failed)?;
         let mut lock = Lock::take(path).map_err(&failed)?;
         let file = files::private().append(true).open(path).map_err(&failed)?;
@@ -131,7 +132,8 @@ impl Mirror {
     }
 
     fn draft(&self, session: &mut Session, owner: &Owner, path: &Path) -> Result<Change> {
-        let (tenant, failed) = (&owner.tenant, Error::io(path));
+        let tenant = &owner.tenant;
+        let failed = Error::io(path);
         let mut unlisted: HashSet<_> =
             session.all_revisions(tenant, Select::kind(Kind::Quarantined))?.into_iter().collect();
         // A fixed name, so that the next rewrite clears up after one that was killed.

@@ -7,6 +7,7 @@
 
 mod body;
 mod browse;
+mod calibrated;
 mod expiry;
 mod filter;
 mod forget;
@@ -36,8 +37,8 @@ use vetmem_guard::{GovernanceConfig, Guard};
 
 pub(crate) use self::body::{Body, sketch_of};
 pub use self::browse::{NoteFilter, NotePage, Stats};
+use self::calibrated::Gates;
 pub use self::forget::{Forgotten, Preview, Selection};
-use self::gate::Gates;
 pub use self::ingest::{
     FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
 };

@@ -49,7 +49,8 @@ fn nth(text: &str, index: usize, margin: usize) -> &str {
 }
 
 fn embedded_indexes(text: &str) -> impl Iterator<Item = usize> {
-    let (all, embedded) = (count(text), count(text).min(MAX_EMBEDDED));
+    let all = count(text);
+    let embedded = count(text).min(MAX_EMBEDDED);
     (0..embedded).map(move |step| step * (all - 1) / (embedded - 1).max(1))
 }
 

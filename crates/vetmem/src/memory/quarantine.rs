@@ -47,7 +47,8 @@ impl Memory {
     }
 
     fn nearest_to(&self, session: &mut Session, record: &Record) -> Result<Vec<Hit>> {
-        let (partitions, vectors) = (record.header.partition.and_common(), &record.vectors);
+        let partitions = record.header.partition.and_common();
+        let vectors = &record.vectors;
         let mut candidates = self.neighbours(session, Kind::Note, &partitions, vectors)?;
         candidates.extend(self.neighbours(session, Kind::Quarantined, &partitions, vectors)?);
         candidates.retain(|near| near.revision != record.revision() && !vectors.is_empty());

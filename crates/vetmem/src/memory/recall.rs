@@ -253,7 +253,8 @@ impl Memory {
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
         let Some(labels) = &plan.namespace else { return Ok(plan.partition.and_common()) };
-        let (start, pinned) = (self.hasher().namespace(labels), self.pinned());
+        let start = self.hasher().namespace(labels);
+        let pinned = self.pinned();
         let inside = Select {
             scope: Some(Scope::StartsWith(&start)),
             partition: pinned.as_ref(),

@@ -29,8 +29,10 @@ pub(super) enum Screened {
 impl Memory {
     pub(super) fn screen(&self, note: NewNote) -> Result<Screened> {
         self.actor.require(Role::Writer, "remember")?;
-        let (hasher, trust) = (self.hasher(), self.actor.trust_of(note.trust)?);
-        let (ttl, subject) = (time::ttl(note.ttl_s)?, self.subject_of(&note)?);
+        let hasher = self.hasher();
+        let trust = self.actor.trust_of(note.trust)?;
+        let ttl = time::ttl(note.ttl_s)?;
+        let subject = self.subject_of(&note)?;
         if let Some(refusal) = note.why_lost() {
             return Ok(Screened::Refused(Findings::default(), refusal));
         }

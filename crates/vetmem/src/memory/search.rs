@@ -10,7 +10,7 @@ use super::filter::Filter;
 use super::{Hit, Memory, Withheld};
 use crate::embed::Vectors;
 use crate::index::terms::{self, Term};
-use crate::index::{self, Candidate, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
+use crate::index::{self, Candidate, EVERY_RECORD, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::keyring::KeyedHash;
 use crate::result_size::ResultSize;
 use crate::store::{Header, Kind, Partition, Record, RecordId, Removed, Revision, Session, Stored};
@@ -18,16 +18,6 @@ use crate::{Error, Result};
 
 /// How many times `k` candidates are read, to be scored again with their exact vectors.
 const OVERSAMPLING: usize = 4;
-
-/// The share of a score that comes from keywords. The rest is the cosine.
-const KEYWORD_WEIGHT: f32 = 0.3;
-
-/// The same for a query in another language, which models know less well.
-const FOREIGN_KEYWORD_WEIGHT: f32 = 0.5;
-
-/// Such a query's keywords count for less if the notes have under this share of its terms. It is
-/// then in another language than they are, and what it shares with one of them is a stray "für".
-const FULL_COVERAGE: f32 = 0.5;
 
 /// The most notes with a broken sketch that one search reports.
 const MAX_BROKEN: usize = 100;
@@ -79,6 +69,7 @@ pub(super) struct Results {
     served_redacted: HashSet<(u64, String)>,
     read: HashSet<Revision>,
     room: ResultSize,
+    is_from_shortlist: bool,
 }
 
 impl Search<'_> {
@@ -92,6 +83,13 @@ impl Search<'_> {
 
 impl Memory {
     pub(super) fn search(&self, session: &mut Session, search: &Search) -> Result<Results> {
+        let depth = USUAL_DEPTH.max(search.k * OVERSAMPLING);
+        let results = self.search_to(session, search, depth)?;
+        let may_have_missed = results.is_from_shortlist && results.hits.len() < search.k;
+        if may_have_missed { self.search_to(session, search, EVERY_RECORD) } else { Ok(results) }
+    }
+
+    fn search_to(&self, session: &mut Session, search: &Search, depth: usize) -> Result<Results> {
         let mut results = Results {
             hits: Vec::new(),
             withheld: Vec::new(),
@@ -100,16 +98,13 @@ impl Memory {
             served_redacted: HashSet::default(),
             read: search.except.into_iter().collect(),
             room: ResultSize::of(&self.actor),
+            is_from_shortlist: false,
         };
         let mut batch_size = search.k * OVERSAMPLING;
-        let index::Found { mut candidates, coverage, .. } =
-            self.propose(session, search, USUAL_DEPTH.max(batch_size), &mut results)?;
+        let found = self.propose(session, search, depth, &mut results)?;
+        let index::Found { mut candidates, keyword_weight: weight, is_shortlist, .. } = found;
+        results.is_from_shortlist = is_shortlist;
         let best_bm25 = candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
-        let weight = if terms::is_english(search.text) || search.text.is_ascii() {
-            KEYWORD_WEIGHT
-        } else {
-            FOREIGN_KEYWORD_WEIGHT * (coverage / FULL_COVERAGE).min(1.0)
-        };
         let score = |candidate: &Candidate| {
             (1.0 - weight) * candidate.cosine + weight * candidate.bm25 / best_bm25
         };
@@ -125,11 +120,13 @@ impl Memory {
                     self.consider(session, search, candidate, score(&candidate), &mut results)?;
                 }
             }
-            if results.hits.len() == search.k {
+            // Its later places are the least sure, so a shortlist serves only for a few rounds.
+            let is_spent = is_shortlist && batch_size > USUAL_DEPTH;
+            if results.hits.len() == search.k || is_spent {
                 break;
             }
             if candidates.iter().any(|candidate| !candidate.is_measured) {
-                candidates = self.propose(session, search, usize::MAX, &mut results)?.candidates;
+                candidates = self.propose(session, search, EVERY_RECORD, &mut results)?.candidates;
             }
             candidates.retain(|candidate| !results.served.contains(&candidate.text));
             batch_size *= 2;
@@ -150,6 +147,7 @@ impl Memory {
             scope: search.scope,
             live_at: Some(search.now),
             terms: search.terms,
+            is_english: search.text.is_ascii() || terms::is_english(search.text),
             depth,
             ..index::Search::new(Kind::Note, search.partitions, search.vectors)
         };

@@ -99,10 +99,8 @@ impl Memory {
     ) -> Result<Option<String>> {
         let is_held = decision.signals.contains(&Signal::Flood) && decision.action != Mode::Audit;
         let Some(reading) = decision.flood.filter(|_| is_held) else { return Ok(None) };
-        let (own, writer) = (
-            std::slice::from_ref(&record.header.partition),
-            self.hasher().label(&record.header.writer),
-        );
+        let own = std::slice::from_ref(&record.header.partition);
+        let writer = self.hasher().label(&record.header.writer);
         let mut held = self.neighbours(session, Kind::Quarantined, own, &record.vectors)?;
         held.retain(|near| near.writer == writer && near.cosine >= reading.threshold);
         for near in take_best(&mut held, MAX_COMPARED, |near| near.cosine) {

@@ -104,16 +104,19 @@ impl Memory {
         mut visit: impl FnMut(Result<Note, RecordId>) -> Result<()>,
     ) -> Result<()> {
         self.actor.require(Role::Admin, "export")?;
-        let (now, pinned) = (time::now(), self.pinned());
+        let now = time::now();
+        let pinned = self.pinned();
         let mut revisions = Vec::new();
         for kind in EXPORTED {
-            let (partition, expiry) = (pinned.as_ref(), Some(Expiry::LiveAt(now)));
+            let partition = pinned.as_ref();
+            let expiry = Some(Expiry::LiveAt(now));
             let select = Select { partition, expiry, ..Select::kind(kind) };
             revisions.extend(session.all_revisions(self.tenant(), select)?);
         }
         revisions.sort_unstable();
 
-        let (mut done, mut room) = (HashSet::default(), ResultSize::of(&self.actor));
+        let mut done = HashSet::default();
+        let mut room = ResultSize::of(&self.actor);
         let mut waiting: Vec<_> = revisions.into_iter().rev().collect();
         while let Some(revision) = waiting.pop() {
             let row = session.record(self.tenant(), revision)?;
@@ -141,7 +144,9 @@ impl Memory {
         outdates_a_note: bool,
     ) -> Result<Result<Note, RecordId>> {
         let Ok(record) = row else { return Ok(Err(row.id().clone())) };
-        let (header, hasher, mut note) = (&record.header, self.hasher(), self.read_note(record)?);
+        let header = &record.header;
+        let hasher = self.hasher();
+        let mut note = self.read_note(record)?;
         note.supersedes = note.supersedes.filter(|_| outdates_a_note);
         let is_of_subject = self.actor.subject().is_some();
         hasher.keep_distinct(&mut note.key, header.lookup.as_ref(), Hasher::key, is_of_subject);

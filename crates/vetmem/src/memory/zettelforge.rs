@@ -39,7 +39,8 @@ type Fields = Map<String, Value>;
 /// The notes in a ZettelForge data directory, oldest first, ready to remember. Each has the key
 /// `zettelforge:<its id>`, so importing twice makes no copies.
 pub fn read_zettelforge(dir: &Path) -> Result<Vec<NewNote>> {
-    let (database, lines) = (dir.join("zettelforge.db"), dir.join("notes.jsonl"));
+    let database = dir.join("zettelforge.db");
+    let lines = dir.join("notes.jsonl");
     let mut rows = if database.is_file() {
         let unreadable = |cause| Error::Invalid(format!("{}: {cause}", database.display()));
         read_database(&database).map_err(unreadable)?

@@ -115,6 +115,7 @@ pub(super) trait VectorIndex {
 }
 
 /// A search of one partition's records by the database.
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only PostgreSQL reads it"))]
 pub(crate) struct VectorSearch<'a> {
     pub(crate) tenant: &'a str,
     pub(crate) kind: Kind,

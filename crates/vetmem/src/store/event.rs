@@ -64,7 +64,8 @@ impl<'a> Event<'a> {
     /// Counts its rules in the metrics, and logs it if it is a refusal.
     pub(super) fn report(&self) {
         let Self { actor, action, detail } = self;
-        let (mut causes, is_refusal) = (causes_in(detail), REFUSALS.contains(action));
+        let mut causes = causes_in(detail);
+        let is_refusal = REFUSALS.contains(action);
         if is_refusal && causes.is_empty() {
             causes.insert(("other", detail["reason"].as_str().unwrap_or(action)));
         }
@@ -78,8 +79,9 @@ impl<'a> Event<'a> {
         }
         if is_refusal {
             let rules: Vec<&str> = causes.iter().map(|(_, rule)| *rule).collect();
-            let (tenant, writer, request) =
-                (actor.tenant(), actor.writer(), actor.request_id.as_deref());
+            let tenant = actor.tenant();
+            let writer = actor.writer();
+            let request = actor.request_id.as_deref();
             tracing::info!(target: "vetmem::refusal", action, rule = rules.join(","), tenant, writer, request, "refused");
         }
     }

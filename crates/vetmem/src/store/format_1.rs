@@ -78,15 +78,18 @@ const SEALED: [(&str, Type); 18] = [
 ];
 
 pub(super) fn upgrade(txn: &mut Txn, upgrade: &dyn Upgrade) -> Result<()> {
-    let (dialect, keys) = (txn.db.dialect(), txn.keys);
+    let dialect = txn.db.dialect();
+    let keys = txn.keys;
     txn.db.run(dialect.set_aside_format_1)?;
     txn.db.run(dialect.schema)?;
 
     let sql = "SELECT tenant, revision FROM old_records ORDER BY tenant, revision";
     let rows = txn.db.rows(sql, &[], |row| (row.text("tenant"), row.revision("revision")))?;
-    let (total, mut dimensions) = (rows.len() as u64, 0);
+    let total = rows.len() as u64;
+    let mut dimensions = 0;
     upgrade.report(0, total);
-    for (done, (tenant, revision)) in (1..).zip(&rows) {
+    for (done, row) in (1..).zip(&rows) {
+        let (tenant, revision) = row;
         match read(txn, tenant, *revision)? {
             Some(Ok(old)) => {
                 let Upgraded { record, sketch } = upgrade.upgrade(keys, old)?;
@@ -110,7 +113,8 @@ fn read(
     let sql = "SELECT r.*, s.sketch FROM old_records r LEFT JOIN old_sketches s \
                ON s.tenant = r.tenant AND s.kind = r.kind AND s.revision = r.revision \
                WHERE r.tenant = $1 AND r.revision = $2";
-    let (params, keys) = ([Param::text(tenant), Param::revision(revision)], txn.keys);
+    let params = [Param::text(tenant), Param::revision(revision)];
+    let keys = txn.keys;
     let check = |row: &dyn Row| {
         let sound = is_sealed(row, keys).then(|| parse(row)).flatten();
         sound.ok_or_else(|| Tampered { id: row.text("id"), kind: row.text("kind") })

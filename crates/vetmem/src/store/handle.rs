@@ -6,7 +6,6 @@ use vetmem_guard::Secret;
 
 use super::backend::{Backend, Lock};
 use super::format_1::Upgrade;
-use super::postgres::Postgres;
 use super::record::Header;
 use super::session::Session;
 use super::setup;
@@ -29,7 +28,8 @@ impl Store {
     /// Creates the store if there is none, and brings it to the current format.
     pub(crate) fn open(data_dir: &Path, config: &Config, upgrade: &dyn Upgrade) -> Result<Self> {
         let url = config.store.url.as_ref().map(Secret::expose);
-        let (backend, key_file) = (backend(data_dir, url, &config.store)?, data_dir.join(KEY_FILE));
+        let backend = backend(data_dir, url, &config.store)?;
+        let key_file = data_dir.join(KEY_FILE);
         let secrets = Secrets { configured: config.security.secret(), key_file: &key_file };
         let keys = setup::prepare(&*backend, secrets, upgrade)?;
         Ok(Self { backend, keys, key_file })
@@ -88,8 +88,20 @@ pub(super) fn backend(
     settings: &StoreConfig,
 ) -> Result<Box<dyn Backend>> {
     if let Some(url) = url {
-        return Ok(Box::new(Postgres::new(url, settings)?));
+        return postgres(url, settings);
     }
     files::create_private_folder(data_dir).map_err(Error::io(data_dir))?;
     Ok(Box::new(Sqlite::new(&data_dir.join(DATABASE_FILE))?))
+}
+
+#[cfg(feature = "postgres")]
+fn postgres(url: &str, settings: &StoreConfig) -> Result<Box<dyn Backend>> {
+    Ok(Box::new(super::postgres::Postgres::new(url, settings)?))
+}
+
+#[cfg(not(feature = "postgres"))]
+fn postgres(_: &str, _: &StoreConfig) -> Result<Box<dyn Backend>> {
+    Err(Error::Config(
+        "a store in PostgreSQL needs the `postgres` feature of the vetmem crate".into(),
+    ))
 }

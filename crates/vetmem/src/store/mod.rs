@@ -19,6 +19,7 @@ mod handle;
 mod ids;
 mod maintain;
 mod meta;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod record;
 mod removed;

@@ -304,7 +304,8 @@ impl Record {
     }
 
     fn open_if_sound(row: &dyn Row, keys: &Keyring) -> Option<Self> {
-        let (header, secret) = (Header::read(row)?, row.bytes("record_secret"));
+        let header = Header::read(row)?;
+        let secret = row.bytes("record_secret");
         let key = RecordKey::derive(keys, &header.tenant, header.revision, secret).ok()?;
         let digest = header.digest(row.int("size"), keys);
         let content = key.open(Part::Content, &digest, row.bytes("sealed_content"))?;

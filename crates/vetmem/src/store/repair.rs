@@ -98,7 +98,8 @@ impl Txn<'_> {
     }
 
     fn acknowledge_record(&mut self, admin: &Actor, replay: &Replay, id: &str) -> Result<()> {
-        let (tenant, mut is_missing) = (admin.tenant(), false);
+        let tenant = admin.tenant();
+        let mut is_missing = false;
         for (&revision, _) in replay.alive.iter().filter(|(_, alive)| alive.as_str() == id) {
             if self.record(tenant, revision)?.is_none() {
                 self.delete(tenant, revision)?;

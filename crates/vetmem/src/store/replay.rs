@@ -39,7 +39,8 @@ impl Replay {
         tenant: &str,
         mut visit: impl FnMut(Fingerprint),
     ) -> Result<Self> {
-        let (mut replay, keys) = (Self::default(), session.keys);
+        let mut replay = Self::default();
+        let keys = session.keys;
         session.each_chained(tenant, |summary: Summary| {
             if replay.check(&summary, tenant, keys) {
                 summary.fingerprints.as_chunks().0.iter().copied().for_each(&mut visit);

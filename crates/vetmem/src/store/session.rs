@@ -67,7 +67,8 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn record(&mut self, tenant: &str, revision: Revision) -> Result<Option<Checked>> {
-        let (secret, keys) = (self.db.dialect().secret, self.keys);
+        let secret = self.db.dialect().secret;
+        let keys = self.keys;
         let sql = format!(
             "SELECT *, {secret} AS record_secret FROM records WHERE tenant = $1 AND revision = $2"
         );
@@ -111,7 +112,8 @@ impl<'a> Session<'a> {
         revisions: &[Revision],
         mut visit: impl FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
-        let (secret, is_among) = (self.db.dialect().secret, self.db.dialect().is_among);
+        let secret = self.db.dialect().secret;
+        let is_among = self.db.dialect().is_among;
         let sql = format!(
             "SELECT {columns}, {secret} AS record_secret FROM records \
              WHERE tenant = $1 AND revision {is_among}"
@@ -209,7 +211,8 @@ impl<'a> Session<'a> {
         revisions: RangeInclusive<Revision>,
         mut visit: impl FnMut(Revision, Option<Vec<u8>>),
     ) -> Result<()> {
-        let (secret, keys) = (self.db.dialect().secret, self.keys);
+        let secret = self.db.dialect().secret;
+        let keys = self.keys;
         let sql = format!(
             "SELECT revision, {secret} AS record_secret, sealed_sketch FROM sketches WHERE tenant \
              = $1 AND kind = $2 AND subject = $3 AND revision BETWEEN $4 AND $5 ORDER BY revision"

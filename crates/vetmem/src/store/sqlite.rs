@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, ToSql};
 
@@ -63,6 +64,8 @@ impl Sqlite {
         let connection = rusqlite::Connection::open(&self.path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
+        // Or SQLite plans a statement anew whenever a limit or a kind is bound to it.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // Switching a new file to WAL does not wait for others who are doing the same.
         let started = Instant::now();
         loop {
@@ -110,7 +113,8 @@ impl Backend for Sqlite {
     }
 
     fn erase_deleted(&self) -> Result<()> {
-        let (pooled, started) = (self.pooled()?, Instant::now());
+        let pooled = self.pooled()?;
+        let started = Instant::now();
         while !pooled.try_to_empty_log()? {
             if started.elapsed() > BUSY_TIMEOUT {
                 return Err(Error::store("another process is still reading the write-ahead log"));

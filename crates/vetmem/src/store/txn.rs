@@ -55,7 +55,8 @@ impl Txn<'_> {
 
     pub(crate) fn remove(&mut self, row: &impl Stored, event: Event) -> Result<()> {
         self.delete(event.actor.tenant(), row.revision())?;
-        let (id, retires) = (Some(row.id().as_str()), Some(row.revision()));
+        let id = Some(row.id().as_str());
+        let retires = Some(row.revision());
         self.append(event, Concerning { id, creates: false, retires }).map(drop)
     }
 
@@ -65,7 +66,8 @@ impl Txn<'_> {
         sketch: Option<Vec<u8>>,
         keys: &Keyring,
     ) -> Result<()> {
-        let (header, secret) = (&record.header, random::<SECRET_BYTES>()?);
+        let header = &record.header;
+        let secret = random::<SECRET_BYTES>()?;
         let key = RecordKey::derive(keys, &header.tenant, header.revision, &secret)?;
         let secret = self.db.keep_secret(&secret)?;
         let vectors = key.seal(Part::Vectors, &[], record.vectors.to_bytes())?;

@@ -31,7 +31,8 @@ fn one_request_adds_one_small_event() {
 #[test]
 fn verification_works_as_before_on_a_pruned_trail() {
     let fixture = Fixture::new();
-    let (vetmem, admin) = (fixture.open(json!({})), actor("a"));
+    let vetmem = fixture.open(json!({}));
+    let admin = actor("a");
     let memory = vetmem.memory(&admin);
     let ids = ["one", "two", "three"].map(|text| store(&memory, NewNote::new(text)));
     let head = vetmem.verify(None, None).unwrap().head;
@@ -57,7 +58,8 @@ fn verification_works_as_before_on_a_pruned_trail() {
 #[test]
 fn a_loss_can_be_acknowledged_and_the_next_one_still_shows() {
     let fixture = Fixture::new();
-    let (vetmem, admin) = (fixture.open(json!({})), actor("a"));
+    let vetmem = fixture.open(json!({}));
+    let admin = actor("a");
     let memory = vetmem.memory(&admin);
     let ids = ["one", "two"].map(|text| store(&memory, NewNote::new(text)));
     for _ in 0..3 {

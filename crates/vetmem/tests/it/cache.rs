@@ -136,7 +136,10 @@ fn expired_entries_miss_and_only_a_full_cache_evicts() {
         fixture.open(json!({ "tenants": { "a": { "max_entries": 2 } } })).cache(&actor("a"));
     put(&cache, NewEntry::new("apples", 1));
     put(&cache, NewEntry::new(ASKED, "old").ttl(Duration::from_micros(1)));
-    assert_eq!([ASKED, ASKED, REWORDED].map(|it| get(&cache, it).unwrap_err()), [Miss::Expired; 3]);
+    assert_eq!(
+        [ASKED, ASKED, REWORDED].map(|query| get(&cache, query).unwrap_err()),
+        [Miss::Expired; 3]
+    );
 
     let held = || ["apples", "pears", "plums"].map(|query| get(&cache, query).is_ok());
     (0..3).for_each(|_| drop(put(&cache, NewEntry::new("pears", 2))));
@@ -213,7 +216,8 @@ proptest! {
         let fixture = Fixture::new();
         let processes = [(); 2].map(|()| fixture.open(sharing()));
         let mut live = HashMap::new();
-        for (number, (action, process, tenant, query, shared)) in steps.into_iter().enumerate() {
+        for (number, step) in steps.into_iter().enumerate() {
+            let (action, process, tenant, query, shared) = step;
             let (tenant, query) = (TENANTS[tenant], QUERIES[query]);
             let cache = processes[process].cache(&actor(tenant));
             if action < 3 {
@@ -225,7 +229,7 @@ proptest! {
                 cache.invalidate(&Invalidation::Query(query.into())).unwrap();
                 live.remove(&(tenant, query));
             } else if let Ok(response) = get(&cache, query) {
-                prop_assert!(live.values().any(|it| *it == response));
+                prop_assert!(live.values().any(|stored| *stored == response));
                 prop_assert!(response[0] == tenant || (tenant == "b" && response[0] == "a" && response[1] == true));
             } else {
                 prop_assert!(!live.contains_key(&(tenant, query)));

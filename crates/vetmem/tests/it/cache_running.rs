@@ -22,6 +22,10 @@ fn a_rejected_pair_never_matches_again_in_either_order() {
     put(&later, NewEntry::new(ASKED, "Hold it for longer."));
     assert_eq!(get(&later, &format!("Hello, {REWORDED}")), Err(Miss::Rejected));
     assert!(matches!(later.reject(CacheQuery::new(REWORDED)), Err(Error::NotFound(_))));
+    let for_ann = later.get(CacheQuery::new(REWORDED).subject("ann")).unwrap();
+    assert_eq!(for_ann.reason, Some(Miss::Rejected));
+    put(&later, NewEntry::new("Where is my parcel?", "On its way."));
+    assert!(get(&later, "Hello, where is my parcel?").is_ok());
 
     assert!(later.reject(CacheQuery::new(ASKED)).unwrap().invalidated);
     put(&later, NewEntry::new(REWORDED, "Use the app."));
@@ -67,7 +71,8 @@ fn what_hits_saved_adds_up_over_processes() {
 fn entries_are_listed_and_go_into_another_store_with_their_contexts() {
     let (here, there) = (Fixture::new(), Fixture::new());
     let scrubbing = json!({ "security": { "enable_pii_scrub": true } });
-    let (from, to) = (here.open(scrubbing), there.open(json!({})));
+    let from = here.open(scrubbing);
+    let to = there.open(json!({}));
     let cache = from.cache(&actor("a"));
     put(&cache, NewEntry::new(ASKED, "plain"));
     put(&cache, NewEntry::new(ASKED, "Ask kim@example.org").context(json!({ "model": "m" })));

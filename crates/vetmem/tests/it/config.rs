@@ -48,8 +48,9 @@ fn each_source_beats_the_one_before_and_is_named() {
     assert_eq!(defense.monitored_domains, ["cti", "ops"]);
 
     let settings = loaded.settings();
-    let source =
-        |end: &str| settings.iter().find(|it| it.key.ends_with(end)).unwrap().source.as_str();
+    let source = |end: &str| {
+        settings.iter().find(|setting| setting.key.ends_with(end)).unwrap().source.as_str()
+    };
     assert!(source("kappa").ends_with("config.yaml"));
     assert_eq!(source("defense.enabled"), "ZETTELFORGE_MEMORY_DEFENSE_ENABLED");
     assert_eq!(source("ngram_size"), "default");

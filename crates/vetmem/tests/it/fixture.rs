@@ -31,7 +31,9 @@ impl Embedder for WordCounts {
         self.seen.lock().unwrap().extend(texts.iter().map(|text| text.to_string()));
         let embed = |text: &&str| {
             let mut vector = vec![0.001; 256];
-            for word in text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()) {
+            for word in
+                text.split(|sign: char| !sign.is_alphanumeric()).filter(|word| !word.is_empty())
+            {
                 let mut hasher = DefaultHasher::new();
                 word.to_lowercase().hash(&mut hasher);
                 vector[hasher.finish() as usize % 256] += 1.0;
@@ -129,8 +131,8 @@ impl Fixture {
                 content: row.get("sealed_content")?,
             })
         };
-        let (database, select) =
-            (self.sqlite(), format!("{select} JOIN secret_slots ON slot = secret_slot"));
+        let database = self.sqlite();
+        let select = format!("{select} JOIN secret_slots ON slot = secret_slot");
         let mut statement = database.prepare(&select).unwrap();
         statement.query_map([], read).unwrap().map(Result::unwrap).collect()
     }

@@ -31,7 +31,8 @@ fn a_source_or_a_writer_can_be_undone() {
 #[test]
 fn forgotten_text_is_in_no_file_while_others_have_the_store_open() {
     let fixture = Fixture::new();
-    let (memory, other) = (fixture.memory(redacting()), fixture.memory(json!({})));
+    let memory = fixture.memory(redacting());
+    let other = fixture.memory(json!({}));
     for n in 0..120 {
         let (word, source) = if n % 3 == 0 { ("keepsake", "good") } else { ("quokka", "bad") };
         let note = NewNote::new(format!("{word} ").repeat(1 + n * 7 % 90)).source("web", source);

@@ -41,7 +41,8 @@ fn a_second_run_replaces_only_what_was_edited_and_prunes_only_what_is_gone() {
         ("sub/b.txt", "Walrus."),
         (".c.txt", "Named."),
     ]);
-    let (fixture, root) = (Fixture::new(), files.path());
+    let fixture = Fixture::new();
+    let root = files.path();
     let memory = fixture.memory(json!({}));
     let mut request = Ingest::new([root, &root.join(".c.txt")]);
     assert_eq!(changes(memory.ingest(&request)), [4, 0, 0]);
@@ -54,7 +55,8 @@ fn a_second_run_replaces_only_what_was_edited_and_prunes_only_what_is_gone() {
     std::fs::remove_dir_all(root.join("sub")).unwrap();
     request.paths.pop();
     (request.prune, request.dry_run) = (true, true);
-    let (before, head) = (kept(&memory), fixture.open(json!({})).verify(None, None).unwrap());
+    let before = kept(&memory);
+    let head = fixture.open(json!({})).verify(None, None).unwrap();
     assert_eq!(changes(memory.ingest(&request)), [1, 1, 2]);
     assert_eq!(
         (kept(&memory), fixture.open(json!({})).verify(None, None).unwrap()),
@@ -104,8 +106,10 @@ fn a_refusal_or_a_broken_file_costs_only_itself() {
 #[test]
 fn a_run_that_was_stopped_goes_on_where_it_was() {
     let rows: String = (0..100).map(|number| format!("item{number},{number}\n")).collect();
-    let (files, fixture) = (folder(&[("a.csv", &format!("name,count\n{rows}"))]), Fixture::new());
-    let (memory, request) = (fixture.memory(json!({})), Ingest::new([files.path()]));
+    let files = folder(&[("a.csv", &format!("name,count\n{rows}"))]);
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    let request = Ingest::new([files.path()]);
     let stopped = memory.ingest_with(&request, |now| {
         if now.passages_done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
@@ -115,8 +119,10 @@ fn a_run_that_was_stopped_goes_on_where_it_was() {
 
 #[test]
 fn each_subject_has_its_own_copy() {
-    let (files, fixture) = (folder(&[("a.txt", "Tea is at four.")]), Fixture::new());
-    let (memory, mut request) = (fixture.memory(json!({})), Ingest::new([files.path()]));
+    let files = folder(&[("a.txt", "Tea is at four.")]);
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    let mut request = Ingest::new([files.path()]);
     for subject in ["ann", "bob"] {
         request.subject = Some(subject.into());
         assert_eq!(changes(memory.ingest(&request)), [1, 0, 0]);
@@ -137,7 +143,8 @@ fn passages_of_one_file_are_a_flood_only_if_it_is_untrusted() {
     let settings = json!({ "governance": { "memory_defense": { "mode": "quarantine", "signals": ["flood"] } } });
     for (trust, held) in [(Trust::Unknown, 0), (Trust::Untrusted, 4)] {
         let fixture = Fixture::new();
-        let (memory, mut request) = (fixture.memory(settings.clone()), Ingest::new([files.path()]));
+        let memory = fixture.memory(settings.clone());
+        let mut request = Ingest::new([files.path()]);
         request.trust = Some(trust);
         assert_eq!(memory.ingest(&request).unwrap().passages.quarantined, held);
         assert_eq!(memory.stats().unwrap().notes as usize, 4 - held);
@@ -147,8 +154,10 @@ fn passages_of_one_file_are_a_flood_only_if_it_is_untrusted() {
 
 #[test]
 fn a_later_run_keeps_the_file_s_trust_and_what_it_can_no_longer_read() {
-    let (files, fixture) = (folder(&[("a.jsonl", "{\"n\": 1}\n{\"n\": 2}")]), Fixture::new());
-    let (memory, mut first) = (fixture.memory(json!({})), Ingest::new([files.path()]));
+    let files = folder(&[("a.jsonl", "{\"n\": 1}\n{\"n\": 2}")]);
+    let fixture = Fixture::new();
+    let memory = fixture.memory(json!({}));
+    let mut first = Ingest::new([files.path()]);
     (first.trust, first.domain) = (Some(Trust::Untrusted), Some("web".into()));
     assert_eq!(changes(memory.ingest(&first)), [2, 0, 0]);
     write(files.path(), "a.jsonl", "{\"n\": 1}\n{\"n\": 2\n{\"n\": 3}");

@@ -149,7 +149,8 @@ fn a_change_to_any_one_column_of_any_row_is_detected() {
 
     let on_postgres = fixture.database.is_some();
     let longer = if on_postgres { r"$ || '\x00'::bytea" } else { "CAST($ || x'00' AS BLOB)" };
-    let (text, number) = ("coalesce($, '') || 'x'", "coalesce($, 0) + 100");
+    let text = "coalesce($, '') || 'x'";
+    let number = "coalesce($, 0) + 100";
     let (secret, other_secret) =
         if on_postgres { ("secret", longer) } else { ("secret_slot", number) };
     let mut edits = vec![

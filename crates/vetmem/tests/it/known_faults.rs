@@ -43,7 +43,8 @@ fn cache() {
                     json!({ "query": prefix + side["query"].as_str().unwrap(), "context": side["context"] }),
                 )
             };
-            let ((writer, mut put), (reader, get)) = (request(&row["put"]), request(&row["get"]));
+            let (writer, mut put) = request(&row["put"]);
+            let (reader, get) = request(&row["get"]);
             writer.invalidate(&vetmem::cache::Invalidation::All).unwrap();
             put["response"] = json!("the answer");
             writer.put(parse_request(put).unwrap()).unwrap().into_result().unwrap();

@@ -5,10 +5,11 @@ use crate::fixture::*;
 
 /// The queries that do not find their note first.
 fn misses(builder: Builder) -> Vec<String> {
-    let (vetmem, mut misses) = (builder.open().unwrap(), Vec::new());
+    let vetmem = builder.open().unwrap();
+    let mut misses = Vec::new();
     for (line, number) in include_str!("recall-cases.jsonl").lines().zip(0..) {
-        let (case, memory) =
-            (line.parse::<Value>().unwrap(), vetmem.memory(&actor(&number.to_string())));
+        let case = line.parse::<Value>().unwrap();
+        let memory = vetmem.memory(&actor(&number.to_string()));
         for note in case["notes"].as_array().unwrap() {
             store(&memory, NewNote::new(note.as_str().unwrap()));
         }

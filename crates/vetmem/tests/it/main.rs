@@ -24,6 +24,7 @@ mod pseudonyms;
 mod recall;
 mod root_key;
 mod round_trip;
+mod shortlist;
 mod signals;
 mod snapshots;
 mod subjects;

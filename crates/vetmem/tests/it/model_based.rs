@@ -141,8 +141,8 @@ impl Model {
     }
 
     fn write(&mut self, memory: &Memory, step: Step, version: usize, older: Option<Modelled>) {
-        let (is_held, has_expired) =
-            (step.action == Action::Hold, step.action == Action::StoreExpired);
+        let is_held = step.action == Action::Hold;
+        let has_expired = step.action == Action::StoreExpired;
         let mut row = json!({
             "text": step.text, "key": step.key, "subject": step.subject, "source_ref": step.source,
             "ttl_s": has_expired.then_some(1e-6), "supersedes": older.as_ref().map(|note| &note.id),
@@ -236,7 +236,8 @@ proptest! {
         let processes = [(); 2].map(|()| fixture.open(json!({})));
         let mut model = Model::default();
         for (version, step) in steps.into_iter().enumerate() {
-            let (acting, admin) = (&processes[step.process], Actor::new(step.tenant, step.writer).unwrap());
+            let acting = &processes[step.process];
+let admin = Actor::new(step.tenant, step.writer).unwrap();
             match step.action {
                 Action::Prune => prop_assert!(acting.prune_audit(&admin, Timestamp::MAX).is_ok()),
                 _ => model.apply(&acting.memory(&admin), step, version),

@@ -73,7 +73,9 @@ fn the_whole_suite_passes_here_too() {
 #[test]
 #[ignore = "needs PostgreSQL; .ci/run starts it"]
 fn a_store_moves_there_and_back_whole() {
-    let (database, home, back) = (Database::new(), Fixture::new(), Fixture::new());
+    let database = Database::new();
+    let home = Fixture::new();
+    let back = Fixture::new();
     let secret = json!({ "security": { "hmac_secret": "shared" } });
     let source = home.open(secret.clone());
     store(&source.memory(&actor("a")), NewNote::new(format!("walrus\0 {}", "w".repeat(20_000))));
@@ -113,8 +115,9 @@ fn a_small_tenant_beside_a_large_one_gets_its_full_top_k() {
     let mut settings = database.settings();
     settings["governance"] = json!({ "memory_defense": { "enabled": false } });
     // A note's vector is the angle that its text gives, so keywords are no help.
-    let by_angle =
-        Embed("angle", |text: &str| Ok(text.parse::<f32>().map(|it| vec![it.cos(), it.sin()])?));
+    let by_angle = Embed("angle", |text: &str| {
+        Ok(text.parse::<f32>().map(|angle| vec![angle.cos(), angle.sin()])?)
+    });
     let vetmem = fixture.builder(settings).embedder(by_angle).open().unwrap();
     let [large, small] = ["large", "small"].map(|tenant| vetmem.memory(&actor(tenant)));
     for (memory, count, step) in [(&large, 5200, 0.0001), (&small, 30, 0.1)] {

@@ -49,7 +49,8 @@ impl RootKey {
             key.update(field);
         }
         let key = UnboundCipherKey::new(&AES_256, &key.finalize().into_bytes()).unwrap();
-        let (mut content, counter) = (row.content.clone(), 2_u128.to_be_bytes());
+        let mut content = row.content.clone();
+        let counter = 2_u128.to_be_bytes();
         let context = DecryptionContext::Iv128(counter.into());
         DecryptingKey::ctr(key).unwrap().decrypt(&mut content, context).unwrap();
         let text = String::from_utf8_lossy(&content).into_owned();

@@ -31,7 +31,7 @@ fn a_flood_takes_its_earlier_members_with_it_except_in_audit_mode() {
         let memory = fixture.memory(using("flood", mode));
         let outcomes = [0, 1, 2, 3, 4].map(|wording| memory.remember(claim(wording)).unwrap());
         assert_eq!(
-            outcomes.each_ref().map(|it| it.status),
+            outcomes.each_ref().map(|outcome| outcome.status),
             [Status::Stored, Status::Stored, status, status, status]
         );
         assert_eq!(outcomes[2].anomaly.as_ref().unwrap().signals, [Signal::Flood]);

@@ -13,7 +13,8 @@ use crate::fixture::*;
 fn every_read_sees_one_moment_while_notes_are_rewritten_by_key() {
     const KEYS: usize = 12;
     let fixture = Fixture::new();
-    let (writer, reader) = (fixture.memory(json!({})), fixture.memory(json!({})));
+    let writer = fixture.memory(json!({}));
+    let reader = fixture.memory(json!({}));
     let write =
         |n: usize| store(&writer, NewNote::new(format!("draft {n}")).key(format!("k{}", n % KEYS)));
     (0..KEYS).for_each(|n| drop(write(n)));
@@ -51,7 +52,8 @@ fn an_export_is_of_the_moment_when_it_began_and_keeps_no_erasure_waiting() {
 fn a_running_process_follows_a_database_that_was_restored_and_written_again() {
     let fixture = Fixture::new();
     let running = fixture.open(json!({ "tenants": { "a": { "max_entries": 2 } } }));
-    let (memory, cache) = (running.memory(&actor("a")), running.cache(&actor("a")));
+    let memory = running.memory(&actor("a"));
+    let cache = running.cache(&actor("a"));
     let in_domain = |domain| -> Vec<_> {
         found(&memory, Query::new("note").domain(domain))
             .into_iter()

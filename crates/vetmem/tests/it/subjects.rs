@@ -101,7 +101,8 @@ fn floods_and_copies_are_judged_within_a_subject() {
 #[test]
 fn a_cached_answer_is_for_its_subject_alone_and_comes_before_a_common_one() {
     let fixture = Fixture::new();
-    let (vetmem, admin) = (fixture.open(json!({})), actor("a"));
+    let vetmem = fixture.open(json!({}));
+    let admin = actor("a");
     let put = |entry: NewEntry| vetmem.cache(&admin).put(entry).map(drop);
     let ask = |query: &str, subject: &str| {
         answer(&vetmem, &admin, CacheQuery::new(query).subject(subject))
@@ -128,8 +129,10 @@ fn a_cached_answer_is_for_its_subject_alone_and_comes_before_a_common_one() {
 #[test]
 fn a_pinned_key_reaches_no_other_subject() {
     let fixture = Fixture::new();
-    let (vetmem, admin) = (fixture.open(redacting()), actor("a"));
-    let (kim, all) = ("kim@example.org", vetmem.memory(&admin));
+    let vetmem = fixture.open(redacting());
+    let admin = actor("a");
+    let kim = "kim@example.org";
+    let all = vetmem.memory(&admin);
     let common = store(&all, NewNote::new("Tea is at four.").source("web", "site"));
     let others = store(&all, NewNote::new("Likes mint tea.").source("web", "site").subject("lee"));
     let _ = vetmem.cache(&admin).put(NewEntry::new(ASKED, "lee's").subject("lee")).unwrap();
@@ -182,7 +185,9 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
     let (from, to) = (Fixture::new(), Fixture::new());
     let mut settings = redacting();
     settings["security"] = json!({ "enable_pii_scrub": true });
-    let (vetmem, admin, kim) = (from.open(settings.clone()), actor("a"), "kim@example.org");
+    let vetmem = from.open(settings.clone());
+    let admin = actor("a");
+    let kim = "kim@example.org";
     let memory = vetmem.memory(&admin);
     let lyon = store(&memory, NewNote::new("Drinks tea in Lyon.").subject(kim));
     store(&memory, NewNote::new("Drinks tea in Nantes.").subject(kim).supersedes(lyon));
@@ -226,7 +231,9 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
 #[test]
 fn a_plain_export_keeps_redacted_subjects_apart() {
     let (from, to) = (Fixture::new(), Fixture::new());
-    let (source, target, admin) = (from.open(redacting()), to.open(redacting()), actor("a"));
+    let source = from.open(redacting());
+    let target = to.open(redacting());
+    let admin = actor("a");
     for subject in ["kim@example.org", "lee@example.org"] {
         store(&source.memory(&admin), NewNote::new("Likes tea.").key("tea").subject(subject));
     }
@@ -259,8 +266,10 @@ fn only_an_alias_that_the_store_made_stands_for_another_name() {
 #[test]
 fn a_subject_s_export_keeps_its_redacted_source_erasable() {
     let fixture = Fixture::new();
-    let (vetmem, ann) = (fixture.open(redacting()), actor("a").pinned_to("ann").unwrap());
-    let (memory, source) = (vetmem.memory(&ann), "mailto:ann@example.org");
+    let vetmem = fixture.open(redacting());
+    let ann = actor("a").pinned_to("ann").unwrap();
+    let memory = vetmem.memory(&ann);
+    let source = "mailto:ann@example.org";
     store(&memory, NewNote::new("Ann likes tea.").source("mail", source));
     let read = |row: vetmem::Result<Result<Value, _>>| Import::from_export(row.unwrap().unwrap());
     let rows = vetmem.export(&ann).unwrap().map(read).collect::<Result<_, _>>().unwrap();

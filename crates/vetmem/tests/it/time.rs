@@ -58,7 +58,8 @@ fn a_sweep_believes_only_a_sealed_expiry() {
 #[test]
 fn a_superseded_note_leaves_recall_until_the_newer_one_goes() {
     let fixture = Fixture::new();
-    let (memory, other) = (fixture.memory(json!({})), fixture.memory(json!({})));
+    let memory = fixture.memory(json!({}));
+    let other = fixture.memory(json!({}));
     let lyon = store(&memory, NewNote::new("Lives in Lyon.").key("first"));
     let moved = memory.remember(NewNote::new("Lives in Nantes.")).unwrap();
     assert_eq!(moved.related.iter().map(|hit| &hit.note.id).collect::<Vec<_>>(), [&lyon]);
@@ -123,8 +124,11 @@ fn only_a_note_that_the_caller_could_forget_can_be_superseded() {
 #[test]
 fn an_import_keeps_times_and_links_whatever_was_rewritten_last() {
     let (from, to) = (Fixture::new(), Fixture::new());
-    let (source, target, admin) = (from.open(json!({})), to.open(json!({})), actor("a"));
-    let (memory, then) = (source.memory(&admin), "2020-02-02T00:00:00Z".parse().unwrap());
+    let source = from.open(json!({}));
+    let target = to.open(json!({}));
+    let admin = actor("a");
+    let memory = source.memory(&admin);
+    let then = "2020-02-02T00:00:00Z".parse().unwrap();
     let lyon =
         store(&memory, NewNote::new("Lives in Lyon.").at(then).ttl(Duration::from_secs(900)));
     let nantes = store(&memory, NewNote::new("Lives in Nantes.").supersedes(&lyon));

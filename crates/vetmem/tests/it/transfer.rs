@@ -44,7 +44,8 @@ fn an_import_keeps_the_first_writer_the_quarantine_and_redacted_keys_apart() {
 
 #[test]
 fn both_of_zettelforge_s_formats_read_alike() {
-    let (database, lines) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let database = tempfile::tempdir().unwrap();
+    let lines = tempfile::tempdir().unwrap();
     let schema = "CREATE TABLE notes (id, created_at, content_raw, content_source_type, content_source_ref, domain, tags, tlp);
         INSERT INTO notes VALUES ('note_1', '2026-01-02T03:04:05.678', 'Second draft.', 'report', '', 'cti', '[\"apt\"]', '')";
     rusqlite::Connection::open(database.path().join("zettelforge.db"))

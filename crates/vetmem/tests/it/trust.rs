@@ -48,7 +48,8 @@ fn a_key_s_trust_is_a_ceiling_and_lowers_the_default() {
         let key = NewKey::new("app", Role::Writer).trust(trust);
         vetmem.authenticate(&vetmem.issue_key(&actor("a"), &key).unwrap().1).unwrap().unwrap()
     };
-    let (plain, user) = (holder(Trust::Unknown), Trust::User);
+    let plain = holder(Trust::Unknown);
+    let user = Trust::User;
     let (memory, cache) = (vetmem.memory(&plain), vetmem.cache(&plain));
     let _ = vetmem.cache(&actor("a")).put(NewEntry::new("Tea?", "Yes.")).unwrap();
     let _ = vetmem.cache(&actor("a")).get(CacheQuery::new("Tea?").trust(user)).unwrap();

@@ -25,7 +25,8 @@ impl Lexicon {
     }
 
     fn parse(text: &'static str) -> Self {
-        let (mut lexicon, mut section) = (Self::default(), "");
+        let mut lexicon = Self::default();
+        let mut section = "";
         let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         for (number, line) in lines.enumerate() {
             let entries: Vec<_> = line.split(' ').map(|entry| entry.replace('_', " ")).collect();

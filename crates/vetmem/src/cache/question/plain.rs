@@ -75,7 +75,8 @@ fn without_thanks(text: &str) -> Option<&str> {
     let starts: Vec<_> = text.rmatch_indices([' ', '\n']).take(MAX_COURTESY_WORDS).collect();
     starts.into_iter().rev().find_map(|(start, _)| {
         let (rest, thanks) = text.split_at(start);
-        let (rest, thanks) = (rest.trim_end(), bare(thanks));
+        let rest = rest.trim_end();
+        let thanks = bare(thanks);
         // After a colon it is what the question is about, and in code it may be a name.
         let has_pause = rest.ends_with([',', '.', '!', '?']) && !rest.contains([':', '\n']);
         let is_afterthought = rest.split(' ').count() > 3

@@ -56,7 +56,8 @@ pub(super) fn tokens(text: &str) -> Vec<Token> {
     let (first_line, later_lines) = text.split_once('\n').unwrap_or((text, ""));
     let is_shouted = first_line.split(' ').count() > 2
         && !first_line.split(' ').skip(1).any(|word| word.contains(char::is_lowercase));
-    let (mut is_literal, mut tokens) = (is_about_words(first_line), Vec::new());
+    let mut is_literal = is_about_words(first_line);
+    let mut tokens = Vec::new();
     for piece in PIECE.find_iter(first_line).map(|found| found.as_str()) {
         let is_contraction = tokens.is_empty() && LEXICON.spelt_out.contains_key(piece);
         match is_literal && !is_contraction {
@@ -159,7 +160,8 @@ fn with_dates_month_first(tokens: Vec<Token>) -> Vec<Token> {
     let is_month = |token: &Token| {
         token.part == Part::Name && LEXICON.lists("month", &token.key.to_lowercase())
     };
-    let (mut written, mut rest) = (Vec::with_capacity(tokens.len()), tokens.as_slice());
+    let mut written = Vec::with_capacity(tokens.len());
+    let mut rest = tokens.as_slice();
     while let [first, after @ ..] = rest {
         let date = match after {
             [of, month, after @ ..] if of.key == "of" && is_month(month) => {
@@ -187,7 +189,8 @@ fn with_dates_month_first(tokens: Vec<Token>) -> Vec<Token> {
 /// another answer than "the".
 fn without_articles(tokens: Vec<Token>) -> Vec<Token> {
     let is_article = |index: usize| {
-        let (token, before) = (&tokens[index], &tokens[..index]);
+        let token = &tokens[index];
+        let before = &tokens[..index];
         let names_a_thing = tokens.get(index + 1).is_some_and(|next| {
             let is_word = next.part != Part::Grammar && next.key.starts_with(char::is_alphanumeric);
             is_word && (token.key == "the" || (next.key.len() > 1 && !next.is("after a")))

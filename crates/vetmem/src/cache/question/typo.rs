@@ -60,7 +60,8 @@ fn before_one_slip(typed: &[u8]) -> Vec<Vec<u8>> {
         words.extend((b'a'..=b'z').map(|dropped| with(at, 0, &[dropped])));
     }
     for (at, &letter) in typed.iter().enumerate().skip(1) {
-        let (before, after) = (typed[at - 1], typed.get(at + 1).copied());
+        let before = typed[at - 1];
+        let after = typed.get(at + 1).copied();
         let is_stray =
             after.is_some_and(|after| are_confused(letter, before) || are_confused(letter, after));
         words.extend((letter == before || is_stray).then(|| with(at, 1, &[])));
@@ -79,7 +80,8 @@ fn are_confused(a: u8, b: u8) -> bool {
             .find_map(|(row, keys)| Some((row, keys.find(char::from(letter))?)))
     };
     let is_near = || {
-        let ((row_a, key_a), (row_b, key_b)) = (place(a)?, place(b)?);
+        let (row_a, key_a) = place(a)?;
+        let (row_b, key_b) = place(b)?;
         Some(row_a.abs_diff(row_b) <= 1 && key_a.abs_diff(key_b) <= 1)
     };
     (VOWELS.contains(&a) && VOWELS.contains(&b)) || is_near() == Some(true)

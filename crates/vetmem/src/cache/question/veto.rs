@@ -135,7 +135,8 @@ impl Question {
     fn is_swap_of(&self, other: &Self) -> bool {
         // A word that both have twice is paired in order.
         let pair = |(here, token): (usize, &Token)| {
-            let (ours, theirs) = (self.places_of(&token.key), other.places_of(&token.key));
+            let ours = self.places_of(&token.key);
+            let theirs = other.places_of(&token.key);
             let rank =
                 ours.iter().position(|&at| at == here).filter(|_| ours.len() == theirs.len())?;
             Some((here, theirs[rank]))
@@ -148,8 +149,10 @@ impl Question {
                 .map(|token| token.key.clone())
         };
         let is_ordered = self.count("ordering") > 0;
-        pairs.iter().enumerate().any(|(index, &(here, there))| {
-            let (earlier, later) = (&pairs[..index], &pairs[index + 1..]);
+        (0..pairs.len()).any(|index| {
+            let (here, there) = pairs[index];
+            let earlier = &pairs[..index];
+            let later = &pairs[index + 1..];
             let is_list = matches!(&*self.tokens[here].key, "and" | "or") && !is_ordered;
             let is_pivot = !is_list
                 && earlier.iter().any(|&(_, moved)| moved > there)

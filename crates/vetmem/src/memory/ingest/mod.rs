@@ -93,7 +93,8 @@ impl Memory {
             self.engine.store.read()?.check_model(&embedded.model)?;
         }
         let entries = walk::entries(&request.paths, request.prune);
-        let (files, result) = (entries.len(), Ingested::default());
+        let files = entries.len();
+        let result = Ingested::default();
         let mut run = Run { memory: self, request, partition, watch: &mut watch, files, result };
         for entry in entries {
             let outcome = match entry {
@@ -120,8 +121,8 @@ impl Run<'_> {
         passages: usize,
         finished: Option<&IngestedFile>,
     ) {
-        let (files_done, files) =
-            (self.result.files.len() + usize::from(finished.is_some()), self.files);
+        let files_done = self.result.files.len() + usize::from(finished.is_some());
+        let files = self.files;
         let progress =
             IngestProgress { path, files_done, files, passages_done, passages, finished };
         self.result.interrupted |= (self.watch)(&progress).is_break();
@@ -139,7 +140,8 @@ impl Run<'_> {
         select: Select,
         mut visit: impl FnMut(&Record, &FileMark) -> Result<()>,
     ) -> Result<()> {
-        let (mut session, tenant) = (self.memory.engine.store.read()?, self.memory.tenant());
+        let mut session = self.memory.engine.store.read()?;
+        let tenant = self.memory.tenant();
         for kind in [Kind::Note, Kind::Quarantined] {
             let select = Select { kind: Some(kind), partition: Some(&self.partition), ..select };
             for revisions in session.all_revisions(tenant, select)?.chunks(256) {

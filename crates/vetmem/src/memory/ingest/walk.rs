@@ -22,7 +22,8 @@ pub(super) enum Entry {
 
 /// Each file once. With `may_be_gone`, a path that does not exist is no failure.
 pub(super) fn entries(roots: &[PathBuf], may_be_gone: bool) -> Vec<Entry> {
-    let (mut entries, mut seen) = (Vec::new(), HashSet::default());
+    let mut entries = Vec::new();
+    let mut seen = HashSet::default();
     let unread =
         |path: &Path, status, why: &str| Entry::Unread(IngestedFile::unread(path, status, why));
     for root in roots.iter().filter(|root| !may_be_gone || root.exists()) {
@@ -83,7 +84,8 @@ pub(super) fn present(
     root: &Path,
     label: impl Fn(&Path) -> u64,
 ) -> io::Result<(PathBuf, HashSet<u64>)> {
-    let (base, mut labels) = (absolute(root)?, HashSet::default());
+    let base = absolute(root)?;
+    let mut labels = HashSet::default();
     if base.try_exists()? {
         for entry in WalkDir::new(&base) {
             labels.insert(label(entry?.path()));

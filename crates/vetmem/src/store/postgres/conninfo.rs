@@ -169,7 +169,8 @@ fn pairs(mut text: &str) -> Result<Vec<(String, String)>, String> {
     let mut pairs = Vec::new();
     while !text.is_empty() {
         let (keyword, rest) = text.split_once('=').unwrap_or_default();
-        let (keyword, rest) = (checked(keyword.trim())?, rest.trim_start());
+        let keyword = checked(keyword.trim())?;
+        let rest = rest.trim_start();
         let mut signs = rest.strip_prefix('\'').unwrap_or(rest).chars();
         let is_quoted = rest.starts_with('\'');
         let (value, has_end) =
@@ -206,7 +207,8 @@ fn from_url(url: &str) -> Result<Vec<(String, String)>, String> {
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (places, database) = rest.split_once('/').unwrap_or((rest, ""));
 
-    let (mut hosts, mut ports) = (Vec::new(), Vec::new());
+    let mut hosts = Vec::new();
+    let mut ports = Vec::new();
     for place in places.split(',') {
         let with_port = place.rsplit_once(':').filter(|_| !place.ends_with(']'));
         let (host, port) = with_port.unwrap_or((place, ""));

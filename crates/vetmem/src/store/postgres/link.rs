@@ -121,7 +121,8 @@ impl ManageConnection for Connector {
                 opened = opened.or_else(|_| self.open(host, mode));
             }
         }
-        let (mut link, millis) = (opened?, self.timeout.as_millis().max(1));
+        let mut link = opened?;
+        let millis = self.timeout.as_millis().max(1);
         link.run(&format!(
             "{SETTINGS} SET statement_timeout = {millis}; SET lock_timeout = '60s'"
         ))?;

@@ -109,7 +109,8 @@ impl VectorIndex for Link {
     fn holds(&mut self, record: &Record) -> Result<bool> {
         let sql = "SELECT * FROM passages WHERE tenant = $1 AND revision = $2 ORDER BY position";
         let header = &record.header;
-        let (mut expected, mut agrees) = (record.vectors.iter(), true);
+        let mut expected = record.vectors.iter();
+        let mut agrees = true;
         self.query(sql, &[&header.tenant, &header.revision.0], |row| {
             let vector = row.try_get::<_, Vector>("embedding").ok();
             agrees &= row.text("kind") == header.kind.name()
