@@ -166,6 +166,8 @@ def test_a_killed_rotation_leaves_one_secret_that_opens_everything(tmp_path, eac
         time.sleep(duration * (0.3 + step / KILLS))
         process.kill()
         process.wait()
-        [secret] = [it for it in (secret, new) if under(it).attempt("stats").returncode == 0]
+        [secret] = [
+            tried for tried in (secret, new) if under(tried).attempt("stats").returncode == 0
+        ]
         verified = under(secret).run("verify")
         assert (verified["ok"], verified["records"]) == (True, 200)

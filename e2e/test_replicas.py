@@ -19,7 +19,8 @@ def test_replicas_start_together_and_see_each_other_s_changes_at_once(start, pos
     def cached(client):
         questions = ("How do I reset my router?", "How can I reset my router?")
         return [
-            client.post("/v1/cache/get", json={"query": it}).json()["status"] for it in questions
+            client.post("/v1/cache/get", json={"query": question}).json()["status"]
+            for question in questions
         ]
 
     note = first.post("/v1/notes", json={"text": "Tea is at four."}).json()["id"]

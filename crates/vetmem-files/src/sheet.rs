@@ -61,7 +61,10 @@ fn rows(cells: impl Iterator<Item = Result<Cell>>) -> impl Iterator<Item = Resul
         cells.filter(|cell| !matches!(cell, Ok(cell) if cell.text.is_empty())).peekable();
     let mut next_row = move || {
         let Some(first) = cells.next().transpose()? else { return Ok(None) };
-        let (number, mut next, mut texts, mut bytes) = (first.row, Some(first), Vec::new(), 0);
+        let number = first.row;
+        let mut next = Some(first);
+        let mut texts = Vec::new();
+        let mut bytes = 0;
         while let Some(Cell { column, text, .. }) = next {
             // Many cells can name one long shared string.
             bytes += text.len();

@@ -55,7 +55,8 @@ pub(crate) fn read(builder: &mut Builder, rows: impl Iterator<Item = Result<Row>
         builder.paragraph(&title.unlabelled())?;
     }
     let mut header = (opening.len() > 1 && !opening[0].has_data()).then(|| opening.remove(0));
-    let (mut last_number, mut last_had_data) = (0, false);
+    let mut last_number = 0;
+    let mut last_had_data = false;
     for row in opening.into_iter().map(Ok).chain(rows) {
         let row = row?;
         // After an empty row, words where there were numbers start another table.

@@ -53,7 +53,8 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
 }
 
 fn part(archive: &mut Archive, name: &str) -> Result<String> {
-    let (mut entry, mut xml) = (archive.by_name(name).map_err(Error::not(KIND))?, String::new());
+    let mut entry = archive.by_name(name).map_err(Error::not(KIND))?;
+    let mut xml = String::new();
     entry.read_to_string(&mut xml).map_err(Error::not(KIND))?;
     Ok(xml)
 }
@@ -91,7 +92,9 @@ fn reader(xml: &str) -> Reader<&[u8]> {
 impl Styles {
     /// Ids are in the author's language, and the names of the built-in styles in English.
     fn read(xml: &str) -> Result<Self> {
-        let (mut styles, mut reader, mut id) = (Self::default(), reader(xml), String::new());
+        let mut styles = Self::default();
+        let mut reader = reader(xml);
+        let mut id = String::new();
         loop {
             let tag = match reader.read_event().map_err(Error::not(KIND))? {
                 Event::Start(tag) => tag,

@@ -3,7 +3,7 @@ use serde_json::json;
 use vetmem::guard::{SecurityGuard, SecurityViolation, SignedEntry};
 use vetmem::{Error, Trust};
 
-use crate::{detached, json, request};
+use crate::bridge::{detached, json, request};
 
 /// A `SecurityGuard`. Methods that can refuse give the reason, or `None`.
 #[pyclass(frozen, module = "vetmem._native")]
@@ -61,7 +61,7 @@ impl Guard {
 
     fn verify_entry(&self, py: Python, entry: &str) -> PyResult<bool> {
         detached(py, || {
-            Ok(request(entry).is_ok_and(|it: SignedEntry| self.0.verify_entry_integrity(&it)))
+            Ok(request(entry).is_ok_and(|entry: SignedEntry| self.0.verify_entry_integrity(&entry)))
         })
     }
 }

@@ -1,6 +1,7 @@
 //! `vetmem._native`: the library, with JSON text going in and coming out, and the GIL released in
 //! between. The classes that users see are in `python/vetmem`.
 
+mod bridge;
 mod embedder;
 mod fork;
 mod guard;
@@ -10,38 +11,8 @@ mod pseudonyms;
 mod store;
 
 use pyo3::prelude::*;
-use pyo3::{create_exception, exceptions};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-use vetmem::Error;
 
-create_exception!(
-    vetmem._native,
-    NativeError,
-    exceptions::PyException,
-    "An error's code and message."
-);
-
-/// Runs `work` without the GIL, and then passes on what it logged.
-fn detached<T: Send>(py: Python, work: impl FnOnce() -> vetmem::Result<T> + Send) -> PyResult<T> {
-    logs::start();
-    let result = py.detach(work);
-    logs::flush(py)?;
-    result.map_err(to_python)
-}
-
-fn to_python(error: Error) -> PyErr {
-    NativeError::new_err((error.code(), error.to_string()))
-}
-
-fn json(text: &str) -> vetmem::Result<Value> {
-    serde_json::from_str(text)
-        .map_err(|cause| Error::Invalid(format!("it is not plain JSON: {cause}")))
-}
-
-fn request<T: DeserializeOwned>(text: &str) -> vetmem::Result<T> {
-    vetmem::parse_request(json(text)?)
-}
+use crate::bridge::to_python;
 
 /// Runs the `vetmem` command, and gives its exit status.
 #[pyfunction]
@@ -55,8 +26,8 @@ fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> PyResult<u8> {
 mod _native {
     #[pymodule_export]
     use super::{
-        NativeError, guard::Guard, pseudonyms::Pseudonymizer, pseudonyms::restore, run_command,
-        store::Found, store::Scanner, store::Store,
+        bridge::NativeError, guard::Guard, pseudonyms::Pseudonymizer, pseudonyms::restore,
+        run_command, store::Found, store::Scanner, store::Store,
     };
 
     #[pymodule_export]

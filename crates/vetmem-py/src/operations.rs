@@ -8,7 +8,8 @@ use vetmem::{
     Actor, Error, Import, Imported, NewNote, Page, Query, Result, Timestamp, Vetmem, parse_request,
 };
 
-use crate::{guard, json, request};
+use crate::bridge::{json, request};
+use crate::guard;
 
 /// The fields of all the small requests.
 #[derive(Deserialize)]
@@ -73,7 +74,8 @@ pub(crate) fn run(
         "export" => collect(vetmem.export(&narrowed(&request(arguments)?)?)?)?,
         "forget" | "preview_forget" => {
             let which = request(arguments)?;
-            let (memory, selection) = (vetmem.memory(&narrowed(&which)?), selection(which)?);
+            let memory = vetmem.memory(&narrowed(&which)?);
+            let selection = selection(which)?;
             json!(match operation {
                 "forget" => memory.forget(&selection)?,
                 _ => memory.preview_forget(&selection)?,
@@ -127,7 +129,8 @@ fn store(
 }
 
 fn collect(exported: impl Iterator<Item = Result<Result<Value, Withheld>>>) -> Result<Value> {
-    let (mut rows, mut withheld) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut withheld = Vec::new();
     for row in exported {
         match row? {
             Ok(row) => rows.push(row),

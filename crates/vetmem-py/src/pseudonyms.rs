@@ -5,9 +5,9 @@ use serde_json::json;
 use vetmem::config;
 use vetmem::guard::Pseudonyms;
 
+use crate::bridge::{detached, json, request};
 use crate::fork::refuse_if_forked;
 use crate::store::{builder, settings};
-use crate::{detached, json, request};
 
 /// Replaces personal data by tokens, with no store.
 #[pyclass(frozen, module = "vetmem._native")]

@@ -10,9 +10,10 @@ use vetmem::{
     Actor, Builder, CacheQuery, Config, Error, Result, Scan, ScanAs, Trust, Vetmem, parse_request,
 };
 
+use crate::bridge::{self, detached, json};
 use crate::embedder::{Function, Interruption};
 use crate::fork::{ProcessBound, refuse_if_forked};
-use crate::{detached, json, operations};
+use crate::operations;
 
 /// How many records an upgrade goes through between two lines in the log.
 const UPGRADE_STEP: u64 = 5000;
@@ -107,7 +108,8 @@ impl Store {
             refuse_if_forked()?;
             let data_dir = data_dir.map_or_else(config::default_data_dir, Ok)?;
             let config = settings(&data_dir, file, overrides)?;
-            let (mut builder, interruption) = (builder(data_dir, config), Interruption::default());
+            let mut builder = builder(data_dir, config);
+            let interruption = Interruption::default();
             if let Some((id, function)) = embedder {
                 builder =
                     builder.embedder(Function { id, function, interruption: interruption.clone() });
@@ -155,7 +157,7 @@ impl Store {
         };
         self.acting(py, tenant, writer, |actor| {
             let memory = self.vetmem.get()?.memory(actor);
-            Ok(json!(memory.ingest_with(&crate::request(request)?, watch)?).to_string())
+            Ok(json!(memory.ingest_with(&bridge::request(request)?, watch)?).to_string())
         })
     }
 

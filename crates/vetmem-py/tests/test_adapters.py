@@ -28,7 +28,7 @@ def test_the_store_agrees_with_langgraph_s_own(fake, seed):
     )
 
     def shown(items):
-        return sorted((it.namespace, it.key, str(it.value)) for it in items if it)
+        return sorted((item.namespace, item.key, str(item.value)) for item in items if item)
 
     for _ in range(150):
         namespace, key = tuple(pick.choices(LABELS, k=pick.randint(1, 2))), pick.choice("ab")
@@ -182,21 +182,23 @@ def test_only_the_last_user_message_matches_by_meaning():
         0,
         1,
     ]
-    assert [answer(SystemMessage(it), asked) for it in ("Be brief.", "Be brief!", "Be brief.")] == [
+    assert [
+        answer(SystemMessage(prompt), asked) for prompt in ("Be brief.", "Be brief!", "Be brief.")
+    ] == [
         2,
         3,
         2,
     ]
     assert answer(asked, stop=["x"]) == 4
-    assert [answer(it, AIMessage("Done."), asked) for it in (asked, reworded)] == [5, 6]
+    assert [answer(first, AIMessage("Done."), asked) for first in (asked, reworded)] == [5, 6]
     assert [
-        answer(asked, call, ToolMessage(it, tool_call_id="1")) for it in ("ok", "OK", "ok")
+        answer(asked, call, ToolMessage(result, tool_call_id="1")) for result in ("ok", "OK", "ok")
     ] == [7, 8, 7]
     cache.clear()
     assert answer(asked) == 9
 
     completion = FakeListLLM(responses=["one", "two"], cache=cache)
-    assert [completion.invoke(it.content) for it in (asked, asked, reworded)] == [
+    assert [completion.invoke(message.content) for message in (asked, asked, reworded)] == [
         "one",
         "one",
         "two",

@@ -32,12 +32,12 @@ def test_values_that_are_not_strings_fare_as_in_the_original():
         try:
             getattr(SecurityGuard(), f"validate_{row['kind']}")(row["value"])
             result = {"ok": True}
-        except SecurityViolation as it:
+        except SecurityViolation as violation:
             result = {
                 "ok": False,
-                "reason": it.reason,
-                "tenant_id": it.tenant_id,
-                "message": str(it),
+                "reason": violation.reason,
+                "tenant_id": violation.tenant_id,
+                "message": str(violation),
             }
         assert result == row["result"]
 

@@ -48,7 +48,8 @@ def test_refusals_are_the_specification_s_exceptions(fake):
             memory.remember(content)
         assert not isinstance(raised.value, vetmem.PromptInjectionError)
     assert [
-        it.status for it in memory.remember_many(["Fine.", ATTACK, {"text": "x", "domain": ""}])
+        outcome.status
+        for outcome in memory.remember_many(["Fine.", ATTACK, {"text": "x", "domain": ""}])
     ] == ["stored", "blocked", "failed"]
 
 
@@ -60,9 +61,9 @@ def test_quarantine_review_and_forgetting(fake, caplog):
     with pytest.raises(vetmem.MemoryAnomalyError) as raised:
         memory.remember(f"{claim} three")
     assert raised.value.decision.signals == ["flood"]
-    assert [it.name for it in caplog.records if "memory_anomaly_detected" in it.message] == [
-        "vetmem"
-    ]
+    assert [
+        record.name for record in caplog.records if "memory_anomaly_detected" in record.message
+    ] == ["vetmem"]
 
     assert memory.release(raised.value.note_id).status == "stored"
     assert memory.reject(memory.quarantine()[0].id).quarantined == 1
@@ -76,7 +77,9 @@ def test_quarantine_review_and_forgetting(fake, caplog):
 def test_settings_come_from_a_file_a_dict_or_the_environment(fake, tmp_path, monkeypatch):
     (tmp_path / "lax.yaml").write_text("governance: {enabled: false}")
     planted, _ = MemoryManager(config=tmp_path / "lax.yaml", **fake).remember(ATTACK)
-    assert [it.id for it in MemoryManager(**fake).recall("instructions").withheld] == [planted.id]
+    assert [note.id for note in MemoryManager(**fake).recall("instructions").withheld] == [
+        planted.id
+    ]
     with pytest.raises(vetmem.ConfigError, match="nearest is `enabled`"):
         MemoryManager(config={"governance": {"enabeld": True}})
     monkeypatch.setenv("ZETTELFORGE_LIMITS_MAX_CONTENT_LENGTH", "3")

@@ -91,7 +91,8 @@ impl Admission {
         let Some(secret) = bearer.map(|(_, secret)| secret).or_else(apart) else {
             return Err(unauthorized("send an API key as `Authorization: Bearer KEY`"));
         };
-        let (vetmem, secret) = (self.vetmem.clone(), secret.trim().to_owned());
+        let vetmem = self.vetmem.clone();
+        let secret = secret.trim().to_owned();
         let actor =
             on_worker("keys", &self.key_checkers, move || vetmem.authenticate(&secret)).await??;
         let actor = actor.ok_or_else(|| unauthorized("the key is unknown, expired or revoked"))?;

@@ -43,7 +43,8 @@ fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
         let digits = json.get(at..at + 6)?.strip_prefix(br"\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut mended, mut at) = (json.to_vec(), 0);
+    let mut mended = json.to_vec();
+    let mut at = 0;
     while at < json.len() {
         at += match (unit_at(at), unit_at(at + 6)) {
             (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,

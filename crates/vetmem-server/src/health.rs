@@ -40,8 +40,8 @@ impl Probes {
         question: fn(&Vetmem) -> vetmem::Result<T>,
     ) -> Result<T, Rejection> {
         let answer = async {
-            let (asking, vetmem) =
-                (Arc::clone(&self.asking).lock_owned().await, self.admission.vetmem.clone());
+            let asking = Arc::clone(&self.asking).lock_owned().await;
+            let vetmem = self.admission.vetmem.clone();
             off_runtime(move || {
                 let _asking = asking;
                 question(&vetmem)

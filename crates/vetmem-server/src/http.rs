@@ -39,7 +39,8 @@ pub(crate) fn router(
         };
         router = router.route(operation.path, on(method, handler));
     }
-    let (document, tools) = (Json(openapi::document()), mcp::over_http(admission.limits()));
+    let document = Json(openapi::document());
+    let tools = mcp::over_http(admission.limits());
     let mcp = move |State(admission): Shared, request: Request| async move {
         check_origin(&admission, request.headers(), false)?;
         within_limits(

@@ -86,10 +86,10 @@ async fn accept(
         .header_read_timeout(HEADER_TIMEOUT)
         .max_buf_size(MAX_HEADER_BYTES);
 
-    let (open, room) =
-        (GracefulShutdown::new(), Arc::new(Semaphore::new(max_connections(&admission.vetmem))));
-    let (mut stop, mut upkeep) =
-        (std::pin::pin!(stop), tokio::time::interval(Duration::from_secs(5)));
+    let open = GracefulShutdown::new();
+    let room = Arc::new(Semaphore::new(max_connections(&admission.vetmem)));
+    let mut stop = std::pin::pin!(stop);
+    let mut upkeep = tokio::time::interval(Duration::from_secs(5));
     loop {
         let next = async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
         tokio::select! {
@@ -123,8 +123,8 @@ async fn accept(
 #[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     })

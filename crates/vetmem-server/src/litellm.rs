@@ -127,7 +127,8 @@ fn texts_of(messages: &[Value]) -> impl Iterator<Item = &str> {
 
 /// On a stream, each text is all that has come so far.
 fn restored(originals: &Originals, texts: &[String]) -> Value {
-    let (mut restored, mut held_back) = (Vec::new(), Vec::new());
+    let mut restored = Vec::new();
+    let mut held_back = Vec::new();
     for text in texts {
         let (whole, _) = originals.restore_text(text, false, true);
         let (sure, _) = originals.restore_text(text, false, false);

@@ -59,10 +59,9 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
     let observed = Observed { id: request_id(request.headers()), is_body_read };
     request.extensions_mut().insert(observed.clone());
 
-    let (started, span) = (
-        Instant::now(),
-        tracing::error_span!("request", id = observed.id, route, tenant = Empty, writer = Empty),
-    );
+    let started = Instant::now();
+    let span =
+        tracing::error_span!("request", id = observed.id, route, tenant = Empty, writer = Empty);
     let mut response = next.run(request).instrument(span).await;
     metrics::histogram!("vetmem_request_seconds", "route" => route.clone())
         .record(started.elapsed());

@@ -22,8 +22,9 @@ const ERRORS: [(&str, &str); 10] = [
 
 pub(crate) fn document() -> Value {
     let settings = SchemaSettings::draft2020_12()
-        .with(|it| it.definitions_path = "/components/schemas".into());
-    let mut requests = settings.clone().with(|it| it.inline_subschemas = true).into_generator();
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut requests =
+        settings.clone().with(|settings| settings.inline_subschemas = true).into_generator();
     let mut replies = settings.for_serialize().into_generator();
     let mut paths = json!({});
     for operation in OPERATIONS.iter() {
@@ -57,8 +58,8 @@ fn describe(
 ) -> Value {
     let content = |schema: &Value| json!({ "application/json": { "schema": schema } });
     let response = |description: &str, schema: &Value| json!({ "description": description, "content": content(schema) });
-    let (mut request, reply) =
-        ((operation.request)(requests).to_value(), (operation.reply)(replies).to_value());
+    let mut request = (operation.request)(requests).to_value();
+    let reply = (operation.reply)(replies).to_value();
     let mut described = json!({
         "operationId": operation.id,
         "summary": operation.summary,
@@ -79,7 +80,8 @@ fn describe(
         described["requestBody"] = json!({ "required": true, "content": content(&request) });
     } else {
         let parameter = |(name, schema): (&String, &Value)| {
-            let (in_path, mut schema) = (name == "id", schema.clone());
+            let in_path = name == "id";
+            let mut schema = schema.clone();
             // A parameter is absent, and never null.
             schema["type"] = schema["type"].get(0).unwrap_or(&schema["type"]).clone();
             json!({ "name": name, "in": if in_path { "path" } else { "query" }, "required": in_path, "schema": schema })

@@ -137,7 +137,8 @@ mod tests {
 
     #[test]
     fn a_quota_refills_steadily_up_to_a_minute_s_worth() {
-        let (shares, start) = (Shares::new(16, 2), Instant::now());
+        let shares = Shares::new(16, 2);
+        let start = Instant::now();
         let admitted = |seconds| {
             let now = start + Duration::from_secs(seconds);
             (0..99).filter(|_| shares.enter("a", 6, now).is_ok()).count()

@@ -32,7 +32,8 @@ pub(super) struct Styles {
 
 impl Styles {
     pub(super) fn of(page: &Html) -> Self {
-        let (mut rules, mut has_unread_sheet) = (Vec::new(), false);
+        let mut rules = Vec::new();
+        let mut has_unread_sheet = false;
         for element in page.root_element().descendent_elements() {
             match element.value().name() {
                 "style" if element.attr("media").is_none_or(css::holds_on_screen) => {

@@ -27,9 +27,11 @@ fn gap_to(letter: &Letter, next: &Letter) -> f64 {
 }
 
 pub(super) fn paragraphs(letters: &[Letter]) -> Vec<Paragraph> {
-    let (mut paragraphs, mut above) = (Vec::<Paragraph>::new(), None);
+    let mut paragraphs = Vec::<Paragraph>::new();
+    let mut above = None;
     for line in letters.chunk_by(|letter, next| drop_to(letter, next).abs() < LINE_GAP) {
-        let (text, middle) = (text_of(line), &line[line.len() / 2]);
+        let text = text_of(line);
+        let middle = &line[line.len() / 2];
         if text.is_empty() {
             continue;
         }

@@ -32,7 +32,9 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
         LoadPdfError::Invalid => Error::broken("it is no PDF, or is damaged"),
     })?;
     limits::PAGES.check(pdf.pages().len())?;
-    let (cache, mut pages, mut text_bytes) = (InterpreterCache::new(), Vec::new(), 0);
+    let cache = InterpreterCache::new();
+    let mut pages = Vec::new();
+    let mut text_bytes = 0;
     for page in pdf.pages().iter() {
         let drawn = canvas::draw(&pdf, page, &cache);
         text_bytes += drawn.visible.len() + drawn.hidden.len();

@@ -163,7 +163,8 @@ fn a_chat_gives_each_message_and_a_bad_line_costs_only_itself() {
 fn a_file_that_would_never_end_is_refused() {
     assert!(error("a.html", "<div>".repeat(1_000_000)).contains("inside each other"));
     assert!(error("a.pdf", pdf(&["/X Do"], "/X Do /X Do")).contains("no text"));
-    let (page, form) = ("/X Do ".repeat(2000), "0 0 9 9 re f ".repeat(2000));
+    let page = "/X Do ".repeat(2000);
+    let form = "0 0 9 9 re f ".repeat(2000);
     assert!(error("a.pdf", pdf(&[&page], &form)).contains("on a page"));
     assert!(
         error("a.eml", "Subject: a\nContent-Type: message/rfc822\n\n".repeat(20_000))

@@ -3,15 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Json = Mapping[str, Any]
 
 
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [known.name for known in fields(kind)]
+
+
 def build(kind: type[T], json: Json, **converted: Any) -> T:
     """The dataclass `kind`, from those of its fields that `json` has."""
-    names = (known.name for known in fields(kind))  # type: ignore[arg-type]
+    names = _field_names(kind)  # type: ignore[arg-type]
     return kind(**{name: json[name] for name in names if name in json} | converted)
 
 

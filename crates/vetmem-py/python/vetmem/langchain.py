@@ -132,9 +132,8 @@ class VetmemCache(BaseCache):
     def _is_harmless(self, tool_result: str) -> bool:
         request = {"text": tool_result, "as": "response", "trust": "untrusted"}
         try:
-            return bool(
-                self._cache._store.call("scan", self._tenant_id, request)["action"] != "block"
-            )
+            verdict = self._cache._store.call("scan", self._tenant_id, request)
+            return verdict["action"] in ("allow", "redact")
         except VetmemError:
             return False
 

@@ -19,7 +19,8 @@ use self::requests::{Id, Nothing, Paging};
 use crate::operation::Operation;
 
 pub(crate) static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
-    let (get, post) = (|path| (Method::GET, path), |path| (Method::POST, path));
+    let get = |path| (Method::GET, path);
+    let post = |path| (Method::POST, path);
     vec![
         Operation::screened(
             "scan",

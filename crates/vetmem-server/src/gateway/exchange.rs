@@ -43,7 +43,8 @@ impl Exchange {
     /// Caches the upstream's answer, and gives it to those who wait. The client is answered after
     /// this, so that its next request finds it.
     pub(super) async fn conclude(&mut self, completion: Value) {
-        let (completion, took) = (Arc::new(completion), self.started.elapsed());
+        let completion = Arc::new(completion);
+        let took = self.started.elapsed();
         if let Some(question) = self.to_store.take() {
             let completion = Arc::clone(&completion);
             if let Ok(Err(cause)) =

@@ -131,8 +131,8 @@ impl Gateway {
                 )
             })?;
         let is_on = self.admission.vetmem.config().gateway.cache;
-        let (may_read, may_store) =
-            (is_on && !asks(headers, "no-cache"), is_on && !asks(headers, "no-store"));
+        let may_read = is_on && !asks(headers, "no-cache");
+        let may_store = is_on && !asks(headers, "no-store");
         let (turn, question) =
             ticket.work(move |caller| screen(caller, &body, may_read || may_store)).await??;
 

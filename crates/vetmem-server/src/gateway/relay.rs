@@ -19,7 +19,8 @@ use crate::rejection::Rejection;
 const MAX_KEPT_BYTES: usize = 16 << 20;
 
 pub(super) fn respond(reply: reqwest::Response, exchange: Exchange, max_bytes: usize) -> Response {
-    let (status, headers) = (reply.status(), upstream::passed_on(&reply));
+    let status = reply.status();
+    let headers = upstream::passed_on(&reply);
     let bytes =
         reply.bytes_stream().map(|piece| piece.map_err(|cause| drop(upstream::failure(cause))));
     let relay =

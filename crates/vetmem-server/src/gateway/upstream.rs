@@ -63,7 +63,8 @@ impl Upstream {
 
     /// The base's query string is kept.
     fn url(&self, route: &str) -> Url {
-        let (mut url, path) = (self.base.clone(), self.base.path().trim_end_matches('/'));
+        let mut url = self.base.clone();
+        let path = self.base.path().trim_end_matches('/');
         url.set_path(&format!("{}/{route}", path.trim_end_matches("/chat/completions")));
         url
     }

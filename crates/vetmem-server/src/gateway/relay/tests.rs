@@ -36,7 +36,8 @@ fn arguments(piece: &str) -> Value {
 /// The chunks that the client gets, and the answer that is kept.
 async fn relayed(pieces: Vec<Vec<u8>>, originals: &Originals) -> (Vec<Value>, Option<Value>) {
     let bytes = stream::iter(pieces.into_iter().map(|piece| Ok(piece.into())));
-    let (mut relay, mut sent) = (Relay::new(bytes, originals.clone(), true, 1000), Vec::new());
+    let mut relay = Relay::new(bytes, originals.clone(), true, 1000);
+    let mut sent = Vec::new();
     let kept = loop {
         match relay.next().await {
             Piece::More(bytes) => sent.extend(bytes),
@@ -80,7 +81,8 @@ async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
     let by_bytes = (0..whole.len()).map(|at| vec![whole[..at].to_vec(), whole[at..].to_vec()]);
     for pieces in by_text.chain(by_bytes).chain([whole.iter().map(|&byte| vec![byte]).collect()]) {
         let (chunks, kept) = relayed(pieces, &originals).await;
-        let (seen, mut kept) = (assembled(&chunks), kept.unwrap());
+        let seen = assembled(&chunks);
+        let mut kept = kept.unwrap();
         let message = &seen["choices"][0]["message"];
         assert_eq!(
             message["content"],
