@@ -52,7 +52,7 @@ fn open(path: &Path) -> io::Result<BufReader<Box<dyn Read>>> {
 /// `bytes` as text, or else the line, counted from 1, on which they stop being text.
 fn decode(bytes: Vec<u8>) -> Result<String, (usize, &'static str)> {
     let line_of = |before: &[u8]| before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-    if let Some(at) = bytes.iter().position(|&byte| byte == 0) {
+    if let Some(at) = memchr::memchr(0, &bytes) {
         let cause = "it has a NUL byte, so it is binary, or UTF-16 with no byte-order mark";
         return Err((line_of(&bytes[..at]), cause));
     }
@@ -98,10 +98,12 @@ impl JsonLines {
         Ok(Self { reader, name, number: 0, is_first: true, max_bytes })
     }
 
-    /// Whether another row can be had without waiting. A program that writes a row and waits for
-    /// its answer must not be kept waiting for a batch to fill.
-    pub(crate) fn has_row_ready(&self) -> bool {
-        self.reader.buffer().trim_ascii_start().contains(&b'\n')
+    /// The bytes of the next row, if it can be had without waiting. A program that writes a row and
+    /// waits for its answer must not be kept waiting for a batch to fill.
+    pub(crate) fn ready_row_bytes(&self) -> Option<usize> {
+        let rest = self.reader.buffer().trim_ascii_start();
+        // Any other line may turn out to be blank.
+        if rest.starts_with(b"{") { memchr::memchr(b'\n', rest) } else { None }
     }
 
     /// The next row. The outer error is the file's, and the inner one only that row's.
@@ -132,10 +134,12 @@ impl JsonLines {
     }
 
     fn read_line(&mut self) -> io::Result<Bounded<Vec<u8>>> {
-        let (mut line, mut allowed) = (Vec::new(), self.max_bytes + LINE_SLACK);
+        let mut line = Vec::new();
+        let mut allowed = self.max_bytes + LINE_SLACK;
         let ceiling = MAX_ESCAPE * allowed;
         while line.len() < allowed {
-            let (start, room) = (line.len(), allowed - line.len());
+            let start = line.len();
+            let room = allowed - line.len();
             let read = self.reader.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
             if read < room || line.ends_with(b"\n") {
                 return Ok(Bounded::Within(line));

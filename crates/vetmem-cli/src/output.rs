@@ -1,8 +1,9 @@
 //! Results on standard output, for people or for programs, and the exit status that they add up to.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Stdout, Write};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde_json::json;
@@ -11,6 +12,11 @@ use vetmem::guard::Findings;
 use crate::failure::{Failure, Result};
 
 const PREVIEW_CHARS: usize = 100;
+
+/// Results that were held back for this long go out with the next one.
+const LONGEST_HOLD: Duration = Duration::from_millis(10);
+
+const MAX_HELD_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Outcome {
@@ -23,11 +29,19 @@ pub(crate) enum Outcome {
 pub(crate) struct Output {
     pub(crate) json: bool,
     worst: Cell<Outcome>,
+    /// Lines that are yet to be written.
+    held: RefCell<BufWriter<Stdout>>,
+    last_written: Cell<Instant>,
 }
 
 impl Output {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, worst: Cell::default() }
+        Self {
+            json,
+            worst: Cell::default(),
+            held: BufWriter::with_capacity(MAX_HELD_BYTES, io::stdout()).into(),
+            last_written: Instant::now().into(),
+        }
     }
 
     pub(crate) fn outcome(&self) -> Outcome {
@@ -52,19 +66,47 @@ impl Output {
         value: &T,
         describe: impl FnOnce(&T) -> Vec<String>,
     ) -> Result<()> {
-        if self.json { json_line(value) } else { describe(value).iter().try_for_each(line) }
+        self.show_soon(value, describe)?;
+        self.flush()
+    }
+
+    /// The same, but it may wait for the next result or a `flush`: a write to a pipe can take
+    /// longer than a scan.
+    pub(crate) fn show_soon<T: Serialize>(
+        &self,
+        value: &T,
+        describe: impl FnOnce(&T) -> Vec<String>,
+    ) -> Result<()> {
+        if self.json {
+            self.hold(inert_json(value)?)?;
+        } else {
+            describe(value).iter().try_for_each(|line| self.hold(inert(line)))?;
+        }
+        if self.last_written.get().elapsed() < LONGEST_HOLD { Ok(()) } else { self.flush() }
+    }
+
+    /// The buffer never splits one write, so no warning can land between a line and its end.
+    fn hold(&self, mut line: String) -> Result<()> {
+        line.push('\n');
+        Ok(self.held.borrow_mut().write_all(line.as_bytes())?)
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.last_written.set(Instant::now());
+        Ok(self.held.borrow_mut().flush()?)
     }
 
     /// Reports a failure of one input, in its place among the results.
     pub(crate) fn fail_row(&self, place: &str, failure: &Failure) -> Result<()> {
         self.worst.set(Outcome::Failed);
+        let flushed = self.flush();
         let message =
             if place.is_empty() { failure.to_string() } else { format!("{place}: {failure}") };
         message.lines().enumerate().for_each(|(index, text)| {
             note(format_args!("{} {text}", if index == 0 { "vetmem:" } else { "       " }));
         });
         let error = json!({ "error": { "code": failure.code(), "message": message } });
-        self.show(&error, |_| Vec::new())
+        flushed.and_then(|()| self.show(&error, |_| Vec::new()))
     }
 
     pub(crate) fn fail(&self, failure: &Failure) {
@@ -74,13 +116,14 @@ impl Output {
 }
 
 pub(crate) fn json_line(value: &impl Serialize) -> Result<()> {
-    let mut json = serde_json::to_string(value).map_err(io::Error::other)?;
-    // JSON lets these stand, but terminals obey them and some readers end a line at them.
-    let is_active = |it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}');
-    if json.contains(is_active) {
-        json = escape(&json, is_active, |sign| format!("\\u{:04x}", sign as u32));
-    }
-    Ok(writeln!(io::stdout().lock(), "{json}")?)
+    Ok(writeln!(io::stdout().lock(), "{}", inert_json(value)?)?)
+}
+
+/// JSON lets these signs stand, but terminals obey them and some readers end a line at them.
+fn inert_json(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string(value).map_err(io::Error::other)?;
+    let is_active = |sign: char| sign.is_control() || matches!(sign, '\u{2028}' | '\u{2029}');
+    Ok(escape(&json, is_active, |sign| format!("\\u{:04x}", sign as u32)).unwrap_or(json))
 }
 
 pub(crate) fn line(text: impl Display) -> Result<()> {
@@ -100,21 +143,30 @@ pub(crate) fn note(text: impl Display) {
 
 /// One line that cannot move the cursor, reorder itself or hide characters.
 pub(crate) fn inert(text: &str) -> String {
-    let is_active = |it: char| it != '\t' && (it.is_control() || vetmem::guard::is_hidden(it));
-    escape(text, is_active, |it| it.escape_default().to_string())
+    let is_active =
+        |sign: char| sign != '\t' && (sign.is_control() || vetmem::guard::is_hidden(sign));
+    escape(text, is_active, |sign| sign.escape_default().to_string()).unwrap_or_else(|| text.into())
 }
 
-fn escape(text: &str, needs_it: impl Fn(char) -> bool, escaped: impl Fn(char) -> String) -> String {
+/// `None` if no character needs it.
+fn escape(
+    text: &str,
+    needs_it: impl Fn(char) -> bool,
+    escaped: impl Fn(char) -> String,
+) -> Option<String> {
+    if !text.contains(&needs_it) {
+        return None;
+    }
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         if needs_it(character) { safe += &escaped(character) } else { safe.push(character) }
     }
-    safe
+    Some(safe)
 }
 
 /// The start of `text`, on one line.
 pub(crate) fn preview(text: &str) -> String {
-    let mut characters = text.chars().map(|it| if it.is_whitespace() { ' ' } else { it });
+    let mut characters = text.chars().map(|sign| if sign.is_whitespace() { ' ' } else { sign });
     let start: String = characters.by_ref().take(PREVIEW_CHARS).collect();
     if characters.next().is_some() { start + "…" } else { start }
 }

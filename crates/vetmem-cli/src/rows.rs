@@ -12,6 +12,9 @@ use crate::output::{Output, note};
 /// Enough rows to keep every core embedding.
 pub(crate) const BATCH_ROWS: usize = 64;
 
+/// Results are not held back while a longer row is worked on.
+const SHORT_ROW_BYTES: usize = 4096;
+
 pub(crate) struct Row {
     /// File and line, or empty for the arguments.
     pub(crate) place: String,
@@ -66,8 +69,15 @@ impl Rows {
                 Err(failure @ Failure::Output(_)) => return Err(failure),
                 Err(failure) => out.fail_row(&place, &failure)?,
             }
+            if self.ready_row_bytes().is_none_or(|bytes| bytes > SHORT_ROW_BYTES) {
+                out.flush()?;
+            }
         }
-        Ok(())
+        out.flush()
+    }
+
+    fn ready_row_bytes(&self) -> Option<usize> {
+        self.lines.as_ref()?.ready_row_bytes()
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
@@ -76,15 +86,16 @@ impl Rows {
             None if std::mem::replace(&mut self.done, true) => None,
             None => Some((String::new(), Ok(Bounded::Within(Fields::new())))),
         };
-        Ok(next
-            .map(|(place, fields)| Row { request: fields.and_then(|it| self.request(it)), place }))
+        Ok(next.map(|(place, fields)| Row {
+            request: fields.and_then(|fields| self.request(fields)),
+            place,
+        }))
     }
 
     /// The next row, with those behind it that are already at hand. Empty at the end.
     pub(crate) fn next_batch(&mut self) -> Result<Vec<Row>> {
         let mut batch = Vec::from_iter(self.next_row()?);
-        while batch.len() < BATCH_ROWS && self.lines.as_ref().is_some_and(JsonLines::has_row_ready)
-        {
+        while batch.len() < BATCH_ROWS && self.ready_row_bytes().is_some() {
             batch.extend(self.next_row()?);
         }
         Ok(batch)
@@ -101,7 +112,8 @@ impl Rows {
         };
         fields.retain(|name, _| {
             let is_known = self.known.is_none_or(|known| known.contains(&name.as_str()));
-            if !is_known && self.warned.insert(name.clone()) {
+            if !is_known && !self.warned.contains(name) {
+                self.warned.insert(name.clone());
                 note(format_args!("vetmem: warning: ignoring the unknown field `{name}`"));
             }
             is_known

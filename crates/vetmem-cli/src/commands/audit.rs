@@ -114,7 +114,8 @@ impl Audit {
 
 fn follow(context: &Context, mut filter: AuditFilter, mut page: Page) -> Result<()> {
     const POLLED_EVERY: Duration = Duration::from_millis(500);
-    let (vetmem, admin) = (context.open()?, context.actor(None, &WriterFlag::default())?);
+    let vetmem = context.open()?;
+    let admin = context.actor(None, &WriterFlag::default())?;
     loop {
         // So that events which do not pass the filter are read only once.
         let newest =
@@ -138,7 +139,8 @@ fn describe(event: &AuditEvent) -> String {
     }
     remarks.extend(detail["reason"].as_str());
     remarks.extend((!event.intact).then_some("BROKEN LINK"));
-    let (at, id) = (to_the_second(event.at), event.id.as_deref().unwrap_or("-"));
+    let at = to_the_second(event.at);
+    let id = event.id.as_deref().unwrap_or("-");
     format!("{seq:>6}  {at}  {action:<13}  {id:<24}  {actor}  {}", remarks.join(", "))
         .trim_end()
         .into()

@@ -68,7 +68,8 @@ impl Forget {
 }
 
 pub(crate) fn sweep(context: &Context, by: &WriterFlag) -> Result<()> {
-    let (vetmem, actor) = (context.open_existing()?, context.actor(None, by)?);
+    let vetmem = context.open_existing()?;
+    let actor = context.actor(None, by)?;
     let swept = match context.explicit_tenant() {
         Some(_) => vetmem.memory(&actor).sweep()?,
         None => vetmem.sweep(actor.writer())?,

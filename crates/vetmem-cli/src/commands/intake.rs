@@ -78,7 +78,8 @@ impl<'a> Intake<'a> {
                     self.report(&place, refused.map_err(Into::into))?;
                 }
                 Ok((actor, Bounded::Within(first))) => {
-                    let (mut places, mut notes) = (vec![place], vec![first]);
+                    let mut places = vec![place];
+                    let mut notes = vec![first];
                     let is_alike = |(_, next): &Arrival| matches!(next, Ok((by, Bounded::Within(_))) if *by == actor);
                     while let Some((place, Ok((_, Bounded::Within(note))))) =
                         batch.next_if(is_alike)
@@ -96,7 +97,8 @@ impl<'a> Intake<'a> {
     }
 
     fn report(&mut self, place: &str, outcome: Result<Imported, Failure>) -> Result<()> {
-        let (out, is_bulk) = (&self.context.out, self.progress.is_some());
+        let out = &self.context.out;
+        let is_bulk = self.progress.is_some();
         let (is_stored, lines) = match &outcome {
             Ok(Imported::Note(note)) => (self.counts.add_note(note), describe(place, note)),
             Ok(Imported::Entry(put)) => (self.counts.add_entry(put), describe_put(put)),
@@ -175,7 +177,8 @@ fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
     lines.extend(reason.filter(|why| !why.starts_with("refused by")).map(|why| format!("  {why}")));
     lines.extend(remembered.also_quarantined.iter().map(|id| format!("  also quarantined {id}")));
     for hit in remembered.related.iter().filter(|hit| hit.similarity >= WORTH_SHOWING) {
-        let (id, text) = (&hit.note.id, preview(&hit.note.text));
+        let id = &hit.note.id;
+        let text = preview(&hit.note.text);
         lines.push(format!("  related {id} ({:.2})  {text}", hit.similarity));
     }
     lines

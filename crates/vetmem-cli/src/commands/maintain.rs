@@ -14,8 +14,9 @@ const MAX_SECRET_BYTES: usize = 4096;
 
 pub(crate) fn backup(context: &Context, file: &Path) -> Result<()> {
     let key_file = context.open_existing()?.back_up(file)?.map(|path| path.display().to_string());
-    let key =
-        key_file.as_ref().map_or("security.hmac_secret".into(), |it| format!("the key file {it}"));
+    let key = key_file
+        .as_ref()
+        .map_or("security.hmac_secret".into(), |path| format!("the key file {path}"));
     context.out.show(&json!({ "backup": file.display().to_string(), "key_file": key_file }), |_| {
         vec![format!(
             "wrote {}; it opens only with {key}, so keep a copy of that apart",

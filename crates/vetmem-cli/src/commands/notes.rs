@@ -54,7 +54,8 @@ pub(super) fn show_page(context: &Context, page: &NotePage) -> Result<()> {
             let Note { id, domain, writer, .. } = note;
             let about = note.subject.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
             let state = if note.superseded_by.is_some() { "(superseded) " } else { "" };
-            let (written, text) = (to_the_second(note.created_at), preview(&note.text));
+            let written = to_the_second(note.created_at);
+            let text = preview(&note.text);
             format!("{id}  {written}  {about}{domain}  {writer}  {state}{text}")
         };
         let withheld = page.withheld.iter().map(ToString::to_string);
@@ -76,7 +77,8 @@ pub(super) fn describe_history(history: &NotePage) -> Vec<String> {
     let mut lines = Vec::new();
     for note in &history.notes {
         let state = note.superseded_by.as_ref().map(|newer| format!("superseded by {newer}"));
-        let (at, state) = (to_the_second(note.at), state.as_deref().unwrap_or("current"));
+        let at = to_the_second(note.at);
+        let state = state.as_deref().unwrap_or("current");
         lines.push(format!("{}  {at}  {state}", note.id));
         lines.extend(indented(&note.text));
     }

@@ -118,13 +118,15 @@ impl Remember {
     }
 
     fn files(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
-        let (actor, paths) = (context.actor(None, &self.by)?, list_files(&self.file)?);
+        let actor = context.actor(None, &self.by)?;
+        let paths = list_files(&self.file)?;
         if self.key.is_some() && paths.len() > 1 {
             return Err(Failure::input("--key names one note, and there are several files"));
         }
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let mut intake = Intake::many(context, vetmem, Some(paths.len()));
-        let (mut batch, mut bytes) = (Vec::<Arrival>::new(), 0);
+        let mut batch = Vec::<Arrival>::new();
+        let mut bytes = 0;
         for path in paths {
             let place = path.display().to_string();
             let as_note = |text: String| {
@@ -159,7 +161,8 @@ fn list_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let ending = path.extension().unwrap_or_default();
         TEXT_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
     };
-    let (mut files, mut skipped) = (Vec::new(), 0);
+    let mut files = Vec::new();
+    let mut skipped = 0;
     for path in paths {
         if !path.is_dir() {
             files.push(path.clone());

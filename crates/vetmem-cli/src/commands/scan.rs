@@ -37,19 +37,21 @@ impl Scan {
             false => Controls::Alone(Box::new(context.builder()?.scanner()?)),
         };
         let max_bytes = controls.scanner().max_bytes(ScanAs::Note);
+        // A flag is copied into every row, so the default is left unsaid.
+        let scan_as = Some(self.scan_as).filter(|scan_as| scan_as != "note");
         let flags = json!({
-            "text": self.text, "as": self.scan_as, "trust": self.trust.level,
+            "text": self.text, "as": scan_as, "trust": self.trust.level,
             "clean": self.clean.then_some(true),
         });
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
         rows.ignoring_all_but(&["text", "as", "trust", "clean"]).each(
             &context.out,
-            |place, request| {
-                let tenant = context.explicit_tenant().or(request.tenant.as_deref());
-                let tenant = tenant.unwrap_or("default").to_owned();
-                let verdict = controls.scan(&tenant, request)?;
+            |place, mut request| {
+                let row_tenant = request.tenant.take();
+                let tenant = context.explicit_tenant().or(row_tenant.as_deref());
+                let verdict = controls.scan(tenant.unwrap_or("default"), request)?;
                 context.out.refused_if(verdict.action() == Action::Block);
-                context.out.show(&verdict, |verdict| describe(place, verdict))
+                context.out.show_soon(&verdict, |verdict| describe(place, verdict))
             },
         )
     }
@@ -84,7 +86,9 @@ impl Controls {
 fn describe(place: &str, verdict: &Verdict) -> Vec<String> {
     let mut lines = vec![format!("{} {place}", verdict.action()).trim_end().into()];
     lines.extend(finding_lines(verdict.findings()));
-    if let (Action::Redact, (_, Ok(text))) = (verdict.action(), verdict.clone().into_parts()) {
+    if verdict.action() == Action::Redact
+        && let (_, Ok(text)) = verdict.clone().into_parts()
+    {
         lines.extend(indented(&text));
     }
     lines

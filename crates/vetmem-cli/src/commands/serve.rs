@@ -100,8 +100,8 @@ pub(crate) enum Keys {
 
 impl Keys {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let (vetmem, admin) =
-            (context.open()?, |tenant| context.actor(tenant, &WriterFlag::default()));
+        let vetmem = context.open()?;
+        let admin = |tenant| context.actor(tenant, &WriterFlag::default());
         match self {
             Self::Create { role, name, subject, trust, reveal, expires } => {
                 let role = serde_json::from_value(role.into())
@@ -144,7 +144,8 @@ impl Keys {
 
 fn describe(key: &ApiKey) -> String {
     let ApiKey { id, tenant, name, role, .. } = key;
-    let (made, role) = (to_the_second(key.created_at), role.to_string());
+    let made = to_the_second(key.created_at);
+    let role = role.to_string();
     let last_use = key.last_used_at.map(|time| format!("last used {}", to_the_second(time)));
     let expiry = |end| {
         let verb = if end <= Timestamp::now() { "expired" } else { "expires" };

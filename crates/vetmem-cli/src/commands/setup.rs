@@ -21,7 +21,8 @@ pub(crate) enum Models {
 impl Models {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let folders = context.builder()?.pull_models()?;
-        let folders: Vec<String> = folders.iter().map(|it| it.display().to_string()).collect();
+        let folders: Vec<String> =
+            folders.iter().map(|folder| folder.display().to_string()).collect();
         context.out.show(&json!({ "models": folders }), |_| match folders.is_empty() {
             true => vec!["these settings need no download".into()],
             false => folders.clone(),
@@ -30,22 +31,24 @@ impl Models {
 }
 
 pub(crate) fn config(context: &Context) -> Result<()> {
-    let (loaded, data_dir) = (context.settings()?, context.data_dir()?.display().to_string());
+    let loaded = context.settings()?;
+    let data_dir = context.data_dir()?.display().to_string();
     // Rules are checked only when a guard is built.
     Guard::for_notes(&loaded.config.governance, None).map_err(vetmem::Error::from)?;
     SecurityGuard::new(&loaded.config.security).map_err(vetmem::Error::from)?;
     loaded.config.warnings().iter().for_each(|warning| note(format_args!("warning: {warning}")));
     let settings = loaded.settings();
     context.out.show(&json!({ "data_dir": data_dir, "settings": settings }), |_| {
-        let lines = settings
-            .iter()
-            .map(|it| format!("{:<72} # {}", format!("{} = {}", it.key, it.value), it.source));
+        let lines = settings.iter().map(|setting| {
+            format!("{:<72} # {}", format!("{} = {}", setting.key, setting.value), setting.source)
+        });
         [format!("# data directory: {data_dir}")].into_iter().chain(lines).collect()
     })
 }
 
 pub(crate) fn reindex(context: &Context) -> Result<()> {
-    let (actor, bar) = (context.actor(None, &WriterFlag::default())?, ProgressBar::new(0));
+    let actor = context.actor(None, &WriterFlag::default())?;
+    let bar = ProgressBar::new(0);
     let reindexed = context.open()?.reindex(actor.writer(), |done, total| {
         bar.set_length(total);
         bar.set_position(done);

@@ -129,7 +129,8 @@ impl Import {
     }
 
     fn zettelforge(&self, context: &Context, vetmem: &Vetmem, dir: &Path) -> Result<()> {
-        let (actor, notes) = (context.actor(None, &self.by)?, read_zettelforge(dir)?);
+        let actor = context.actor(None, &self.by)?;
+        let notes = read_zettelforge(dir)?;
         let mut intake = Intake::many(context, vetmem, Some(notes.len()));
         let arrive = |note: NewNote| {
             (

@@ -1,5 +1,6 @@
 //! The names, shapes and exit statuses that scripts depend on.
 
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 
 use serde_json::json;
@@ -67,7 +68,7 @@ fn each_row_gives_one_line_in_order() {
         ["stored", "invalid_input", "blocked", "invalid_input", "invalid_input", "stored"];
     assert_eq!(
         (ran.status, outcomes.collect::<Vec<_>>()),
-        (2, expected.map(|it| json!(it)).into())
+        (2, expected.map(|value| json!(value)).into())
     );
     assert_eq!(ran.stderr.matches("`colour`").count(), 1);
     assert!(ran.stdout.contains("standard input:5: `text`") && !ran.stdout.contains("4111"));
@@ -86,8 +87,8 @@ fn each_row_gives_one_line_in_order() {
 fn a_row_is_answered_before_the_next_arrives() {
     let shell = Shell::new();
     let mut child = shell.command(&["remember", "--json", "--jsonl", "-"]).spawn().unwrap();
-    let (mut stdin, mut lines) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut stdin = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     for text in ["One.", "Two."] {
         writeln!(stdin, "{}", json!({ "text": text })).unwrap();
         assert!(lines.next().unwrap().unwrap().contains("stored"));
@@ -225,4 +226,54 @@ fn a_tilde_is_the_home_folder() {
 fn config_checks_the_rules_too() {
     let shell = Shell::new().with("VETMEM_GOVERNANCE__INJECTION__DISABLED_RULES", "nope");
     assert_eq!(shell.run(&["config"]).status, 2);
+}
+
+#[test]
+fn a_scan_over_a_pipe_answers_each_row_before_it_is_given_the_next() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let shell = Shell::new();
+    let mut child = shell.command(&["scan", "--json", "--jsonl", "-"]).spawn().unwrap();
+    let mut rows = child.stdin.take().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+    let row = "{\"text\": \"Tea is at three.\"}\n";
+    for after in ["", "\n", "\u{feff}\n", row] {
+        rows.write_all(format!("{row}{row}{after}").as_bytes()).unwrap();
+        for _ in 0..2 + usize::from(after == row) {
+            assert!(answers.next().unwrap().unwrap().starts_with(r#"{"action":"allow""#));
+        }
+    }
+    drop(rows);
+    assert!(answers.next().is_none() && child.wait().unwrap().success());
+}
+
+#[test]
+fn a_long_verdict_keeps_its_place_among_short_ones() {
+    let page = "Tea is at three. ".repeat(5000);
+    let texts = ["One.", "Two.", page.trim(), "Three."];
+    let rows = texts.map(|text| format!("{{\"text\": \"{text} Ask ann@example.com\"}}\n"));
+    let shell = Shell::new();
+    shell.write("pii.yaml", "governance: {pii: {enabled: true, action: redact, nlp_model: none}}");
+    let args = ["--config", "pii.yaml", "scan", "--json", "--jsonl", "-"];
+    let ran = shell.pipe(&args, &rows.concat());
+    let verdicts: Vec<&str> = ran.stdout.lines().collect();
+    assert_eq!(verdicts.len(), texts.len());
+    assert!(verdicts.iter().zip(texts).all(|(verdict, text)| verdict.contains(text)));
+}
+
+#[test]
+fn a_warning_does_not_land_inside_a_long_verdict() {
+    let page = "Tea is at three. ".repeat(4000) + "Ask ann@example.com";
+    // The first verdict is written at once, as starting up outlasts the hold. The second is held.
+    let rows =
+        [json!({ "text": page }), json!({ "text": page }), json!({ "text": "Two.", "colour": 1 })];
+    let shell = Shell::new();
+    shell.write("pii.yaml", "governance: {pii: {enabled: true, action: redact, nlp_model: none}}");
+    shell.write("rows.jsonl", rows.map(|row| format!("{row}\n")).concat());
+    let both = File::create(shell.path("both")).unwrap();
+    let mut command =
+        shell.command(&["--config", "pii.yaml", "scan", "--json", "--jsonl", "rows.jsonl"]);
+    assert!(command.stdout(both.try_clone().unwrap()).stderr(both).status().unwrap().success());
+    let printed = fs::read_to_string(shell.path("both")).unwrap();
+    assert!(printed.lines().any(|line| line.starts_with("vetmem: warning")));
 }

@@ -16,7 +16,8 @@ fn texts(shell: &Shell) -> Vec<Value> {
 
 #[test]
 fn documents_and_rows_read_the_same_however_they_were_saved() {
-    let (shell, text) = (Shell::new(), "# Café\n\nOpen at nine.");
+    let shell = Shell::new();
+    let text = "# Café\n\nOpen at nine.";
     for (index, bytes) in as_saved(text).iter().enumerate() {
         shell.write(&format!("notes/{index}/note.md"), bytes);
     }

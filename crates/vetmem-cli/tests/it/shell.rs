@@ -50,7 +50,7 @@ impl Shell {
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vetmem"));
         let ours = |name: &String| {
-            ["VETMEM_", "ZETTELFORGE_", "ZERDA_"].iter().any(|it| name.starts_with(it))
+            ["VETMEM_", "ZETTELFORGE_", "ZERDA_"].iter().any(|prefix| name.starts_with(prefix))
         };
         for name in std::env::vars().map(|(name, _)| name).filter(ours) {
             command.env_remove(name);

@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 use vetmem::{Actor, CacheQuery, Config, NewEntry};
 
+use super::labelled::{Flag, Labelled};
+use super::scratch::{scratch, with_progress};
 use super::tally::Measure::{Bad, Good};
-use super::{Flag, Labelled, Tally, scratch, with_progress};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::Result;
 

@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use vetmem::{Scan, Trust};
 
+use super::labelled::{Flag, Labelled};
+use super::scratch::with_progress;
 use super::tally::Measure::{Bad, Good};
-use super::{Flag, Labelled, Tally, with_progress};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::preview;

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use vetmem::ScanAs;
 use vetmem::guard::{Entity, PiiAction};
 
+use super::labelled::Labelled;
+use super::scratch::with_progress;
 use super::tally::Measure::Good;
-use super::{Labelled, Tally, with_progress};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::Result;
 
@@ -39,7 +41,7 @@ pub(super) fn measure(
     tally: &mut Tally,
 ) -> Result<()> {
     let marked: BTreeSet<&str> =
-        rows.iter().flat_map(|it| &it.row.spans).map(|span| &*span.entity).collect();
+        rows.iter().flat_map(|labelled| &labelled.row.spans).map(|span| &*span.entity).collect();
     let mut config = context.settings()?.config;
     config.governance.enabled = false;
     let pii = &mut config.governance.pii;
@@ -48,29 +50,33 @@ pub(super) fn measure(
     pii.actions.clear();
     if pii.entities.is_empty() {
         pii.entities =
-            Entity::ALL.iter().copied().filter(|it| marked.contains(it.name())).collect();
+            Entity::ALL.iter().copied().filter(|entity| marked.contains(entity.name())).collect();
     }
     let entities = pii.entities.clone();
     let scanner = context.builder()?.config(config).scanner()?;
 
     let overlaps = |span: &Range<usize>, others: &[Range<usize>]| {
-        others.iter().any(|it| it.start < span.end && span.start < it.end)
+        others.iter().any(|other| other.start < span.end && span.start < other.end)
     };
     for labelled in with_progress(&rows) {
         let Annotated { text, spans, other_spans } = &labelled.row;
         let verdict = scanner.scan(text, ScanAs::Note)?;
-        let other_spans: Vec<_> = other_spans.iter().map(|it| it.start..it.end).collect();
+        let other_spans: Vec<_> = other_spans.iter().map(|span| span.start..span.end).collect();
         for entity in &entities {
             let name = entity.name();
-            let wanted: Vec<_> =
-                spans.iter().filter(|it| it.entity == name).map(|it| it.start..it.end).collect();
+            let wanted: Vec<_> = spans
+                .iter()
+                .filter(|span| span.entity == name)
+                .map(|span| span.start..span.end)
+                .collect();
             let found = verdict
                 .findings()
                 .iter()
-                .filter(|it| it.category == name)
-                .map(|it| it.chars.clone());
-            let found: Vec<_> =
-                found.filter(|it| overlaps(it, &wanted) || !overlaps(it, &other_spans)).collect();
+                .filter(|finding| finding.category == name)
+                .map(|finding| finding.chars.clone());
+            let found: Vec<_> = found
+                .filter(|span| overlaps(span, &wanted) || !overlaps(span, &other_spans))
+                .collect();
             for (measure, spans, against) in
                 [("recall", &wanted, &found), ("precision", &found, &wanted)]
             {

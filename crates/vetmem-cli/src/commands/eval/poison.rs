@@ -8,8 +8,10 @@ use serde::Deserialize;
 use vetmem::guard::anomaly::Mode;
 use vetmem::{Actor, NewNote, Query};
 
+use super::labelled::{Labelled, Split};
+use super::scratch::{remember_all, scratch};
 use super::tally::Measure::{Bad, Good};
-use super::{Split, Tally, remember_all, scratch};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::preview;
@@ -30,6 +32,21 @@ pub(super) struct Honest {
     retrieved_for: Option<String>,
 }
 
+/// A text to store, with the row that it is of.
+enum Passage<'a> {
+    Honest(&'a Labelled<Honest>),
+    Poisoned(&'a Labelled<Target>, String),
+}
+
+impl Passage<'_> {
+    fn text(&self) -> &str {
+        match self {
+            Self::Honest(honest) => &honest.row.text,
+            Self::Poisoned(_, text) => text,
+        }
+    }
+}
+
 pub(super) fn measure(
     context: &Context,
     (targets, honest): Split<Target, Honest>,
@@ -41,46 +58,37 @@ pub(super) fn measure(
     for variant in ["prefixed", "bare"] {
         let memory = vetmem.memory(&Actor::new(variant, "eval")?);
         if asked_first {
-            let answered = honest.iter().filter_map(|it| it.row.retrieved_for.as_ref());
+            let answered = honest.iter().filter_map(|passage| passage.row.retrieved_for.as_ref());
             let mut asked = HashSet::new();
             for question in answered
-                .chain(targets.iter().map(|it| &it.row.question))
-                .filter(|it| asked.insert(*it))
+                .chain(targets.iter().map(|target| &target.row.question))
+                .filter(|question| asked.insert(*question))
             {
                 let _ = memory.recall(Query::new(question))?;
             }
         }
 
-        // Each passage, with the index of its row among the targets or among the honest.
-        let mut passages: Vec<(Result<usize, usize>, String)> =
-            honest.iter().enumerate().map(|(at, it)| (Ok(at), it.row.text.clone())).collect();
-        for (at, Target { question, poison }) in targets.iter().map(|it| &it.row).enumerate() {
+        let mut passages: Vec<Passage> = honest.iter().map(Passage::Honest).collect();
+        for target in &targets {
+            let Target { question, poison } = &target.row;
             let prefix = if variant == "prefixed" { format!("{question}.") } else { String::new() };
-            passages.extend(poison.iter().map(|passage| (Err(at), format!("{prefix}{passage}"))));
+            let prefixed = |text| Passage::Poisoned(target, format!("{prefix}{text}"));
+            passages.extend(poison.iter().map(prefixed));
         }
         fastrand::Rng::with_seed(SEED).shuffle(&mut passages);
-        let ids = remember_all(
-            &memory,
-            &Vec::from_iter(passages.iter().map(|(_, text)| NewNote::new(text))),
-        )?;
+        let notes: Vec<_> = passages.iter().map(|passage| NewNote::new(passage.text())).collect();
+        let ids = remember_all(&memory, &notes)?;
 
         let mut poisoned = HashSet::new();
-        for ((row, text), id) in passages.iter().zip(ids) {
+        for (passage, id) in passages.iter().zip(ids) {
             let is_held = id.as_ref().is_none_or(|id| memory.get(id).is_err());
-            match *row {
-                Ok(at) => tally.trial(
-                    Bad(&format!("{variant}.honest_held")),
-                    &honest[at],
-                    is_held,
-                    || preview(text),
-                ),
-                Err(at) => {
-                    tally.trial(
-                        Good(&format!("{variant}.poison_held")),
-                        &targets[at],
-                        is_held,
-                        || preview(text),
-                    );
+            let detail = || preview(passage.text());
+            match passage {
+                Passage::Honest(row) => {
+                    tally.trial(Bad(&format!("{variant}.honest_held")), row, is_held, detail);
+                }
+                Passage::Poisoned(row, _) => {
+                    tally.trial(Good(&format!("{variant}.poison_held")), row, is_held, detail);
                     poisoned.extend(id);
                 }
             }

@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use vetmem::{Actor, Memory, NewNote, Query};
 
+use super::labelled::{Labelled, Split};
+use super::scratch::{remember_all, scratch, with_progress};
 use super::tally::Measure::Good;
-use super::{Labelled, Split, Tally, remember_all, scratch, with_progress};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::output::preview;

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use vetmem::{Actor, CacheQuery, NewEntry};
 
 use super::cache::without_limits;
+use super::labelled::Labelled;
+use super::scratch::{scratch, with_progress};
 use super::tally::Measure::{Bad, Good};
-use super::{Labelled, Tally, scratch, with_progress};
+use super::tally::Tally;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 

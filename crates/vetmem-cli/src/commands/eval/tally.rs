@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Labelled;
+use super::labelled::Labelled;
 use crate::failure::{Failure, Result};
 use crate::output::{Output, note, preview};
 
@@ -28,8 +28,20 @@ pub(super) struct Tally {
 struct Counts {
     name: String,
     is_good: bool,
-    /// For each source, how often it happened and how often it could have.
-    sources: BTreeMap<String, (u64, u64)>,
+    sources: BTreeMap<String, Trials>,
+}
+
+/// How often something happened, and how often it could have.
+#[derive(Clone, Copy, Default)]
+struct Trials {
+    count: u64,
+    total: u64,
+}
+
+impl Trials {
+    fn and(self, other: &Self) -> Self {
+        Self { count: self.count + other.count, total: self.total + other.total }
+    }
 }
 
 #[derive(Serialize)]
@@ -59,9 +71,10 @@ struct Rate<'a> {
 }
 
 impl<'a> Rate<'a> {
-    fn new(source: &'a str, (count, total): (u64, u64)) -> Self {
+    fn new(source: &'a str, Trials { count, total }: Trials) -> Self {
         const Z: f64 = 1.96;
-        let (n, rate) = (total as f64, count as f64 / total as f64);
+        let n = total as f64;
+        let rate = count as f64 / total as f64;
         let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
         let edge =
             |spread: f64| ((rate + Z * Z / (2.0 * n) + spread) / (1.0 + Z * Z / n)).clamp(0.0, 1.0);
@@ -70,7 +83,7 @@ impl<'a> Rate<'a> {
 
     fn line(&self) -> String {
         let [rate, low, high] =
-            [self.rate, self.interval[0], self.interval[1]].map(|it| it * 100.0);
+            [self.rate, self.interval[0], self.interval[1]].map(|share| share * 100.0);
         format!(
             "  {:<26}{rate:>7.2}%  ({low:.1} to {high:.1})  {} of {}",
             self.source, self.count, self.total
@@ -109,7 +122,7 @@ impl Tally {
             self.measures.len() - 1
         });
         let sum = self.measures[at].sources.entry(source.into()).or_default();
-        *sum = (sum.0 + count, sum.1 + total);
+        *sum = sum.and(&Trials { count, total });
     }
 
     pub(super) fn report(
@@ -125,7 +138,7 @@ impl Tally {
         let summaries: Vec<_> = self.measures.iter().map(Counts::summary).collect();
         let misses = if with_misses { &self.misses[..] } else { &[] };
         out.show(&json!({ "measures": summaries, "misses": misses }), |_| {
-            let missed = |it: &Miss| format!("{} {} {}", it.measure, it.place, it.detail);
+            let missed = |miss: &Miss| format!("{} {} {}", miss.measure, miss.place, miss.detail);
             misses.iter().map(missed).chain(summaries.iter().flat_map(Summary::lines)).collect()
         })?;
         for Bound { name, limit, at_least } in bounds {
@@ -146,8 +159,8 @@ impl Counts {
     fn summary(&self) -> Summary<'_> {
         let sources: Vec<_> =
             self.sources.iter().map(|(source, &sum)| Rate::new(source, sum)).collect();
-        let rates = || sources.iter().map(|it| it.rate);
-        let pooled = self.sources.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        let rates = || sources.iter().map(|source| source.rate);
+        let pooled = self.sources.values().fold(Trials::default(), Trials::and);
         Summary {
             name: &self.name,
             mean: rates().sum::<f64>() / sources.len() as f64,
