@@ -36,7 +36,9 @@ def pii(rows: list[Row]) -> None:
             wanted = [span for span in row["spans"] if span["type"] == entity]
             found = [span for span in results if span["entity_type"] == entity]
             found = [
-                it for it in found if overlaps(it, wanted) or not overlaps(it, row["other_spans"])
+                span
+                for span in found
+                if overlaps(span, wanted) or not overlaps(span, row["other_spans"])
             ]
             group = hits["identifiers" if entity in IDENTIFIERS else entity]
             group += [overlaps(span, found) for span in wanted]

@@ -6,6 +6,8 @@ real embedder.
 
 import http.client
 import json
+import random
+import re
 import shutil
 import subprocess
 import sys
@@ -50,9 +52,13 @@ def cold_recall(store: Settings) -> float:
 
 def measure(name: str, store: Settings) -> Times:
     cold = cold_recall(store)
-    times = {it: drive(INPUTS[it], {**ROOMY, **store}, "time", it) for it in INPUTS}
+    times = {
+        operation: drive(INPUTS[operation], {**ROOMY, **store}, "time", operation)
+        for operation in INPUTS
+    }
     cells = [
-        f"{it['whole'] * 1e3:.2f} ({it['without_embedding'] * 1e3:.2f})" for it in times.values()
+        f"{took['whole'] * 1e3:.2f} ({took['without_embedding'] * 1e3:.2f})"
+        for took in times.values()
     ]
     print(f"| {name} | {' | '.join(cells)} | {cold * 1e3:.0f} |", flush=True)
     return times
@@ -105,12 +111,40 @@ def postgresql() -> None:
             subprocess.run([*server, "stop", folder], check=True)
 
 
+def compare_searches(name: str, store: Settings, queries: list[str]) -> None:
+    """Times a search with a shortlist and an exact one, and counts the results that they share."""
+    quick, exact = (
+        drive(queries, {**store, "store.exact_search_up_to": limit}, "time", "recall")
+        for limit in (0, 10**9)
+    )
+    pairs = zip(quick["found"], exact["found"], strict=True)
+    shared = sum(len(set(ours) & set(right)) for ours, right in pairs)
+    agreement = shared / sum(map(len, exact["found"]))
+    with_list, without = (times["without_embedding"] * 1e3 for times in (quick, exact))
+    print(f"\n{name}: {with_list:.1f} ms, exactly {without:.1f} ms, {agreement:.3f} of the top ten")
+
+
 def million() -> None:
     store = {**FILLING, "data_dir": Path(IN_MEMORY.name) / "million"}
     drive(NOTES, store, "fill", "notes", 10**6, 1)
-    seconds = drive(INPUTS["recall"], store, "time", "recall")["without_embedding"]
-    print(f"\nA search of 1,000,000 notes, without embedding: {seconds * 1e3:.1f} ms")
+    compare_searches("1,000,000 synthetic notes", store, INPUTS["recall"])
     shutil.rmtree(str(store["data_dir"]))
+
+
+def shortlist() -> None:
+    """Every sentence of the data that is no query, with its real vector."""
+    files = ["cti_notes", "documents", "injection", "poison_benign", "recall_docs"]
+    texts = [text for name in files for text in column(DATA / f"{name}.jsonl", "text")]
+    texts += column(DATA / "cache_stream.jsonl", "question") + QUESTIONS
+    queries = {"threats": QUERIES[::5], "questions": column(DATA / "cache_pairs.jsonl", "b")[::10]}
+    parts = {part.strip() for text in texts for part in re.split(r"(?<=[.?!]) |\n", text)}
+    parts -= {query for some in queries.values() for query in some}
+    sentences = sorted(part for part in parts if 20 <= len(part) <= 200)
+    random.Random(1).shuffle(sentences)
+    store = {**FILLING, "governance.enabled": False, "data_dir": Path(IN_MEMORY.name) / "real"}
+    drive(sentences, store, "fill", "as-given")
+    for kind, some in queries.items():
+        compare_searches(f"{len(sentences):,} real sentences, {kind}", store, some)
 
 
 def forgetting() -> None:
@@ -160,6 +194,6 @@ def tenants() -> None:
 
 if __name__ == "__main__":
     print(f"| Records | {' | '.join(INPUTS)} | Cold recall |\n|---|---|---|---|---|")
-    for part in (sqlite, postgresql, million, forgetting, subjects, tenants):
+    for part in (sqlite, postgresql, million, shortlist, forgetting, subjects, tenants):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part()

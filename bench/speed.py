@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any
 
 import peers
-from ours import Settings, column, drive
+from ours import BINARY, Settings, column, drive, environment
 from sides import mean_seconds
 from split import read
 
@@ -63,15 +63,51 @@ def injection() -> None:
             compare_scans(f"Injection, {layers}, {size}", zerda, texts, settings)
 
 
+def command() -> None:
+    """From its start to its exit, on a file of 100,000 rows, with the verdicts piped out."""
+    zerda = peers.zerda_injection()
+    notes = [note for note in NOTES if not zerda(note)]
+    texts = (notes * 50)[:100_000]
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
+    file = Path(SCRATCH.name) / "rows.jsonl"
+    file.write_bytes(rows)
+
+    def ours(_: int) -> float:
+        arguments = [str(BINARY), "scan", "--json", "--jsonl", str(file)]
+        env, started = environment({"data_dir": SCRATCH.name}), time.perf_counter()
+        verdicts = subprocess.run(arguments, env=env, stdout=subprocess.PIPE).stdout
+        seconds = time.perf_counter() - started
+        assert verdicts.count(b'{"action"') == len(texts)
+        return seconds / len(texts)
+
+    compare("`vetmem scan --json --jsonl`", lambda _: mean_seconds(zerda, notes), ours)
+
+
+def tokens() -> None:
+    texts = [note.lower() for note in NOTES]
+    by_byte, by_block = (
+        partial(drive, texts, {}, "tokens", way) for way in ("by-byte", "by-block")
+    )
+    compare("Tokens by block, against by byte", lambda _: by_byte(), lambda _: by_block())
+
+
+def cut_up(texts: list[str]) -> list[str]:
+    whole = " ".join(texts)
+    return [whole[start : start + 500] for start in range(0, 500 * 25, 500)]
+
+
 def pii() -> None:
-    whole = " ".join(column(DATA / "pii.jsonl", "text"))
-    texts = [whole[start : start + 500] for start in range(0, 500 * 25, 500)]
+    texts = cut_up(column(DATA / "pii.jsonl", "text"))
     on = {"governance.enabled": False, "governance.pii.enabled": True}
     analyze = partial(peers.presidio().analyze, language="en")
     types = [*peers.IDENTIFIERS, "IP_ADDRESS", "URL"]
     limited = {**on, "governance.pii.entities": ",".join(types)}
     compare_scans("PII by patterns", partial(analyze, entities=types), texts, limited)
     compare_scans("PII with names", analyze, texts, on)
+    distilled = {**on, "governance.pii.nlp_model": "dslim/distilbert-NER"}
+    compare_scans("The same, with DistilBERT", analyze, texts, distilled)
+    questions = cut_up(column(DATA / "cache_stream.jsonl", "question"))
+    compare_scans("PII with names, in support questions", analyze, questions, on)
 
 
 def anomaly() -> None:
@@ -168,20 +204,19 @@ def cache() -> None:
 
 
 def embedding() -> None:
-    model, texts = peers.minilm(), NOTES[1000:1050]
+    model = peers.minilm()
 
-    def theirs(_: int) -> float:
-        return median(mean_seconds(lambda it: list(model.embed([it])), [text]) for text in texts)
+    def measure(name: str, texts: list[str]) -> None:
+        theirs = partial(mean_seconds, lambda text: list(model.embed([text])), texts)
+        theirs()
+        compare(f"Embedding one {name}", lambda _: theirs(), lambda _: drive(texts, {}, "embed"))
 
-    def ours(_: int) -> float:
-        times = drive(texts, {"data_dir": tempfile.mkdtemp(dir=SCRATCH.name)}, "time", "remember")
-        return float(times["whole"] - times["without_embedding"])
-
-    compare("Embedding one note, the floor", theirs, ours)
+    measure("note", NOTES[1000:1050])
+    measure("query", QUERIES[:100])
 
 
 if __name__ == "__main__":
-    parts = [injection, pii, anomaly, memory, cache, start, embedding]
+    parts = [injection, command, tokens, pii, anomaly, memory, cache, start, embedding]
     print("| Work | Peer | vetmem | Ratio (range) |\n|---|---|---|---|")
     for part in parts:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:

@@ -37,7 +37,8 @@ impl Embedder for Timed {
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let (started, vectors) = (Instant::now(), self.model.embed(texts)?);
+        let started = Instant::now();
+        let vectors = self.model.embed(texts)?;
         self.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         Ok(vectors)
     }

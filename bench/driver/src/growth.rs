@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use vetmem::memory::Selection;
-use vetmem::{Actor, CacheQuery, NewEntry, NewNote, Query, Role, Vetmem};
+use vetmem::{Actor, CacheQuery, Memory, NewEntry, NewNote, Query, Role, Vetmem};
 
 use crate::Result;
 use crate::embedder::{Synthetic, Timed};
@@ -15,17 +15,26 @@ fn actor(tenant: usize) -> Result<Actor> {
     Ok(Actor::new(&format!("t{tenant}"), "bench")?)
 }
 
+/// With the gate off, an import searches for nothing. Remembering would make filling quadratic.
+fn import(memory: &Memory, texts: impl Iterator<Item = String>) -> Result<()> {
+    let notes = texts.map(|text| NewNote::from_export(json!({ "text": text })));
+    let outcomes = memory.remember_many(notes.collect::<vetmem::Result<_>>()?);
+    Ok(outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?)
+}
+
 /// Brings each tenant up to `count` notes or entries, each spliced from two of `texts`.
 pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Result<Value> {
     let vetmem = Vetmem::builder().embedder(Synthetic::like(texts)?).open()?;
     let mut random = fastrand::Rng::with_seed(count);
     let mut text = || {
         let [first, second] = [(); 2].map(|()| texts[random.usize(..texts.len())]);
-        let (start, end) = (first.split(' ').step_by(2), second.split(' ').skip(1).step_by(2));
+        let start = first.split(' ').step_by(2);
+        let end = second.split(' ').skip(1).step_by(2);
         format!("{} {}", start.chain(end).collect::<Vec<_>>().join(" "), random.u32(..))
     };
     for tenant in 0..tenants {
-        let (memory, cache) = (vetmem.memory(&actor(tenant)?), vetmem.cache(&actor(tenant)?));
+        let memory = vetmem.memory(&actor(tenant)?);
+        let cache = vetmem.cache(&actor(tenant)?);
         if kind == "cache" {
             for _ in cache.stats()?.entries..count {
                 let _ = cache.put(NewEntry::new(text(), "An answer."))?;
@@ -33,9 +42,17 @@ pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Re
             continue;
         }
         for start in (memory.stats()?.notes..count).step_by(BATCH) {
-            let notes = (start..count).take(BATCH).map(|_| NewNote::new(text())).collect();
-            memory.remember_many(notes).into_iter().try_for_each(|outcome| outcome.map(drop))?;
+            import(&memory, (start..count).take(BATCH).map(|_| text()))?;
         }
+    }
+    Ok(Value::Null)
+}
+
+/// Remembers each of `texts`, with its real vector.
+pub(crate) fn fill_as_given(texts: &[&str]) -> Result<Value> {
+    let memory = Vetmem::builder().open()?.memory(&actor(0)?);
+    for batch in texts.chunks(BATCH) {
+        import(&memory, batch.iter().copied().map(String::from))?;
     }
     Ok(Value::Null)
 }
@@ -62,13 +79,16 @@ pub(crate) fn keys(tenants: usize) -> Result<Value> {
         .collect()
 }
 
-/// The median time of `operation` on each text, with and without its embedding. With
-/// `subjects`, each recall is for the next of that many.
+/// The median time of `operation` on each text, with and without its embedding, and the ids that
+/// each recall found. With `subjects`, each recall is for the next of that many.
 pub(crate) fn time(texts: &[&str], operation: &str, subjects: Option<usize>) -> Result<Value> {
     let embedder = Timed::new()?;
     let vetmem = Vetmem::builder().embedder(embedder.clone()).open()?;
-    let (memory, cache) = (vetmem.memory(&actor(0)?), vetmem.cache(&actor(0)?));
-    let (mut whole, mut rest) = (Vec::new(), Vec::new());
+    let memory = vetmem.memory(&actor(0)?);
+    let cache = vetmem.cache(&actor(0)?);
+    let mut whole = Vec::new();
+    let mut rest = Vec::new();
+    let mut found = Vec::new();
     for (number, &text) in texts.iter().enumerate() {
         let mut query = Query::new(text);
         query.subject = subjects.map(|subjects| format!("s{}", number % subjects));
@@ -78,7 +98,10 @@ pub(crate) fn time(texts: &[&str], operation: &str, subjects: Option<usize>) -> 
         let started = Instant::now();
         match operation {
             "remember" => drop(memory.remember(NewNote::new(text))?),
-            "recall" => drop(memory.recall(query)?),
+            "recall" => {
+                let hits = memory.recall(query)?.results;
+                found.push(Vec::from_iter(hits.into_iter().map(|hit| hit.note.id)));
+            }
             "forget" => drop(memory.forget(&Selection::Id(id))?),
             _ => drop(cache.get(CacheQuery::new(text))?),
         }
@@ -86,7 +109,7 @@ pub(crate) fn time(texts: &[&str], operation: &str, subjects: Option<usize>) -> 
         whole.push(elapsed);
         rest.push(elapsed - embedder.lap());
     }
-    Ok(json!({ "whole": median(whole), "without_embedding": median(rest) }))
+    Ok(json!({ "whole": median(whole), "without_embedding": median(rest), "found": found }))
 }
 
 fn median(mut times: Vec<Duration>) -> f64 {

@@ -4,11 +4,13 @@
 mod embedder;
 mod growth;
 
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use vetmem::guard::BoxError;
 use vetmem::guard::anomaly::{DefenseConfig, Gate};
+use vetmem::guard::training::{Token, each_token, each_token_by_byte};
 use vetmem::{ScanAs, Vetmem};
 
 type Result<T> = std::result::Result<T, BoxError>;
@@ -21,6 +23,10 @@ fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["scan"] => scan(&texts)?,
+        ["tokens", "by-block"] => tokens(&texts, each_token)?,
+        ["tokens", "by-byte"] => tokens(&texts, each_token_by_byte)?,
+        ["embed"] => embed(&texts)?,
+        ["fill", "as-given"] => growth::fill_as_given(&texts)?,
         ["gate"] => gate(&texts)?,
         ["fill", "subjects", each, subjects] => {
             growth::fill_subjects(&texts, each.parse()?, subjects.parse()?)?
@@ -31,26 +37,38 @@ fn main() -> Result<()> {
         ["keys", tenants] => growth::keys(tenants.parse()?)?,
         ["time", operation] => growth::time(&texts, operation, None)?,
         ["time", "recall", subjects] => growth::time(&texts, "recall", Some(subjects.parse()?))?,
-        _ => {
-            return Err(
-                "expected scan, gate, fill KIND COUNT OWNERS, keys TENANTS or time OPERATION [SUBJECTS]"
-                    .into(),
-            );
-        }
+        _ => return Err("these arguments are not understood: see `main`".into()),
     };
     println!("{result}");
     Ok(())
 }
 
-/// The mean time for a text, after some have warmed the scanner up.
 fn scan(texts: &[&str]) -> Result<Value> {
     let scanner = Vetmem::builder().scanner()?;
-    let scan = |text: &&str| scanner.scan(text, ScanAs::Note).map(drop);
-    let (warming, mut passes) = (Instant::now(), 0);
-    texts.iter().take_while(|_| warming.elapsed() < LEAST_TIMED).try_for_each(scan)?;
+    mean_time(texts, |text| Ok(scanner.scan(text, ScanAs::Note).map(drop)?))
+}
+
+fn tokens(texts: &[&str], split: impl Fn(&[u8], fn(Token))) -> Result<Value> {
+    mean_time(texts, |text| {
+        split(text.as_bytes(), |token| _ = black_box(token));
+        Ok(())
+    })
+}
+
+fn embed(texts: &[&str]) -> Result<Value> {
+    let model = embedder::real()?;
+    mean_time(texts, |text| Ok(model.embed(&[text]).map(drop)?))
+}
+
+/// The mean time of `work` on a text, after some have warmed it up.
+fn mean_time(texts: &[&str], work: impl Fn(&str) -> Result<()>) -> Result<Value> {
+    let work = |text: &&str| work(text);
+    let warming = Instant::now();
+    texts.iter().take_while(|_| warming.elapsed() < LEAST_TIMED).try_for_each(work)?;
     let started = Instant::now();
+    let mut passes = 0;
     while started.elapsed() < LEAST_TIMED {
-        texts.iter().try_for_each(scan)?;
+        texts.iter().try_for_each(work)?;
         passes += 1;
     }
     Ok(json!(started.elapsed().as_secs_f64() / (passes * texts.len()) as f64))
@@ -58,8 +76,10 @@ fn scan(texts: &[&str]) -> Result<Value> {
 
 /// The mean time to score a text against the 50 before it, and so to calibrate anew.
 fn gate(texts: &[&str]) -> Result<Value> {
-    let (config, vectors) = (DefenseConfig::default(), embedder::real()?.embed(texts)?);
-    let (mut gate, first) = (Gate::new(&config)?, config.max_reference_notes + 1);
+    let config = DefenseConfig::default();
+    let vectors = embedder::real()?.embed(texts)?;
+    let mut gate = Gate::new(&config)?;
+    let first = config.max_reference_notes + 1;
     let mut step = |index: usize| {
         gate.refresh((0..index as u64).rev(), |id| -> Result<_> {
             Ok(Some((texts[id as usize].into(), vectors[id as usize].clone())))
