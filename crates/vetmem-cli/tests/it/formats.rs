@@ -8,14 +8,41 @@ use crate::shell::Shell;
 
 #[test]
 fn a_store_of_format_1_opens_whole() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/1");
+    opened_and_checked("1");
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole() {
+    let shell = opened_and_checked("2");
+    let json = |args: &[&str]| shell.run(&[&["--json"], args].concat()).json();
+    let best = |args: &[&str]| json(&[&["recall"], args].concat())["results"][0]["text"].clone();
+
+    assert_eq!(
+        best(&["Where do I write to?", "--subject", "kim", "--reveal"]),
+        "Write to me at kim@example.org."
+    );
+    let about_kim =
+        json(&["recall", "Lives in Leeds.", "--subject", "kim", "-k", "50"]).to_string();
+    assert!(about_kim.contains("Porto") && !about_kim.contains("Leeds"));
+    assert!(best(&["Can I return shoes?"]).as_str().unwrap().contains("thirty days"));
+    assert_eq!(json(&["list", "--subject", "lee"])["notes"], json!([]));
+    let parcel = ["--tenant", "shop", "cache", "get", "Where is my parcel?"];
+    assert_eq!(json(&[&parcel[..], &["--subject", "kim"]].concat())["response"], "In Porto.");
+    assert_eq!(json(&parcel)["status"], "miss");
+    assert_eq!(json(&["forget", "--subject", "kim", "--yes"])["notes"], 3);
+}
+
+/// Checks what the stores of every format have.
+fn opened_and_checked(format: &str) -> Shell {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores").join(format);
     let read = |name| std::fs::read_to_string(fixture.join(name)).unwrap();
     let shell = Shell::new().with("VETMEM_SECURITY__HMAC_SECRET", "fixture");
     shell.write("data/vetmem.db", std::fs::read(fixture.join("vetmem.db")).unwrap());
     let json = |args: &[&str]| shell.run(&[&["--json"], args].concat()).json();
 
     assert_eq!(json(&["verify", "--expect-head", read("head").trim()])["ok"], true);
-    let (exported, expected) = (shell.run(&["export"]).rows(), read("export.jsonl"));
+    let exported = shell.run(&["export"]).rows();
+    let expected = read("export.jsonl");
     assert_eq!(exported.len(), expected.lines().count());
     for (note, line) in exported.iter().zip(expected.lines()) {
         assert_eq!(*note, serde_json::from_str::<Value>(line).unwrap());
@@ -48,4 +75,5 @@ fn a_store_of_format_1_opens_whole() {
     );
     assert_eq!(json(&["forget", "--source-ref", "ticket-881", "--yes"])["notes"], 1);
     assert_eq!(json(&["verify"])["ok"], true);
+    shell
 }
