@@ -87,7 +87,7 @@ impl Rows {
             None => Some((String::new(), Ok(Bounded::Within(Fields::new())))),
         };
         Ok(next.map(|(place, fields)| Row {
-            request: fields.and_then(|fields| self.request(fields)),
+            request: fields.and_then(|fields| self.request(&place, fields)),
             place,
         }))
     }
@@ -101,7 +101,7 @@ impl Rows {
         Ok(batch)
     }
 
-    fn request(&mut self, fields: Bounded<Fields>) -> Result<Request> {
+    fn request(&mut self, place: &str, fields: Bounded<Fields>) -> Result<Request> {
         let Bounded::Within(mut fields) = fields else {
             return Ok(Request { tenant: None, body: Bounded::TooLong });
         };
@@ -114,7 +114,7 @@ impl Rows {
             let is_known = self.known.is_none_or(|known| known.contains(&name.as_str()));
             if !is_known && !self.warned.contains(name) {
                 self.warned.insert(name.clone());
-                note(format_args!("vetmem: warning: ignoring the unknown field `{name}`"));
+                note(format_args!("vetmem: warning: {place}: ignoring the unknown field `{name}`"));
             }
             is_known
         });

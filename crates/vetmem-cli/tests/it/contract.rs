@@ -262,6 +262,15 @@ fn a_long_verdict_keeps_its_place_among_short_ones() {
 }
 
 #[test]
+fn an_unknown_field_is_named_once_with_its_first_line() {
+    let shell = Shell::new();
+    let odd_row = json!({ "text": "Two.", "colour": 1 });
+    shell.write("rows.jsonl", format!("{}\n{odd_row}\n{odd_row}\n", json!({ "text": "One." })));
+    let ran = shell.run(&["scan", "--jsonl", "rows.jsonl"]);
+    assert_eq!(ran.stderr, "vetmem: warning: rows.jsonl:2: ignoring the unknown field `colour`\n");
+}
+
+#[test]
 fn a_warning_does_not_land_inside_a_long_verdict() {
     let page = "Tea is at three. ".repeat(4000) + "Ask ann@example.com";
     // The first verdict is written at once, as starting up outlasts the hold. The second is held.
