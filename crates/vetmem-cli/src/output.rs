@@ -122,8 +122,15 @@ pub(crate) fn json_line(value: &impl Serialize) -> Result<()> {
 /// JSON lets these signs stand, but terminals obey them and some readers end a line at them.
 fn inert_json(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string(value).map_err(io::Error::other)?;
-    let is_active = |sign: char| sign.is_control() || matches!(sign, '\u{2028}' | '\u{2029}');
-    Ok(escape(&json, is_active, |sign| format!("\\u{:04x}", sign as u32)).unwrap_or(json))
+    Ok(escape(&json, is_active, json_escape).unwrap_or(json))
+}
+
+fn json_escape(sign: char) -> String {
+    sign.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+}
+
+fn is_active(sign: char) -> bool {
+    sign.is_control() || (!sign.is_ascii() && vetmem::guard::is_hidden(sign))
 }
 
 pub(crate) fn line(text: impl Display) -> Result<()> {
@@ -143,9 +150,9 @@ pub(crate) fn note(text: impl Display) {
 
 /// One line that cannot move the cursor, reorder itself or hide characters.
 pub(crate) fn inert(text: &str) -> String {
-    let is_active =
-        |sign: char| sign != '\t' && (sign.is_control() || vetmem::guard::is_hidden(sign));
-    escape(text, is_active, |sign| sign.escape_default().to_string()).unwrap_or_else(|| text.into())
+    let needs_escape = |sign: char| sign != '\t' && is_active(sign);
+    escape(text, needs_escape, |sign| sign.escape_default().to_string())
+        .unwrap_or_else(|| text.into())
 }
 
 /// `None` if no character needs it.

@@ -174,6 +174,18 @@ fn stored_text_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn json_spells_out_hidden_characters_and_reads_back_the_same() {
+    let shell = Shell::new();
+    let text = "a\u{9b}b\u{202e}c\u{2028}d\u{e0100}é";
+    let id = shell.run(&["remember", "--json", text]).json()["id"].clone();
+    for args in [&["export"][..], &["show", "--json", id.as_str().unwrap()]] {
+        let ran = shell.run(args);
+        assert!(ran.stdout.contains(r"a\u009bb\u202ec\u2028d\udb40\udd00é"), "{}", ran.stdout);
+        assert_eq!(ran.json()["text"], text);
+    }
+}
+
+#[test]
 fn settings_come_from_the_data_directory_and_never_the_working_one() {
     let shell = Shell::new().with("ZERDA_HMAC_SECRET", "hush");
     shell.write("config.yaml", "governance: {enabled: false}");
