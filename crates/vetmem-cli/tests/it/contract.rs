@@ -242,8 +242,6 @@ fn config_checks_the_rules_too() {
 
 #[test]
 fn a_scan_over_a_pipe_answers_each_row_before_it_is_given_the_next() {
-    use std::io::{BufRead, BufReader, Write};
-
     let shell = Shell::new();
     let mut child = shell.command(&["scan", "--json", "--jsonl", "-"]).spawn().unwrap();
     let mut rows = child.stdin.take().unwrap();

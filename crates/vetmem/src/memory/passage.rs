@@ -50,7 +50,7 @@ fn nth(text: &str, index: usize, margin: usize) -> &str {
 
 fn embedded_indexes(text: &str) -> impl Iterator<Item = usize> {
     let all = count(text);
-    let embedded = count(text).min(MAX_EMBEDDED);
+    let embedded = all.min(MAX_EMBEDDED);
     (0..embedded).map(move |step| step * (all - 1) / (embedded - 1).max(1))
 }
 
