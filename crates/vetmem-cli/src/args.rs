@@ -145,8 +145,10 @@ impl Command {
     pub(crate) fn default_log_filter(&self) -> &'static str {
         match self {
             // The summary counts flagged notes, and a warning for each would bury the refusals.
-            Self::Remember(remember) if remember.is_bulk() => "warn,vetmem::memory::gate=error",
-            Self::Import(_) | Self::Ingest(_) => "warn,vetmem::memory::gate=error",
+            Self::Remember(remember) if remember.is_bulk() => {
+                "warn,vetmem::memory::write::gate=error"
+            }
+            Self::Import(_) | Self::Ingest(_) => "warn,vetmem::memory::write::gate=error",
             Self::Eval(_) => "error",
             // Elsewhere a refusal is in the output. The MCP library's lines quote the client.
             Self::Serve(_) | Self::Mcp(_) => "warn,vetmem::refusal=info,rmcp=off",

@@ -10,7 +10,7 @@ use axum::{Json, Router};
 use moka::sync::Cache;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use vetmem::chat::Originals;
+use vetmem::gateway::Originals;
 
 use crate::admission::Admission;
 use crate::intake::{Terms, check_origin, within_limits};

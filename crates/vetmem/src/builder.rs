@@ -8,14 +8,14 @@ use std::time::Duration;
 use vetmem_guard::{GovernanceConfig, PiiAction, PiiConfig, Recognizer};
 use vetmem_models::{Hub, Progress};
 
+use crate::admin::upgrade::{self, Upgrader};
 use crate::config::{self, Loader};
-use crate::embed::{self, Embedding};
 use crate::engine::Engine;
 use crate::index::Indexes;
-use crate::recent_verdicts::RecentVerdicts;
+use crate::models::{Embedding, embed, name_finder};
+use crate::policy::RecentVerdicts;
 use crate::store::Store;
-use crate::upgrade::{self, Upgrader};
-use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory, names};
+use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory};
 
 /// A key's use is written down no more often than this.
 const KEY_USE_PRECISION: Duration = Duration::from_secs(60);
@@ -130,7 +130,7 @@ impl Builder {
         let mut folders = Vec::from_iter(embed::pull(&config.models, &hub)?);
         let by_tenant = config.tenant_policies()?.into_iter().map(|(_, policy)| policy);
         for policy in [config.policy()].into_iter().chain(by_tenant) {
-            let names = names::locate(&policy.governance.pii, &hub, Hub::fetch_verified)?;
+            let names = name_finder::locate(&policy.governance.pii, &hub, Hub::fetch_verified)?;
             folders.extend(names.filter(|folder| !folders.contains(folder)));
         }
         Ok(folders)
@@ -144,7 +144,7 @@ impl Builder {
             if self.recognizer.is_some() {
                 return Ok(self.recognizer.clone());
             }
-            let recognizer = names::recognizer(pii, hub)?;
+            let recognizer = name_finder::recognizer(pii, hub)?;
             Ok(recognizer
                 .map(|new| Arc::clone(by_name.entry(pii.nlp_model.clone()).or_insert(new))))
         })

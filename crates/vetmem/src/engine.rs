@@ -3,9 +3,9 @@
 use vetmem_guard::Guard;
 use zeroize::Zeroizing;
 
-use crate::embed::Embedding;
-use crate::hasher::Hasher;
+use crate::crypto::Hasher;
 use crate::index::Indexes;
+use crate::models::Embedding;
 use crate::store::Store;
 use crate::{Config, ScanAs, Scanner};
 

@@ -1,20 +1,14 @@
-//! An open store, and what can be done with it as a whole.
+//! An open store, and the ways into it.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 use vetmem_guard::{Action, Findings, Screened, Trust, Verdict};
 
-use crate::actor::check_name;
 use crate::engine::Engine;
-use crate::memory::Forgotten;
-use crate::recent_verdicts::RecentVerdicts;
+use crate::policy::RecentVerdicts;
 use crate::store::Event;
-use crate::{
-    Activity, Actor, AuditFilter, AuditPage, Cache, Config, Firing, Loss, Memory, Page, Result,
-    Scan, ScanAs, Scanner, Timestamp, Verification, cache, config, memory, time,
-};
+use crate::{Actor, Cache, Config, Memory, Result, Scan, ScanAs, Scanner, cache, memory};
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
 #[derive(Clone)]
@@ -107,91 +101,6 @@ impl Vetmem {
         let mut session = self.engine.store.read()?;
         session.check_seal_key()?;
         session.touch_tables()
-    }
-
-    /// Erases what has expired in every tenant, as [`Memory::sweep`] does in one.
-    pub fn sweep(&self, writer: &str) -> Result<Forgotten> {
-        let tenants = self.engine.store.read()?.tenants_with_expired(time::now())?;
-        let mut swept = Forgotten::default();
-        for tenant in tenants {
-            swept.merge(self.memory(&Actor::new(&tenant, writer)?).sweep()?);
-        }
-        // Another process may have been killed halfway through an erasure.
-        self.notes.recover(&self.engine);
-        self.engine.store.erase_deleted()?;
-        Ok(swept)
-    }
-
-    /// The decisions made for the actor's tenant.
-    pub fn audit(&self, actor: &Actor, page: Page) -> Result<AuditPage> {
-        self.audit_where(actor, &AuditFilter::default(), page)
-    }
-
-    /// Those of them that pass `filter`.
-    pub fn audit_where(
-        &self,
-        actor: &Actor,
-        filter: &AuditFilter,
-        page: Page,
-    ) -> Result<AuditPage> {
-        actor.require_tenant_admin("read the audit trail")?;
-        let AuditFilter { action, writer, rule, request, .. } = filter;
-        [action, writer, rule, request]
-            .into_iter()
-            .flatten()
-            .try_for_each(|name| check_name("a filter", name))?;
-        self.engine.store.read()?.audit(actor.tenant(), filter, page)
-    }
-
-    /// Those decisions from `since` on, counted by the hour.
-    pub fn activity(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Activity>> {
-        actor.require_tenant_admin("read the audit trail")?;
-        self.engine.store.read()?.activity(actor.tenant(), since)
-    }
-
-    /// Which rules fired from `since` on, by writer and hour, whether they refused or only reported.
-    pub fn firings(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Firing>> {
-        actor.require_tenant_admin("read the audit trail")?;
-        self.engine.store.read()?.firings(actor.tenant(), since)
-    }
-
-    /// Removes the tenant's audit events from before `before`, and says how many there were.
-    /// [`Vetmem::verify`] works as it did, also with an earlier head.
-    pub fn prune_audit(&self, admin: &Actor, before: Timestamp) -> Result<u64> {
-        admin.require_tenant_admin("prune the audit trail")?;
-        self.engine.store.write(admin.tenant(), |txn| txn.prune(admin, before))
-    }
-
-    /// Records that an admin accepts a loss, which [`Vetmem::verify`] then no longer reports.
-    pub fn acknowledge(&self, admin: &Actor, loss: &Loss) -> Result<()> {
-        admin.require_tenant_admin("acknowledge a loss")?;
-        self.engine.store.write(admin.tenant(), |txn| txn.acknowledge(admin, loss))
-    }
-
-    /// Checks every seal and the audit trail, of one tenant or of all. With the `head` of an
-    /// earlier check, it also checks that the trail has only grown since.
-    pub fn verify(&self, tenant: Option<&str>, expect_head: Option<&str>) -> Result<Verification> {
-        self.engine.store.verify(tenant, expect_head)
-    }
-
-    /// Copies a live SQLite store to a new file. The copy opens only with the store's secret: if
-    /// that is a key file, this gives its path.
-    pub fn back_up(&self, to: &Path) -> Result<Option<PathBuf>> {
-        self.engine.store.back_up(self.config(), to)
-    }
-
-    /// Copies every record and event to an empty store, and verifies the copy. `url` is
-    /// `postgres://…`, or `sqlite:` and a data directory. This store is left as it is.
-    pub fn migrate_to(&self, url: &str) -> Result<Verification> {
-        self.engine.store.copy_to(self.config(), url)
-    }
-
-    /// Wraps the root key under `secret`, or under a new key file if that is `None`. With
-    /// `renew_seal_key` every record is encrypted anew, and other processes must open the store
-    /// again. If this is cut short, either the old secret or the new one opens everything.
-    pub fn rotate_secret(self, secret: Option<&str>, renew_seal_key: bool) -> Result<()> {
-        secret.and_then(config::weakness).inspect(|why| tracing::warn!("{why}"));
-        self.engine.store.rotate_secret(self.config(), secret, renew_seal_key)
     }
 }
 

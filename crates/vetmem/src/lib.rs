@@ -21,62 +21,39 @@
 //! in one transaction with its audit event. Each process searches an in-memory index, which
 //! follows the audit trail and so sees every other process's writes.
 
-mod access;
-mod actor;
-mod budget;
+mod admin;
+mod auth;
 mod builder;
 pub mod cache;
-#[doc(hidden)]
-pub mod chat;
 pub mod config;
-mod cores;
-mod embed;
+mod crypto;
 mod engine;
 mod error;
-mod files;
+#[doc(hidden)]
+pub mod gateway;
 mod handle;
-mod hasher;
 mod index;
-mod keyring;
 pub mod memory;
-mod names;
-mod namespace;
-mod page;
-mod pseudonymizer;
-mod recent_verdicts;
-mod reindex;
-mod request;
-mod rescan;
-mod rescreened;
-mod result_size;
-mod scanner;
-mod spool;
+mod models;
+mod policy;
+mod runtime;
 mod store;
-mod subject;
-mod time;
-mod transfer;
-mod turns;
-mod upgrade;
 
-pub use access::{ApiKey, NewKey};
-pub use actor::{Actor, Role};
+pub use admin::{ApiKey, Effect, Import, Imported, NewKey, Rescan, RuleEffect};
+pub use auth::{Actor, Role};
 pub use builder::Builder;
 pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;
-pub use embed::Embedder;
 pub use error::{Error, Result};
 pub use handle::Vetmem;
 pub use jiff::Timestamp;
 pub use memory::{Ingest, Memory, NewNote, Query};
-pub use page::Page;
-pub use pseudonymizer::{Pseudonymized, Pseudonymizer};
-pub use request::{MAX_JSON_VALUES, count_json_values, parse_request};
-pub use rescan::{Effect, Rescan, RuleEffect};
-pub use scanner::{Scan, ScanAs, Scanner};
+pub use models::Embedder;
+pub use policy::{Pseudonymized, Pseudonymizer, Scan, ScanAs, Scanner};
+pub use runtime::json::{MAX_JSON_VALUES, count_json_values, parse_request};
+pub use runtime::time::parse_time;
 pub use store::{
-    Activity, AuditEvent, AuditFilter, AuditPage, Firing, Loss, Problem, Verification,
+    Activity, AuditEvent, AuditFilter, AuditPage, Firing, Loss, Page, Problem, Verification,
 };
-pub use time::parse_time;
-pub use transfer::{Import, Imported};
 pub use vetmem_guard as guard;
 pub use vetmem_guard::Trust;

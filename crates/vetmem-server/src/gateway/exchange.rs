@@ -7,7 +7,7 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use vetmem::chat::{self, Originals, Question};
+use vetmem::gateway::{self, Originals, Question};
 
 use super::flights::Flight;
 use crate::admission::Ticket;
@@ -72,7 +72,7 @@ impl Exchange {
         if !self.is_streamed {
             return Json(completion).into_response();
         }
-        let chunks = chat::replay(&completion, self.wants_usage);
+        let chunks = gateway::replay(&completion, self.wants_usage);
         let events = chunks.iter().map(Value::to_string).chain([DONE.into()]);
         let body: String = events.map(|data| format!("data: {data}\n\n")).collect();
         ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()

@@ -2,7 +2,7 @@
 //!
 //! A request is screened in its tenant's share like any other, and then moves to a share for long
 //! calls. Its answer comes from the cache, from the same request in `flights`, or from `upstream`;
-//! `relay` passes a stream on. Every decision is made in [`vetmem::chat`]. When a client hangs up,
+//! `relay` passes a stream on. Every decision is made in [`vetmem::gateway`]. When a client hangs up,
 //! its future or its stream is dropped, and the upstream call with it.
 
 mod exchange;
@@ -20,7 +20,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde_json::json;
-use vetmem::chat::{Question, Refused, Speaker, Treatment, Turn};
+use vetmem::gateway::{Question, Refused, Speaker, Treatment, Turn};
 
 use self::exchange::Exchange;
 use self::flights::{Flights, Joined};

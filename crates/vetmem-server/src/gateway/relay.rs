@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 use sse_stream::{Sse, SseStream};
-use vetmem::chat::{Assembler, Originals, StreamRestorer};
+use vetmem::gateway::{Assembler, Originals, StreamRestorer};
 
 use super::exchange::{DONE, Exchange};
 use super::upstream;

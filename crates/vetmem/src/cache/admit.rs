@@ -6,8 +6,9 @@ use vetmem_guard::{Screened, Trust, Verdict};
 
 use super::entry::Body;
 use super::{Cache, GetStatus, Lookup, Match, Miss};
+use crate::Result;
+use crate::runtime::time;
 use crate::store::{Header, Record, Stored};
-use crate::{Result, time};
 
 /// The verdict on an entry's response and its query.
 type Rescreened = Verdict<(Screened<Value>, Screened)>;

@@ -8,9 +8,9 @@ use vetmem_guard::Trust;
 use super::Cache;
 use super::entry::Body;
 use crate::memory::Withheld;
-use crate::result_size::ResultSize;
-use crate::store::{Expiry, Kind, Record, Revision, Select};
-use crate::{Error, Page, Result, Role, time};
+use crate::runtime::time;
+use crate::store::{Expiry, Kind, Record, ResultSize, Revision, Select};
+use crate::{Error, Page, Result, Role};
 
 /// An entry as it is kept.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -6,7 +6,7 @@ use serde_json::Value;
 use vetmem_guard::{Findings, Screened, SecurityViolation, Trust};
 
 use super::identity::ContextDigest;
-use crate::keyring::KeyedHash;
+use crate::crypto::KeyedHash;
 use crate::store::Storable;
 
 /// An answer to cache.

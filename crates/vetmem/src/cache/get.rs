@@ -10,9 +10,10 @@ use super::source::Source;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part, identity};
 use crate::Result;
 use crate::config::MatchMode;
-use crate::embed::Vectors;
+use crate::crypto::Partition;
 use crate::index::{self, QUANTISATION_SLACK, sketch, take_best};
-use crate::store::{Checked, Event, Kind, Partition, Record, RecordId, Select, Session, Stored};
+use crate::models::Vectors;
+use crate::store::{Checked, Event, Kind, Record, RecordId, Select, Session, Stored};
 
 /// How many of the nearest questions are read, besides those that may vote.
 const MAX_CANDIDATES: usize = 16;

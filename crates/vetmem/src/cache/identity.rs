@@ -7,9 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use vetmem_guard::Screened;
 
 use super::question;
-use crate::hasher::Hasher;
-use crate::keyring::KeyedHash;
-use crate::store::Partition;
+use crate::crypto::{Hasher, KeyedHash, Partition};
 
 /// Stands for a context in any store. It is not keyed, so it is kept only encrypted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::{Cache, Totals, identity};
+use crate::runtime::time;
 use crate::store::{Event, Expiry, Kind, Select};
-use crate::{Result, Role, time};
+use crate::{Result, Role};
 
 /// Which entries to remove: of the actor's tenant, or of the subject that it is pinned to.
 #[derive(Clone, Debug, PartialEq)]

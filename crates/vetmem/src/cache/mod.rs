@@ -38,11 +38,11 @@ use self::recent::Recent;
 pub use self::reject::Rejected;
 use self::totals::Tally;
 pub use self::totals::Totals;
-use crate::budget::Budgeted;
 use crate::config::{CacheConfig, Quota, TenantConfig};
+use crate::crypto::Hasher;
 use crate::engine::Engine;
-use crate::hasher::Hasher;
 use crate::index::sketch;
+use crate::runtime::Budgeted;
 use crate::store::{Event, Record};
 use crate::{Actor, Result, Scanner};
 

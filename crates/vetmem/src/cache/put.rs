@@ -8,11 +8,12 @@ use vetmem_guard::{Action, Findings, Screened, SecurityViolation, Trust, Verdict
 use super::entry::{Body, Cost, PastContext, ScreenedBody};
 use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
-use crate::actor::check_name;
+use crate::auth::{Subject, check_name};
 use crate::config::{MatchMode, Quota};
-use crate::store::{Event, Kind, Partition, Record, Revision, Scope, Select, Stored, Txn};
-use crate::subject::Subject;
-use crate::{Error, Result, Role, time};
+use crate::crypto::Partition;
+use crate::runtime::time;
+use crate::store::{Event, Kind, Record, Revision, Scope, Select, Stored, Txn};
+use crate::{Error, Result, Role};
 
 const MAX_COST_S: f64 = 1e6;
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::entry::Body;
 use super::question::Question;
 use super::{Cache, CacheQuery, GetStatus, Invalidation, Match, identity};
-use crate::keyring::KeyedHash;
-use crate::store::{Event, Kind, Partition, Record, Select, Session};
+use crate::crypto::{KeyedHash, Partition};
+use crate::store::{Event, Kind, Record, Select, Session};
 use crate::{Error, Result, Role};
 
 /// What came of reporting a wrong hit.

@@ -5,8 +5,7 @@ use vetmem_guard::{Action, Findings, Guard, Verdict, Violation};
 use super::entry::{Body, ScreenedBody};
 use super::{Cache, identity};
 use crate::Result;
-use crate::rescreened::{Rescreened, Rewrite};
-use crate::store::Record;
+use crate::store::{Record, Rescreened, Rewrite};
 
 impl Cache {
     /// `None` if today's policy is the one that screened it.

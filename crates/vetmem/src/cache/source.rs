@@ -5,9 +5,8 @@ use serde_json::Value;
 use super::Cache;
 use super::identity::Context;
 use crate::Result;
-use crate::hasher::Hasher;
-use crate::keyring::KeyedHash;
-use crate::store::{Header, Kind, Partition, Scope, Select, Session};
+use crate::crypto::{Hasher, KeyedHash, Partition};
+use crate::store::{Header, Kind, Scope, Select, Session};
 
 pub(super) struct Source<'a> {
     pub(super) hasher: Hasher<'a>,

@@ -8,11 +8,10 @@ use vetmem_guard::Trust;
 use super::entry::{Body, Past, PastContext};
 use super::identity::{self, Context, ContextDigest};
 use super::{Cache, NewEntry};
-use crate::hasher::Hasher;
-use crate::keyring::KeyedHash;
-use crate::result_size::ResultSize;
-use crate::store::{Expiry, Kind, Record, RecordId, Select, Session};
-use crate::{Error, Result, Role, parse_request, time};
+use crate::crypto::{Hasher, KeyedHash};
+use crate::runtime::time;
+use crate::store::{Expiry, Kind, Record, RecordId, ResultSize, Select, Session};
+use crate::{Error, Result, Role, parse_request};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

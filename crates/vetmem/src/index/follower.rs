@@ -10,7 +10,8 @@ use super::candidates::Found;
 use super::sketch::Sketch;
 use super::table::{Outdated, Probe, Table};
 use crate::Result;
-use crate::store::{Change, Head, Kind, Partition, Revision, Session};
+use crate::crypto::Partition;
+use crate::store::{Change, Head, Kind, Revision, Session};
 
 /// How many events of one catching-up are remembered. Twice as many are in all.
 const RECENT_EVENTS: usize = 32;

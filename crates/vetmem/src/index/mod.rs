@@ -24,11 +24,10 @@ use self::follower::{Follower, Shelf};
 use self::table::Probe;
 use self::terms::Term;
 use crate::Result;
-use crate::budget::Budgeted;
-use crate::embed::Vectors;
-use crate::hasher::Hasher;
-use crate::keyring::KeyedHash;
-use crate::store::{Head, Kind, Neighbour, Partition, Session, VectorSearch};
+use crate::crypto::{Hasher, KeyedHash, Partition};
+use crate::models::Vectors;
+use crate::runtime::Budgeted;
+use crate::store::{Head, Kind, Neighbour, Session, VectorSearch};
 
 /// How many records a database that searches vectors itself is asked for, unless more are needed.
 pub(crate) const USUAL_DEPTH: usize = 200;

@@ -9,7 +9,7 @@ use simsimd::{BinarySimilarity, SpatialSimilarity};
 use wide::u8x16;
 
 use super::sketch::{Sketch, quantise};
-use crate::embed::Vectors;
+use crate::models::Vectors;
 
 /// Scanning fewer takes little more than starting a thread.
 pub(super) const MIN_ENTRIES_PER_THREAD: usize = 16_384;

@@ -6,9 +6,8 @@
 use vetmem_guard::Trust;
 
 use super::terms::Term;
-use crate::hasher::Hasher;
-use crate::keyring::KeyedHash;
-use crate::store::{Partition, Record, RecordId, Version};
+use crate::crypto::{Hasher, KeyedHash, Partition};
+use crate::store::{Record, RecordId, Version};
 
 const LABELS: usize = 8;
 

@@ -8,7 +8,7 @@ use super::postings::{List, Postings};
 use super::shortlist;
 use super::sketch::{Labels, Sketch};
 use super::terms::Term;
-use crate::embed::Vectors;
+use crate::models::Vectors;
 use crate::store::Revision;
 
 const NEVER: Revision = Revision(i64::MAX);

@@ -10,7 +10,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::hasher::Hasher;
+use crate::crypto::Hasher;
 
 /// A term's keyed hash, and how often a text has it.
 pub(crate) type Term = (u32, u8);

@@ -6,7 +6,7 @@ use vetmem_guard::{Findings, Guard, Pseudonyms, Screened, Trust, Verdict, Violat
 
 use super::{Note, Origin};
 use crate::Result;
-use crate::hasher::Hasher;
+use crate::crypto::Hasher;
 use crate::index::{sketch, terms};
 use crate::store::{Record, Storable};
 

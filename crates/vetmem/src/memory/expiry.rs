@@ -2,8 +2,9 @@
 
 use super::body::{Body, sketch_of};
 use super::{Forgotten, Memory};
+use crate::runtime::time;
 use crate::store::{Event, Expiry, Kind, Select, Stored};
-use crate::{Result, Role, time};
+use crate::{Result, Role};
 
 /// How many records one transaction of a sweep erases, so that other writers wait little.
 const SWEPT_AT_ONCE: usize = 256;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Memory;
-use crate::actor::check_name;
+use crate::auth::check_name;
 use crate::store::{Checked, Event, Kind, Revision, Select, Session, Stored, Txn};
 use crate::{Error, Result, Role};
 

@@ -6,54 +6,43 @@
 //! older one, so it is current again once the newer is gone (`history`).
 
 mod body;
-mod browse;
-mod calibrated;
 mod expiry;
-mod filter;
 mod forget;
-mod gate;
-mod history;
-mod ingest;
-mod mirror;
-mod new_note;
 mod note;
 mod outcome;
 pub(crate) mod passage;
-mod present;
 mod quarantine;
-mod recall;
-mod remember;
+mod read;
 mod rescreen;
-mod screen;
-mod search;
-mod signals;
 mod transfer;
-mod zettelforge;
+mod write;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use vetmem_guard::anomaly::DefenseConfig;
 use vetmem_guard::{GovernanceConfig, Guard};
 
 pub(crate) use self::body::{Body, sketch_of};
-pub use self::browse::{NoteFilter, NotePage, Stats};
-use self::calibrated::Gates;
 pub use self::forget::{Forgotten, Preview, Selection};
-pub use self::ingest::{
-    FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
-};
-use self::mirror::Mirror;
-pub use self::new_note::NewNote;
 pub use self::note::{Hit, Note, Origin, Status};
 pub use self::outcome::{Refusal, Remembered};
-pub use self::present::Withheld;
-pub use self::quarantine::Review;
-pub use self::recall::{Query, RecallStatus, Recalled};
-pub use self::zettelforge::read_zettelforge;
+use self::quarantine::mirror::Mirror;
+pub use self::quarantine::review::Review;
+pub use self::read::browse::{NoteFilter, NotePage, Stats};
+pub use self::read::present::Withheld;
+pub use self::read::recall::{Query, RecallStatus, Recalled};
+use self::write::calibrated::Gates;
+pub use self::write::ingest::{
+    FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
+};
+pub use self::write::new_note::NewNote;
+pub use self::write::zettelforge::read_zettelforge;
+use crate::crypto::{Hasher, Partition};
 use crate::engine::Engine;
-use crate::hasher::Hasher;
-use crate::store::{Checked, Kind, Partition, Select, Session};
-use crate::{Actor, Config, Error, Result, ScanAs, Scanner, time};
+use crate::runtime::time;
+use crate::store::{Checked, Kind, Select, Session};
+use crate::{Actor, Config, Error, Result, ScanAs, Scanner};
 
 /// One tenant's notes, as one actor may use them.
 #[derive(Clone)]
@@ -101,6 +90,10 @@ impl Memory {
 
     fn governance(&self) -> &GovernanceConfig {
         &self.scanner().policy.governance
+    }
+
+    fn defense(&self) -> &DefenseConfig {
+        &self.governance().memory_defense
     }
 
     fn hasher(&self) -> Hasher<'_> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use regex::RegexBuilder;
 
-use crate::embed::{Vectors, cosine};
 use crate::index::terms;
+use crate::models::{Vectors, cosine};
 
 /// About what fits in the default model's 256 tokens.
 const PASSAGE_BYTES: usize = 1000;

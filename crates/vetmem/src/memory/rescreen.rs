@@ -3,8 +3,7 @@
 use super::Memory;
 use super::body::{Body, Screening};
 use crate::Result;
-use crate::rescreened::{Rescreened, Rewrite};
-use crate::store::{Kind, Record};
+use crate::store::{Kind, Record, Rescreened, Rewrite};
 
 impl Memory {
     /// `None` if today's policy is the one that screened it.

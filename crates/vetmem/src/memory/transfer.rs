@@ -6,13 +6,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use vetmem_guard::Trust;
 
-use super::new_note::Past;
+use super::write::new_note::Past;
 use super::{Memory, NewNote, Note, Origin, Status, Withheld};
-use crate::hasher::Hasher;
-use crate::result_size::ResultSize;
-use crate::spool::Spool;
-use crate::store::{Checked, Expiry, Kind, RecordId, Select, Session, Stored};
-use crate::{Result, Role, parse_request, time};
+use crate::crypto::{Hasher, Spool};
+use crate::runtime::time;
+use crate::store::{Checked, Expiry, Kind, RecordId, ResultSize, Select, Session, Stored};
+use crate::{Result, Role, parse_request};
 
 const EXPORTED: [Kind; 2] = [Kind::Note, Kind::Quarantined];
 

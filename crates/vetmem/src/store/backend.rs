@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::ids::{Kind, Partition, Revision};
+use super::ids::{Kind, Revision};
 use super::record::Record;
 use super::sql::{Column, Param, Row};
 use crate::Result;
-use crate::keyring::KeyedHash;
+use crate::crypto::{KeyedHash, Partition};
 
 pub(super) trait Backend: Send + Sync {
     fn connect(&self) -> Result<Box<dyn Connection + '_>>;

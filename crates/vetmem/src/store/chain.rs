@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{RecordId, Revision};
 use super::sql::{Column, Param, Row, sign};
-use crate::keyring::{Keyring, Signer};
+use crate::crypto::{Keyring, Signer};
 
 /// The start of an event's MAC, which is enough to know it again.
 pub(super) type Fingerprint = [u8; 8];

@@ -6,13 +6,13 @@
 
 use serde_json::{Map, Value};
 
-use super::ids::{Kind, Partition, RecordId, Revision};
+use super::ids::{Kind, RecordId, Revision};
 use super::record::{Facts, Header, Record};
 use super::sql::{Param, Row};
 use super::txn::Txn;
 use crate::Result;
-use crate::embed::Vectors;
-use crate::keyring::{KeyedHash, Keyring};
+use crate::crypto::{KeyedHash, Keyring, Partition};
+use crate::models::Vectors;
 
 /// Holds what the store does not know: what a record of each kind means.
 pub(crate) trait Upgrade {

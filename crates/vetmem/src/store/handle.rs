@@ -13,8 +13,9 @@ use super::sql::Param;
 use super::sqlite::Sqlite;
 use super::txn::Txn;
 use crate::config::StoreConfig;
-use crate::keyring::{KEY_FILE, Keyring, Secrets};
-use crate::{Config, Error, Result, files};
+use crate::crypto::{KEY_FILE, Keyring, Secrets};
+use crate::runtime::files;
+use crate::{Config, Error, Result};
 
 const DATABASE_FILE: &str = "vetmem.db";
 

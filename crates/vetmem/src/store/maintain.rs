@@ -11,8 +11,9 @@ use super::session::Session;
 use super::txn::Txn;
 use super::verify::Verification;
 use super::{meta, setup};
-use crate::keyring::{KEY_FILE, Secrets, finish_key_file, next_key_file, stage_key_file};
-use crate::{Config, Error, Result, config, files};
+use crate::crypto::{KEY_FILE, Secrets, finish_key_file, next_key_file, stage_key_file};
+use crate::runtime::files;
+use crate::{Config, Error, Result, config};
 
 impl Store {
     pub(crate) fn back_up(&self, config: &Config, to: &Path) -> Result<Option<PathBuf>> {

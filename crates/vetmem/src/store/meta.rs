@@ -2,7 +2,7 @@
 
 use super::backend::Connection;
 use super::sql::Param;
-use crate::keyring::{Keyring, WrappedKey};
+use crate::crypto::{Keyring, WrappedKey};
 use crate::{Error, Result};
 
 pub(super) const SCHEMA: &str =

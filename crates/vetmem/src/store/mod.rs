@@ -19,12 +19,15 @@ mod handle;
 mod ids;
 mod maintain;
 mod meta;
+mod page;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod record;
 mod removed;
 mod repair;
 mod replay;
+mod rescreened;
+mod result_size;
 mod seal;
 mod select;
 mod session;
@@ -41,12 +44,15 @@ pub(crate) use self::event::Event;
 pub use self::firings::Firing;
 pub(crate) use self::format_1::{OldRecord, Upgrade, Upgraded};
 pub(crate) use self::handle::Store;
-pub(crate) use self::ids::{Kind, Partition, RecordId, Revision};
+pub(crate) use self::ids::{Kind, RecordId, Revision};
+pub use self::page::Page;
 pub(crate) use self::record::{
     Broken, Checked, FileMark, Header, Record, Storable, Stored, Version,
 };
 pub(crate) use self::removed::Removed;
 pub use self::repair::Loss;
+pub(crate) use self::rescreened::{Rescreened, Rewrite};
+pub(crate) use self::result_size::ResultSize;
 pub(crate) use self::select::{Expiry, Scope, Select};
 pub(crate) use self::session::{Change, Footprint, ScopeCount, Session};
 pub(crate) use self::txn::Txn;

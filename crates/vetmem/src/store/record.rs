@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use vetmem_guard::Trust;
 use vetmem_guard::anomaly::Decision;
 
-use super::ids::{Kind, Partition, RecordId, Revision};
+use super::ids::{Kind, RecordId, Revision};
 use super::removed::Removed;
 use super::seal::{Part, RecordKey};
 use super::sql::{Column, Param, Row, sign};
-use crate::embed::Vectors;
-use crate::keyring::{KeyedHash, Keyring, Tag};
-use crate::{Actor, Error, Result, time};
+use crate::crypto::{KeyedHash, Keyring, Partition, Tag};
+use crate::models::Vectors;
+use crate::runtime::time;
+use crate::{Actor, Error, Result};
 
 /// What a record may be made of. It is implemented only for types whose every piece of a user's
 /// text is [`Screened`](vetmem_guard::Screened), and there is no other way to give a record a body.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use vetmem_guard::Screened;
 
-use crate::keyring::{KeyedHash, Signer};
+use crate::crypto::{KeyedHash, Signer};
 
 /// What the PII control took out of a note's text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

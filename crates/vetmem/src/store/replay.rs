@@ -9,7 +9,7 @@ use super::ids::{RecordId, Revision};
 use super::session::Session;
 use super::sql::sign;
 use crate::Result;
-use crate::keyring::{KeyedHash, Keyring};
+use crate::crypto::{KeyedHash, Keyring};
 
 /// The event with which an admin accepts a [`Break`]. Its detail has the break's `digest`.
 pub(super) const BREAK_ACKNOWLEDGED: &str = "break_acknowledged";

@@ -9,7 +9,7 @@ use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKe
 use zeroize::Zeroizing;
 
 use super::ids::Revision;
-use crate::keyring::Keyring;
+use crate::crypto::Keyring;
 use crate::{Error, Result};
 
 pub(super) const SECRET_BYTES: usize = 32;

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::backend::Dialect;
-use super::ids::{Kind, Partition, Revision};
+use super::ids::{Kind, Revision};
 use super::sql::Param;
-use crate::keyring::KeyedHash;
+use crate::crypto::{KeyedHash, Partition};
 
 /// Every condition that is set must hold.
 #[derive(Clone, Copy, Default)]

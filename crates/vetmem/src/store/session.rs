@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::backend::{Connection, Lock, Neighbour, VectorSearch};
 use super::chain::{Chained, Head, retired_by};
-use super::ids::{Kind, Partition, Revision};
+use super::ids::{Kind, Revision};
 use super::meta;
 use super::record::{Checked, Header, Record, sketch_binding};
 use super::seal::{Part, RecordKey};
 use super::select::{Clause, Select};
 use super::sql::{Param, Row};
-use crate::embed::{Model, Vectors};
-use crate::keyring::Keyring;
+use crate::crypto::{Keyring, Partition};
+use crate::models::{Model, Vectors};
 use crate::{Error, Result};
 
 /// One transaction, which is rolled back when it is dropped.

@@ -5,7 +5,7 @@ use super::format_1::{self, Upgrade};
 use super::meta;
 use super::session::Session;
 use super::txn::Txn;
-use crate::keyring::{Keyring, Secrets, WrappedKey};
+use crate::crypto::{Keyring, Secrets, WrappedKey};
 use crate::{Error, Result};
 
 const FORMAT: u32 = 2;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use super::ids::Revision;
-use crate::keyring::{KeyedHash, Signer};
+use crate::crypto::{KeyedHash, Signer};
 
 #[derive(Clone, Copy)]
 pub(super) enum Param<'a> {

@@ -12,8 +12,8 @@ use rusqlite::{CachedStatement, ErrorCode, ToSql};
 use super::backend::{Backend, Connection, Dialect, Lock, Visit};
 use super::ids::Revision;
 use super::sql::{Column, Param, Row};
-use crate::turns::{Turn, Turns};
-use crate::{Error, Result, files};
+use crate::runtime::{Turn, Turns, files};
+use crate::{Error, Result};
 
 /// How long to wait for another process to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);

@@ -10,9 +10,10 @@ use super::record::{Record, Stored, sketch_binding};
 use super::seal::{Part, RecordKey, SECRET_BYTES};
 use super::session::Session;
 use super::sql::{Param, Row};
-use crate::embed::Model;
-use crate::keyring::{Keyring, random};
-use crate::{Result, time};
+use crate::Result;
+use crate::crypto::{Keyring, random};
+use crate::models::Model;
+use crate::runtime::time;
 
 /// A session that holds a write lock.
 pub(crate) struct Txn<'a>(pub(super) Session<'a>);

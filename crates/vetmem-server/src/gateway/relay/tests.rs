@@ -1,5 +1,5 @@
-use vetmem::chat::replay;
 use vetmem::config::Loader;
+use vetmem::gateway::replay;
 use vetmem::{Actor, Vetmem};
 
 use super::*;

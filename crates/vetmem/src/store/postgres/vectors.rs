@@ -5,7 +5,7 @@ use tokio_postgres::types::ToSql;
 
 use super::link::{Link, failure};
 use crate::Result;
-use crate::keyring::KeyedHash;
+use crate::crypto::KeyedHash;
 use crate::store::backend::{Neighbour, VectorIndex, VectorSearch};
 use crate::store::ids::{Kind, Revision};
 use crate::store::record::{Header, Record};

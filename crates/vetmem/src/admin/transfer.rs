@@ -1,0 +1,144 @@
+//! A tenant's or a subject's records as rows of JSON, out of one store and into another.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::cache::Put;
+use crate::crypto::Spool;
+use crate::memory::{Remembered, Status, Withheld};
+use crate::store::RecordId;
+use crate::{Actor, Error, NewEntry, NewNote, Result, Vetmem, parse_request};
+
+/// What a row of a subject's export holds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum RowKind {
+    Note,
+    Quarantined,
+    Cache,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    kind: Option<RowKind>,
+}
+
+/// A row of an export, ready to import.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Import {
+    /// A stored or quarantined note.
+    Note(Box<NewNote>),
+    /// A cache entry.
+    Entry(Box<NewEntry>),
+}
+
+/// What came of importing a row.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged)]
+#[non_exhaustive]
+#[must_use = "the row may have been refused"]
+pub enum Imported {
+    /// It was a note.
+    Note(Box<Remembered>),
+    /// It was a cache entry.
+    Entry(Put),
+}
+
+impl Import {
+    /// Reads a row that [`Vetmem::export`] wrote.
+    pub fn from_export(mut row: Value) -> Result<Self> {
+        let kind = row.as_object_mut().and_then(|fields| fields.shift_remove("kind"));
+        let Named { kind } = parse_request(json!({ "kind": kind }))?;
+        match kind {
+            Some(RowKind::Cache) => return Ok(Self::Entry(NewEntry::from_export(row)?.into())),
+            Some(RowKind::Quarantined) => row["status"] = json!(Status::Quarantined),
+            Some(RowKind::Note) | None => {}
+        }
+        Ok(NewNote::from_export(row)?.into())
+    }
+}
+
+impl From<NewNote> for Import {
+    fn from(note: NewNote) -> Self {
+        Self::Note(note.into())
+    }
+}
+
+impl Vetmem {
+    /// The tenant's notes at one moment, stored and quarantined, as rows of JSON.
+    ///
+    /// For an actor that is pinned to a subject, this is all that is kept about that subject,
+    /// cache entries included, and each row has a `kind`: `note`, `quarantined` or `cache`.
+    pub fn export(
+        &self,
+        actor: &Actor,
+    ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
+        let is_of_subject = actor.subject().is_some();
+        let name_kind = |kind, fields| with_kind(is_of_subject.then_some(kind), fields);
+        let mut spool = Spool::new()?;
+        let mut session = self.engine.store.read()?;
+        self.memory(actor).each_exported(&mut session, |note| {
+            spool.push(&note.map(|note| match note.status {
+                Status::Stored => name_kind(RowKind::Note, note.to_row()),
+                Status::Quarantined | Status::Blocked => {
+                    name_kind(RowKind::Quarantined, note.to_row())
+                }
+            }))
+        })?;
+        if is_of_subject {
+            self.cache(actor).each_exported(&mut session, |entry| {
+                spool.push(&entry.map(|fields| name_kind(RowKind::Cache, fields)))
+            })?;
+        }
+        rows_of(spool)
+    }
+
+    /// The live cache entries of the tenant, or of the actor's subject, at one moment. Each row has
+    /// the `kind` `cache`, and [`Vetmem::import`] reads it.
+    pub fn export_cache(
+        &self,
+        actor: &Actor,
+    ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
+        let mut spool = Spool::new()?;
+        let mut session = self.engine.store.read()?;
+        self.cache(actor).each_exported(&mut session, |entry| {
+            spool.push(&entry.map(|fields| with_kind(Some(RowKind::Cache), fields)))
+        })?;
+        rows_of(spool)
+    }
+
+    /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each.
+    pub fn import(&self, actor: &Actor, rows: Vec<Import>) -> Vec<Result<Imported>> {
+        let mut notes = Vec::new();
+        let mut entries = Vec::new();
+        for row in rows {
+            match row {
+                Import::Note(note) => {
+                    notes.push(*note);
+                    entries.push(None);
+                }
+                Import::Entry(entry) => entries.push(Some(*entry)),
+            }
+        }
+        let mut remembered = self.memory(actor).remember_many(notes).into_iter();
+        let outcome = |entry: Option<NewEntry>| match entry {
+            Some(entry) => self.cache(actor).put(entry).map(Imported::Entry),
+            None => {
+                let outcome = remembered.next().ok_or_else(|| Error::store("no outcome"))?;
+                Ok(Imported::Note(outcome?.into()))
+            }
+        };
+        entries.into_iter().map(outcome).collect()
+    }
+}
+
+fn with_kind(kind: Option<RowKind>, fields: Map<String, Value>) -> Map<String, Value> {
+    kind.map(|kind| ("kind".into(), json!(kind))).into_iter().chain(fields).collect()
+}
+
+fn rows_of(spool: Spool) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>>> {
+    let rows = spool.into_rows::<Result<Value, RecordId>>()?;
+    Ok(rows.map(|row| Ok(row?.map_err(|id| Withheld::bad_seal(&id)))))
+}

@@ -1,0 +1,8 @@
+//! Who is acting, and whom a request is about.
+
+mod actor;
+mod subject;
+
+pub use self::actor::{Actor, Role};
+pub(crate) use self::actor::{Pin, check_name};
+pub(crate) use self::subject::Subject;

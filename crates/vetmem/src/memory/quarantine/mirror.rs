@@ -1,0 +1,291 @@
+//! The documented quarantine file: one line of JSON for each note held. It is a copy for other
+//! tools to read, and vetmem takes nothing back from it.
+//!
+//! It follows the commit. A change is staged inside the transaction, so that a file which cannot
+//! be written stops the write, and is published afterwards. In between, the lock file names the
+//! tenant, so that whoever comes after a crash knows to rewrite that tenant's lines.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::crypto::random;
+use crate::memory::body::Body;
+use crate::runtime::files;
+use crate::store::{Kind, Record, Select, Session, Store, Stored};
+use crate::{Config, Error, Result};
+
+pub(crate) struct Mirror {
+    /// The one written to, and then the default, which may hold notes from before it was set.
+    paths: Vec<PathBuf>,
+    store_id: String,
+}
+
+/// Whose lines. Several stores may share one file.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Owner {
+    store: String,
+    tenant: String,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    #[serde(flatten)]
+    owner: Owner,
+    note_id: String,
+    #[serde(default)]
+    source_ref: String,
+    raw_content: Option<String>,
+}
+
+impl Line {
+    fn agrees_with(&self, body: &Body) -> bool {
+        self.raw_content == body.text
+            && self.source_ref == body.source_ref.as_deref().unwrap_or_default()
+    }
+}
+
+/// Changes that wait for a commit, and hold their files' locks.
+#[derive(Default)]
+#[must_use]
+pub(crate) struct Staged(Vec<Pending>);
+
+struct Pending {
+    lock: Lock,
+    owner: Owner,
+    change: Change,
+}
+
+enum Change {
+    Append(File, String),
+    ReplaceWith(PathBuf),
+}
+
+impl Mirror {
+    /// A shared store has no default: one replica's `forget` could not reach another's file.
+    pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str) -> Self {
+        let configured = config.governance.memory_defense.quarantine_path.clone();
+        let default =
+            config.store.url.is_none().then(|| data_dir.join("quarantine/memory_anomalies.jsonl"));
+        let mut paths = Vec::from_iter([configured].into_iter().chain(default));
+        paths.retain(|path| !path.as_os_str().is_empty());
+        Self { paths, store_id: store_id.into() }
+    }
+
+    /// Rewrites the lines of each tenant whose last change was not published.
+    pub(crate) fn recover(&self, store: &Store) -> Result<()> {
+        self.tenants_behind().iter().try_for_each(|tenant| {
+            store.write(tenant, |txn| self.stage_rewrite(txn, tenant))?.publish()
+        })
+    }
+
+    pub(crate) fn is_behind(&self, tenant: &str) -> bool {
+        self.tenants_behind().contains(tenant)
+    }
+
+    fn tenants_behind(&self) -> HashSet<String> {
+        let marks = self.paths.iter().filter_map(|path| fs::read(lock_path(path)).ok());
+        let owners = marks.flat_map(|marks| parse_owners(&marks));
+        owners.filter(|owner| owner.store == self.store_id).map(|owner| owner.tenant).collect()
+    }
+
+    /// Gets ready to add the notes that this transaction has put in quarantine.
+    pub(crate) fn stage_additions(
+        &self,
+        session: &mut Session,
+        tenant: &str,
+        held: &[Record],
+    ) -> Result<Staged> {
+        let Some(path) = self.paths.first().filter(|_| !held.is_empty()) else {
+            return Ok(Staged::default());
+        };
+        let owner = self.owner(tenant);
+        let failed = Error::io(path);
+        path.parent().into_iter().try_for_each(files::create_private_folder).map_err(&failed)?;
+        let mut lock = Lock::take(path).map_err(&failed)?;
+        let file = files::private().append(true).open(path).map_err(&failed)?;
+        let change = if lock.mark(&owner).map_err(&failed)? {
+            self.draft(session, &owner, path)?
+        } else {
+            Change::Append(file, held.iter().map(|note| self.line(note)).collect::<Result<_>>()?)
+        };
+        Ok(Staged(vec![Pending { lock, owner, change }]))
+    }
+
+    /// Gets ready to make the tenant's lines those of the notes that `session` sees in quarantine.
+    pub(crate) fn stage_rewrite(&self, session: &mut Session, tenant: &str) -> Result<Staged> {
+        let mut staged = Staged::default();
+        for path in self.paths.iter().filter(|path| path.is_file()) {
+            if staged.0.iter().any(|earlier| is_same_file(&earlier.lock.mirror, path)) {
+                continue;
+            }
+            let owner = self.owner(tenant);
+            let mut lock = Lock::take(path).map_err(Error::io(path))?;
+            lock.mark(&owner).map_err(Error::io(path))?;
+            let change = self.draft(session, &owner, path)?;
+            staged.0.push(Pending { lock, owner, change });
+        }
+        Ok(staged)
+    }
+
+    fn draft(&self, session: &mut Session, owner: &Owner, path: &Path) -> Result<Change> {
+        let tenant = &owner.tenant;
+        let failed = Error::io(path);
+        let mut unlisted: HashSet<_> =
+            session.all_revisions(tenant, Select::kind(Kind::Quarantined))?.into_iter().collect();
+        // A fixed name, so that the next rewrite clears up after one that was killed.
+        let draft = path.with_added_extension("tmp");
+        let mut kept =
+            BufWriter::new(files::private().truncate(true).open(&draft).map_err(&failed)?);
+        let start_of_ours = format!("{{\"store\":\"{}\"", self.store_id);
+        for line in BufReader::new(File::open(path).map_err(&failed)?).split(b'\n') {
+            let line = line.map_err(&failed)?;
+            let stays = match serde_json::from_slice::<Line>(&line) {
+                Ok(parsed) if parsed.owner == *owner => {
+                    let id = Some(parsed.note_id.as_str());
+                    let held = Select { id, ..Select::kind(Kind::Quarantined) };
+                    // A note that was redacted since has its line written anew.
+                    match session.find(tenant, held)? {
+                        Some(Ok(note)) => {
+                            parsed.agrees_with(&note.body()?)
+                                && unlisted.remove(&note.header.revision)
+                        }
+                        _ => false,
+                    }
+                }
+                Ok(_) => true,
+                // Another program's lines stay. One of ours that a crash cut short goes.
+                Err(_) => !line.starts_with(start_of_ours.as_bytes()),
+            };
+            if stays {
+                kept.write_all(&line).and_then(|()| kept.write_all(b"\n")).map_err(&failed)?;
+            }
+        }
+        if self.paths.first().is_some_and(|written| written == path) {
+            session.each_record(tenant, &Vec::from_iter(unlisted), |row| match row {
+                Ok(note) => kept.write_all(self.line(&note)?.as_bytes()).map_err(&failed),
+                Err(_) => Ok(()),
+            })?;
+        }
+        kept.flush().and_then(|()| kept.get_ref().sync_data()).map_err(&failed)?;
+        Ok(Change::ReplaceWith(draft))
+    }
+
+    fn owner(&self, tenant: &str) -> Owner {
+        Owner { store: self.store_id.clone(), tenant: tenant.into() }
+    }
+
+    fn line(&self, record: &Record) -> Result<String> {
+        let body: Body = record.body()?;
+        let mut line = json!({
+            "store": self.store_id,
+            "tenant": record.header.tenant,
+            "note_id": record.id(),
+            "timestamp": jiff::Timestamp::now(),
+            "request_id": hex::encode(random::<16>()?),
+            "domain": body.domain,
+            "source_type": body.source_type,
+            "source_ref": body.source_ref.unwrap_or_default(),
+            "decision": record.facts.anomaly,
+        });
+        if let Some(text) = body.text {
+            line["raw_content"] = text.into();
+        }
+        Ok(format!("{line}\n"))
+    }
+}
+
+impl Staged {
+    /// Call this once the transaction has committed.
+    pub(crate) fn publish(self) -> Result<()> {
+        self.0.into_iter().try_for_each(|pending| {
+            let path = pending.lock.mirror.clone();
+            pending.publish().map_err(Error::io(&path))
+        })
+    }
+
+    /// For a write that is durable whatever becomes of its copy.
+    pub(crate) fn publish_or_warn(self) {
+        if let Err(cause) = self.publish() {
+            tracing::warn!(%cause, "the quarantine's file is behind; `vetmem sweep` mends it");
+        }
+    }
+}
+
+impl Pending {
+    fn publish(mut self) -> io::Result<()> {
+        match self.change {
+            Change::Append(mut file, lines) => {
+                let length = file.metadata()?.len();
+                let written = file.write_all(lines.as_bytes()).and_then(|()| file.sync_data());
+                // Half a line would swallow the next one.
+                written.inspect_err(|_| drop(file.set_len(length)))?;
+            }
+            Change::ReplaceWith(draft) => {
+                fs::rename(draft, &self.lock.mirror)?;
+                self.lock.mirror.parent().into_iter().try_for_each(files::sync_folder)?;
+            }
+        }
+        self.lock.unmark(&self.owner)
+    }
+}
+
+/// It is on a file of its own, as a rewrite swaps the mirror for another.
+struct Lock {
+    mirror: PathBuf,
+    file: File,
+    /// The owners with a change that is not published, which the file lists.
+    behind: Vec<Owner>,
+}
+
+impl Lock {
+    fn take(mirror: &Path) -> io::Result<Self> {
+        let mut file = files::private().read(true).open(lock_path(mirror))?;
+        file.lock()?;
+        let mut marks = Vec::new();
+        file.read_to_end(&mut marks)?;
+        Ok(Self { mirror: mirror.into(), file, behind: parse_owners(&marks) })
+    }
+
+    /// Says whether `owner` was behind already.
+    fn mark(&mut self, owner: &Owner) -> io::Result<bool> {
+        if self.behind.contains(owner) {
+            return Ok(true);
+        }
+        self.behind.push(owner.clone());
+        self.save()?;
+        self.file.sync_data().map(|()| false)
+    }
+
+    fn unmark(&mut self, owner: &Owner) -> io::Result<()> {
+        self.behind.retain(|behind| behind != owner);
+        self.save()
+    }
+
+    fn save(&mut self) -> io::Result<()> {
+        let marks: String = self.behind.iter().map(|owner| format!("{}\n", json!(owner))).collect();
+        self.file.rewind()?;
+        self.file.write_all(marks.as_bytes())?;
+        self.file.set_len(marks.len() as u64)
+    }
+}
+
+fn lock_path(mirror: &Path) -> PathBuf {
+    mirror.with_added_extension("lock")
+}
+
+fn parse_owners(marks: &[u8]) -> Vec<Owner> {
+    marks
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
+}
+
+/// One file under two names would wait for its own lock.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().ok() == b.canonicalize().ok()
+}

@@ -1,0 +1,4 @@
+//! The notes that wait for a person, and the file that mirrors them.
+
+pub(super) mod mirror;
+pub(super) mod review;

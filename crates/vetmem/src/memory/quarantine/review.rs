@@ -1,0 +1,188 @@
+//! Notes that wait for a person to release or reject them.
+
+use serde::Serialize;
+use vetmem_guard::Findings;
+use vetmem_guard::anomaly::Mode;
+
+use crate::index::take_best;
+use crate::memory::body::{Body, Screening, sketch_of};
+use crate::memory::forget::Erasure;
+use crate::memory::{Forgotten, Hit, Memory, Note, NotePage, Withheld, passage};
+use crate::runtime::time;
+use crate::store::{Event, Kind, Record, Revision, Select, Session, Stored, Txn};
+use crate::{Error, Page, Result, Role};
+
+const NEAREST: usize = 5;
+
+/// What a person needs to judge a quarantined note.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Review {
+    /// The note as it is kept, with the gate's decision.
+    pub note: Note,
+    /// What today's controls find in its text.
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// The stored and quarantined notes, of its subject or common, that are most like it. Each
+    /// score is a cosine.
+    pub nearest: Vec<Hit>,
+    /// The stored note with its key, which releasing it would erase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Note>,
+}
+
+impl Memory {
+    /// A quarantined note with its findings and its neighbours.
+    pub fn review(&self, id: &str) -> Result<Review> {
+        self.actor.require(Role::Admin, "review the quarantine")?;
+        let mut session = self.engine.store.read()?;
+        let record = self.held(&mut session, id)?;
+        let note = self.read_note(&record)?;
+        let nearest = self.nearest_to(&mut session, &record)?;
+        let key_holder = self.predecessor(&mut session, &record)?.and_then(Result::ok);
+        let replaces = key_holder.map(|stored| self.read_note(&stored)).transpose()?;
+        let verdict =
+            self.guard_for(&record).reporting_injections().screen_label("/text", &note.text)?;
+        Ok(Review { note, findings: verdict.into_parts().0, nearest, replaces })
+    }
+
+    fn nearest_to(&self, session: &mut Session, record: &Record) -> Result<Vec<Hit>> {
+        let partitions = record.header.partition.and_common();
+        let vectors = &record.vectors;
+        let mut candidates = self.neighbours(session, Kind::Note, &partitions, vectors)?;
+        candidates.extend(self.neighbours(session, Kind::Quarantined, &partitions, vectors)?);
+        candidates.retain(|near| near.revision != record.revision() && !vectors.is_empty());
+        let mut nearest = Vec::new();
+        for candidate in take_best(&mut candidates, NEAREST, |near| near.cosine) {
+            if let Some(Ok(near)) = session.record(self.tenant(), candidate.revision)? {
+                let hit = Hit::new(self.read_note(&near)?, &near, "", vectors.first());
+                nearest.push(Hit { score: candidate.cosine.min(1.0), ..hit });
+            }
+        }
+        Ok(nearest)
+    }
+
+    /// The notes that wait for review, each with the gate's decision.
+    pub fn quarantine(&self, page: Page) -> Result<NotePage> {
+        self.actor.require(Role::Admin, "review the quarantine")?;
+        let pinned = self.pinned();
+        let select = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Quarantined) };
+        self.read_page(select, page, |_, row| self.as_kept(row).map(Some))
+    }
+
+    /// Moves a note from the quarantine into memory, if today's rules allow its content.
+    /// Where injections are for a reviewer to judge, it is served from now on whatever those rules
+    /// say. It replaces an older note with its key, and never becomes a reference for the gate. If
+    /// a newer note has that key, this is a conflict.
+    pub fn release(&self, id: &str) -> Result<Note> {
+        self.actor.require(Role::Admin, "release a note")?;
+        let mut record = self.held(&mut self.engine.store.read()?, id)?;
+        let kept: Body = record.body()?;
+        if kept.text.is_none() {
+            let why = "its text was not kept, as quarantine_raw_content was false";
+            return Err(Error::Invalid(format!("note {id} cannot be released: {why}")));
+        }
+        let mut guard = self.guard_for(&record);
+        if record.facts.held_by.is_some() || self.governance().injection.mode == Mode::Quarantine {
+            guard = guard.reporting_injections();
+        }
+        let Screening { findings, body } = kept.screen(&guard)?;
+        let is_enforced = self.governance().injection.mode != Mode::Audit;
+        record.facts.is_approved |=
+            record.facts.held_by.is_some() || (is_enforced && findings.attack().is_some());
+        let body = body.map_err(|_| Withheld::policy(record.id(), findings))?;
+
+        let embedded =
+            self.engine.embedding.embed(self.tenant(), passage::to_embed(body.text()))?;
+        record.set_body(&body)?;
+        if let (Some(original), Some(text)) = (&kept.text, &body.text) {
+            record.facts.removed = record.facts.removed.and(self.hasher().values(), original, text);
+        }
+        record.header.kind = Kind::Note;
+        record.facts.policy = Some(guard.fingerprint().into());
+        record.vectors = embedded.vectors;
+        let sketch = sketch_of(self.hasher(), &record, body.text());
+
+        let mirror = self.engine.store.write(self.tenant(), |txn| {
+            txn.claim_model(&embedded.model)?;
+            // Another reviewer may have dealt with it meanwhile.
+            let held = self.held(txn, id)?.revision();
+            self.vacate_key(txn, &record)?;
+            txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;
+            self.local.mirror.stage_rewrite(txn, self.tenant())
+        })?;
+        mirror.publish_or_warn();
+        self.read_note(&record)
+    }
+
+    fn vacate_key(&self, txn: &mut Txn, released: &Record) -> Result<()> {
+        let id = released.id();
+        match self.predecessor(txn, released)? {
+            Some(Ok(stored))
+                if stored.facts.version > released.facts.version
+                    && !stored.header.has_expired(time::now()) =>
+            {
+                Err(Error::Conflict(format!(
+                    "note {id} cannot be released: note {} has its key and is newer; reject this \
+                     one, or forget that one first",
+                    stored.id()
+                )))
+            }
+            Some(older) => {
+                txn.remove(&older, Event::new(&self.actor, "replaced").with("by", id.as_str()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Erases a quarantined note.
+    pub fn reject(&self, id: &str) -> Result<Forgotten> {
+        self.actor.require(Role::Admin, "reject a note")?;
+        self.erase(|txn, erasure: &mut Erasure| {
+            let row = self
+                .any_row(txn, id, &[Kind::Quarantined])
+                .map_err(|error| self.with_decision(txn, id, error))?;
+            self.require_own_subject(&row, "reject")?;
+            erasure.remove(txn, Kind::Quarantined, &row, Event::new(&self.actor, "rejected"))
+        })
+    }
+
+    fn held(&self, session: &mut Session, id: &str) -> Result<Record> {
+        let row = self
+            .row(session, id, &[Kind::Quarantined])
+            .map_err(|error| self.with_decision(session, id, error))?;
+        self.require_own_subject(&row, "review")?;
+        Ok(row?)
+    }
+
+    /// Tells a second reviewer what the first did. The trail is not for a pinned actor to read.
+    fn with_decision(&self, session: &mut Session, id: &str, error: Error) -> Error {
+        let may_tell =
+            matches!(error, Error::NotFound(_)) && self.pinned().is_none() && !id.contains('\0');
+        match may_tell.then(|| session.last_decision_on(self.tenant(), id)) {
+            Some(Ok(Some(event))) => Error::NotFound(format!(
+                "note {id} was already {} by {} at {:.0}",
+                event.action, event.actor, event.at
+            )),
+            _ => error,
+        }
+    }
+
+    /// Puts `record`, which says `text`, in quarantine.
+    pub(crate) fn hold(
+        &self,
+        txn: &mut Txn,
+        record: &mut Record,
+        text: &str,
+        replaces: Option<Revision>,
+        event: Event,
+    ) -> Result<()> {
+        record.header.kind = Kind::Quarantined;
+        if !self.defense().quarantine_raw_content {
+            record.drop_content(&["text", "metadata", "pseudonyms"])?;
+        }
+        let sketch = sketch_of(self.hasher(), record, text);
+        txn.put(record, sketch, replaces, event)
+    }
+}

@@ -1,0 +1,142 @@
+//! Notes that outdate others.
+//!
+//! The newer note holds the link: the older one's id and version. A note is superseded while a
+//! stored, live note links to it. So rewriting it by its key makes it current again, as does
+//! forgetting or quarantining the newer one.
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+
+use crate::memory::{Memory, Note, NotePage};
+use crate::runtime::time;
+use crate::store::{Checked, Expiry, Kind, Record, Select, Session, Stored};
+use crate::{Error, Result};
+
+impl Memory {
+    /// A stored note with all those that it outdates or that outdate it, newest first.
+    pub fn history(&self, id: &str) -> Result<NotePage> {
+        let mut session = self.engine.store.read()?;
+        let now = time::now();
+        let mut unread = vec![self.row(&mut session, id, &[Kind::Note])?];
+        let mut seen = HashSet::default();
+        let mut rows = Vec::new();
+        while let Some(row) = unread.pop() {
+            if !seen.insert(row.revision()) {
+                continue;
+            }
+            if let Ok(record) = &row {
+                unread.extend(self.outdated_by(&mut session, record, &[Kind::Note], now)?);
+                unread.extend(self.successors(&mut session, record, now)?);
+            }
+            rows.push(row);
+        }
+        rows.sort_by_key(|row| row.as_ref().ok().map(|record| record.facts.version));
+
+        let mut page = NotePage::default();
+        for row in rows.iter().rev() {
+            page.add(self.with_successor(&mut session, row, self.present(row)?)?);
+        }
+        drop(session);
+        self.report_withheld(&page.withheld)?;
+        Ok(page)
+    }
+
+    /// The live note of one of `kinds` that `newer` links to.
+    pub(crate) fn outdated_by(
+        &self,
+        session: &mut Session,
+        newer: &Record,
+        kinds: &[Kind],
+        now: Timestamp,
+    ) -> Result<Option<Checked>> {
+        let Some(id) = &newer.header.supersedes else { return Ok(None) };
+        let select = Select { id: Some(id.as_str()), ..Select::default() };
+        Ok(session.find(self.tenant(), select)?.filter(|row| match row {
+            Ok(older) => {
+                newer.outdates(older)
+                    && kinds.contains(&older.header.kind)
+                    && !older.header.has_expired(now)
+            }
+            Err(_) => true,
+        }))
+    }
+
+    /// The stored, live notes that link to `older`, newest first.
+    fn successors(
+        &self,
+        session: &mut Session,
+        older: &Record,
+        now: Timestamp,
+    ) -> Result<Vec<Checked>> {
+        let select = Select {
+            supersedes: Some(older.id().as_str()),
+            partition: Some(&older.header.partition),
+            expiry: Some(Expiry::LiveAt(now)),
+            ..Select::kind(Kind::Note)
+        };
+        let mut successors = Vec::new();
+        for revision in session.all_revisions(self.tenant(), select)? {
+            let row = session.record(self.tenant(), revision)?;
+            successors
+                .extend(row.filter(|row| row.as_ref().ok().is_none_or(|new| new.outdates(older))));
+        }
+        Ok(successors)
+    }
+
+    /// Fills in the `superseded_by` of the note that was read from `row`.
+    pub(crate) fn with_successor<E>(
+        &self,
+        session: &mut Session,
+        row: &Checked,
+        mut note: Result<Note, E>,
+    ) -> Result<Result<Note, E>> {
+        if let (Ok(note), Ok(record)) = (&mut note, row) {
+            let successors = self.successors(session, record, time::now())?;
+            note.superseded_by = successors.first().map(|newer| newer.id().to_string());
+        }
+        Ok(note)
+    }
+
+    /// The note with this `id`, if `newer` may outdate it.
+    pub(crate) fn to_supersede(
+        &self,
+        session: &mut Session,
+        newer: &Record,
+        id: &str,
+    ) -> Result<Record> {
+        let older = self.row(session, id, &[Kind::Note]).map_err(|error| match error {
+            Error::NotFound(why) => Error::NotFound(format!("`supersedes`: {why}")),
+            other => other,
+        })??;
+        if older.header.partition != newer.header.partition {
+            return Err(Error::Invalid("`supersedes`: that note has another subject".into()));
+        }
+        if newer.header.lookup.is_some() && older.header.lookup == newer.header.lookup {
+            let why = "that note has the same key, which would replace it; give one or the other";
+            return Err(Error::Invalid(format!("`supersedes`: {why}")));
+        }
+        self.actor.require_owner(Some(&older.header.writer), "supersede another writer's note")?;
+        Ok(older)
+    }
+
+    /// As [`Memory::to_supersede`], for the id that the note had where it was exported. That
+    /// note may have been refused since, which is no reason to lose this one.
+    pub(crate) fn imported_to_supersede(
+        &self,
+        session: &mut Session,
+        newer: &Record,
+        exported_id: &str,
+    ) -> Result<Option<Record>> {
+        let partition = &newer.header.partition;
+        let hash = self.hasher().exported_id(exported_id);
+        let own = Select { partition: Some(partition), ..Select::default() };
+        let mut row = session.find(self.tenant(), Select { other_lookup: Some(&hash), ..own })?;
+        if row.is_none() && !exported_id.contains('\0') {
+            let same_id = Select { id: Some(exported_id), kind: Some(Kind::Note), ..own };
+            row = session.find(self.tenant(), same_id)?;
+        }
+        let Some(Ok(older)) = row else { return Ok(None) };
+        self.actor.require_owner(Some(&older.header.writer), "supersede another writer's note")?;
+        Ok(Some(older))
+    }
+}

@@ -1,0 +1,9 @@
+//! The way out: by meaning, by id or in lists. Every note passes `present`.
+
+pub(super) mod browse;
+pub(super) mod filter;
+mod history;
+mod neighbours;
+pub(super) mod present;
+pub(super) mod recall;
+pub(super) mod search;

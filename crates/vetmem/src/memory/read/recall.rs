@@ -1,0 +1,286 @@
+//! The way out: screen the query, embed it, and search before the deadline.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use vetmem_guard::{Findings, Screened, Trust};
+
+use super::filter::Filter;
+use super::search::{Deadline, Results, Search};
+use crate::auth::check_name;
+use crate::crypto::Partition;
+use crate::index::terms;
+use crate::memory::{Hit, Memory, Refusal, Withheld, passage};
+use crate::runtime::time;
+use crate::store::{Event, Kind, RecordId, Scope, Select, Session};
+use crate::{Error, Result};
+
+const DEFAULT_K: usize = 10;
+const MAX_K: usize = 1000;
+
+/// What to recall.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct Query {
+    /// A question or some keywords. It has no syntax.
+    pub query: String,
+    /// Searches this subject's notes as well as the common ones.
+    pub subject: Option<String>,
+    /// Who is asking. It filters nothing. The default is `unknown`.
+    pub trust: Option<Trust>,
+    /// Searches only this domain.
+    pub domain: Option<String>,
+    /// The most results to give: 10 by default, and up to 1,000.
+    pub k: Option<usize>,
+    /// Conditions that all must hold, such as `{"metadata.plan": "pro", "at": {"$lt":
+    /// "2025-01-01"}}`. The fields are `metadata.*`, `at`, `source_type`, `writer` and `trust`,
+    /// and the operators `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte` and `$in`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub filter: Option<Value>,
+    /// Leaves out notes whose `similarity` is lower. It is from -1 to 1.
+    pub min_similarity: Option<f32>,
+    /// Puts back the originals of each result's own pseudonyms. It is audited.
+    #[serde(default)]
+    pub reveal: bool,
+    /// Gives every note that has the same text, and not just one of them.
+    #[serde(default)]
+    pub copies: bool,
+    /// Searches the LangGraph namespaces that start with these labels, and nothing else.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub namespace: Option<Vec<String>>,
+}
+
+impl Query {
+    /// A query over the common notes of all domains.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self {
+            query: query.into(),
+            subject: None,
+            trust: None,
+            domain: None,
+            k: None,
+            filter: None,
+            min_similarity: None,
+            reveal: false,
+            copies: false,
+            namespace: None,
+        }
+    }
+
+    /// Sets [`Query::subject`](#structfield.subject).
+    pub fn subject(self, subject: impl Into<String>) -> Self {
+        Self { subject: Some(subject.into()), ..self }
+    }
+
+    /// Sets [`Query::trust`](#structfield.trust).
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust: Some(trust), ..self }
+    }
+
+    /// Sets [`Query::domain`](#structfield.domain).
+    pub fn domain(self, domain: impl Into<String>) -> Self {
+        Self { domain: Some(domain.into()), ..self }
+    }
+
+    /// Sets [`Query::k`](#structfield.k).
+    pub fn k(self, k: usize) -> Self {
+        Self { k: Some(k), ..self }
+    }
+
+    /// Sets [`Query::filter`](#structfield.filter).
+    pub fn filter(self, filter: Value) -> Self {
+        Self { filter: Some(filter), ..self }
+    }
+
+    /// Sets [`Query::reveal`](#structfield.reveal).
+    pub fn reveal(self, reveal: bool) -> Self {
+        Self { reveal, ..self }
+    }
+
+    /// Sets [`Query::min_similarity`](#structfield.min_similarity).
+    pub fn min_similarity(self, floor: f32) -> Self {
+        Self { min_similarity: Some(floor), ..self }
+    }
+}
+
+/// Whether a query was run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum RecallStatus {
+    /// It was.
+    Ok,
+    /// It was refused.
+    Blocked,
+}
+
+/// What came of a query.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+#[must_use = "the query may have been refused"]
+pub struct Recalled {
+    /// Whether it was run.
+    pub status: RecallStatus,
+    /// What the controls found in it.
+    #[serde(flatten)]
+    pub findings: Findings,
+    /// The notes, best first.
+    pub results: Vec<Hit>,
+    /// Notes that would have been among them. The next best took their places.
+    pub withheld: Vec<Withheld>,
+    /// Why it was refused. JSON gives this in words, as `reason`.
+    #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub refusal: Option<Refusal>,
+}
+
+impl Recalled {
+    fn refused(findings: Findings, refusal: Refusal) -> Self {
+        let (results, withheld) = Default::default();
+        Self { status: RecallStatus::Blocked, findings, results, withheld, refusal: Some(refusal) }
+    }
+}
+
+/// A query's settings, checked.
+struct Plan {
+    partition: Partition,
+    domain: Option<String>,
+    namespace: Option<Vec<String>>,
+    filter: Filter,
+    min_similarity: f32,
+    reveal: bool,
+    with_copies: bool,
+    k: usize,
+}
+
+impl Memory {
+    /// Finds notes by meaning and by keyword. Past `recall_timeout_seconds`, counted from when
+    /// the model is loaded, this is an error.
+    pub fn recall(&self, query: Query) -> Result<Recalled> {
+        let plan = self.plan(&query)?;
+        let started = Instant::now();
+        let guard = self.guard().trusting(self.actor.trust_of(query.trust)?);
+        let (findings, text) = guard.screen("/query", &query.query)?.into_parts();
+        if text.is_err() || findings.attack().is_some() {
+            let action = if text.is_err() { "query_blocked" } else { "query_flagged" };
+            let event = Event::new(&self.actor, action).with_findings(&findings);
+            self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
+        }
+        let text = match text {
+            Ok(text) => text,
+            Err(violation) => return Ok(Recalled::refused(findings, violation.into())),
+        };
+
+        let loading = Instant::now();
+        self.engine.embedding.embedder()?;
+        let seconds = self.governance().limits.recall_timeout_seconds;
+        let limit = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+        let deadline = Deadline { started: started + loading.elapsed(), limit };
+
+        let memory = self.clone();
+        let Results { hits: results, withheld, revealed, .. } =
+            within(deadline, move || memory.run(&text, &plan, deadline))?;
+        self.report_withheld(&withheld)?;
+        self.report_revealed(&revealed)?;
+        Ok(Recalled { status: RecallStatus::Ok, findings, results, withheld, refusal: None })
+    }
+
+    /// Before anything is given out, so that no original leaves without a trace.
+    fn report_revealed(&self, revealed: &[RecordId]) -> Result<()> {
+        let ids: Vec<&str> = revealed.iter().map(RecordId::as_str).collect();
+        let Some(&first) = ids.first() else { return Ok(()) };
+        let event = Event::new(&self.actor, "revealed").with_ids(&ids);
+        self.engine.store.write(self.tenant(), |txn| txn.log(Some(first), event))
+    }
+
+    fn plan(&self, query: &Query) -> Result<Plan> {
+        query.reveal.then(|| self.actor.require_reveal()).transpose()?;
+        let k = query.k.unwrap_or(DEFAULT_K);
+        if !(1..=MAX_K).contains(&k) {
+            return Err(Error::Invalid(format!("k must be from 1 to {MAX_K}")));
+        }
+        if query.min_similarity.is_some_and(|floor| !(-1.0..=1.0).contains(&floor)) {
+            return Err(Error::Invalid("min_similarity must be from -1 to 1".into()));
+        }
+        query.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
+        Ok(Plan {
+            partition: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partition,
+            domain: query.domain.clone(),
+            namespace: query.namespace.clone(),
+            filter: Filter::parse(query.filter.as_ref())?,
+            min_similarity: query.min_similarity.unwrap_or(f32::MIN),
+            reveal: query.reveal,
+            with_copies: query.copies,
+            k,
+        })
+    }
+
+    fn run(&self, text: &Screened, plan: &Plan, deadline: Deadline) -> Result<Results> {
+        let embedded =
+            self.engine.embedding.embed_query(self.tenant(), passage::to_embed(text)[0])?;
+        deadline.check()?;
+
+        let mut session = self.engine.store.read()?;
+        session.check_model(&embedded.model)?;
+        let scope = plan.domain.as_deref().map(|domain| self.hasher().domain(domain));
+        let search = Search {
+            text,
+            vectors: &embedded.vectors,
+            terms: &terms::of(text, self.hasher()),
+            partitions: &self.searched_by(&mut session, plan)?,
+            scope: scope.as_ref(),
+            filter: &plan.filter,
+            min_similarity: plan.min_similarity,
+            reveal: plan.reveal,
+            with_copies: plan.with_copies,
+            except: None,
+            k: plan.k,
+            now: time::now(),
+            deadline,
+        };
+        let results = self.search(&mut session, &search)?;
+        drop(session);
+        self.note_query(&plan.partition, &embedded)?;
+        Ok(results)
+    }
+
+    fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
+        let Some(labels) = &plan.namespace else { return Ok(plan.partition.and_common()) };
+        let start = self.hasher().namespace(labels);
+        let pinned = self.pinned();
+        let inside = Select {
+            scope: Some(Scope::StartsWith(&start)),
+            partition: pinned.as_ref(),
+            ..Select::kind(Kind::Note)
+        };
+        session.partitions(self.tenant(), inside)
+    }
+}
+
+/// Runs `work` on a thread of its own, since a model or a disk cannot be interrupted. If the
+/// deadline passes first, the thread stops at its next check.
+fn within<T: Send + 'static>(
+    deadline: Deadline,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if deadline.limit.is_zero() {
+        return work();
+    }
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let worker = thread::Builder::new().name("vetmem-recall".into());
+    worker.spawn(move || sender.send(work()).is_ok()).map_err(Error::store)?;
+    match receiver.recv_timeout(deadline.limit.saturating_sub(deadline.started.elapsed())) {
+        Ok(result) => result,
+        Err(RecvTimeoutError::Timeout) => Err(Error::Timeout(deadline.limit)),
+        Err(RecvTimeoutError::Disconnected) => Err(Error::model("the embedder panicked")),
+    }
+}

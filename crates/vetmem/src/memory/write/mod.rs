@@ -1,0 +1,10 @@
+//! The way in: a note is screened, embedded, weighed by the anomaly gate, and committed.
+
+pub(super) mod calibrated;
+mod gate;
+pub(super) mod ingest;
+pub(super) mod new_note;
+mod remember;
+mod screen;
+mod signals;
+pub(super) mod zettelforge;

@@ -1,0 +1,189 @@
+//! The model that finds people, places and organisations, for the PII control.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use vetmem_guard::{BoxError, Entity, EntityMatch, PiiAction, PiiConfig, Recognizer};
+use vetmem_models::{Hub, Name, NameFinder, catalog};
+
+use crate::runtime::CORES;
+use crate::{Error, Result};
+
+/// A long text is read in windows of this much for each core, so that memory stays level and short
+/// texts get their turn. Each starts a little before the last one ends, so that no name is only
+/// ever seen in halves.
+const WINDOW_BYTES_PER_CORE: usize = 1500;
+const OVERLAP_BYTES: usize = 128;
+
+const FOUND_BY_MODEL: [Entity; 3] = [Entity::Person, Entity::Location, Entity::Organization];
+
+/// Its files are fetched at start-up, and its weights loaded when there is text to read.
+struct Names {
+    name: String,
+    folder: PathBuf,
+    loaded: OnceLock<Result<NameFinder, String>>,
+}
+
+/// The recogniser that the settings ask for, if any.
+pub(crate) fn recognizer(config: &PiiConfig, hub: &Hub) -> Result<Option<Arc<dyn Recognizer>>> {
+    let is_only_logged = |entity: Entity| {
+        !config.wants(entity) || config.action_for(entity.name()) == PiiAction::Log
+    };
+    match locate(config, hub, Hub::fetch) {
+        Ok(folder) => Ok(folder.map(|folder| {
+            let name = format!("ner:{}", folder.file_name().unwrap_or_default().display());
+            Arc::new(Names { name, folder, loaded: OnceLock::new() }) as _
+        })),
+        Err(Error::Model(cause)) if FOUND_BY_MODEL.into_iter().all(is_only_logged) => {
+            tracing::warn!(cause, "names will not be detected");
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The model's folder, if a wanted entity needs one.
+pub(crate) fn locate(
+    config: &PiiConfig,
+    hub: &Hub,
+    fetch: fn(&Hub, &catalog::Model) -> Result<PathBuf, vetmem_models::Error>,
+) -> Result<Option<PathBuf>> {
+    let name = config.nlp_model.as_str();
+    let mut wanted = FOUND_BY_MODEL.into_iter().filter(|&entity| config.wants(entity)).peekable();
+    let is_hub_name = |part: &str| {
+        part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\', '?', '#'])
+    };
+    let folder = match name {
+        _ if wanted.peek().is_none() => return Ok(None),
+        "none" => {
+            return match wanted.find(|entity| config.entities.contains(entity)) {
+                None => Ok(None),
+                Some(entity) => Err(Error::Config(format!(
+                    "governance.pii.nlp_model: {} is among the entities, and needs a model",
+                    entity.name()
+                ))),
+            };
+        }
+        _ if name.starts_with("en_core_web_") || name == catalog::BERT_NER.name => {
+            let language = config.language.split(['-', '_']).next().unwrap_or_default();
+            if !language.eq_ignore_ascii_case("en") {
+                return Err(Error::Model(format!(
+                    "governance.pii.nlp_model: {name} reads English, and pii.language is `{}`; name \
+                     a model for that language, or `none` to use the patterns alone",
+                    config.language
+                )));
+            }
+            fetch(hub, &catalog::BERT_NER)
+        }
+        _ if !Path::new(name).is_dir()
+            && name.split_once('/').is_some_and(|(a, b)| is_hub_name(a) && is_hub_name(b)) =>
+        {
+            hub.fetch_unpinned(name, &NameFinder::FILES)
+        }
+        _ => Ok(name.into()),
+    };
+    let folder = folder.map_err(Error::model)?;
+    match NameFinder::FILES.map(|file| folder.join(file)).iter().find(|path| !path.is_file()) {
+        None => Ok(Some(folder)),
+        Some(path) => Err(Error::Model(format!(
+            "governance.pii.nlp_model takes a hub name, a folder or `none`, and {} is missing",
+            path.display()
+        ))),
+    }
+}
+
+fn entity(label: &str) -> Option<Entity> {
+    match label {
+        "PER" | "PERSON" => Some(Entity::Person),
+        "LOC" | "GPE" | "LOCATION" => Some(Entity::Location),
+        "ORG" | "ORGANIZATION" => Some(Entity::Organization),
+        _ => None,
+    }
+}
+
+impl Names {
+    fn load(&self) -> Result<NameFinder, String> {
+        let finder = NameFinder::load(&self.folder).map_err(|error| error.to_string())?;
+        let finds_names = finder
+            .labels()
+            .iter()
+            .any(|label| label.split_once('-').and_then(|(_, kind)| entity(kind)).is_some());
+        if finds_names { Ok(finder) } else { Err("it has no label such as B-PER".into()) }
+    }
+}
+
+impl Recognizer for Names {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn recognize(&self, text: &str) -> Result<Vec<EntityMatch>, BoxError> {
+        if !text.contains(char::is_alphabetic) {
+            return Ok(Vec::new());
+        }
+        let load =
+            || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
+        let finder = self.loaded.get_or_init(load);
+        let finder = finder.as_ref().map_err(String::as_str)?;
+        let mut matches = Vec::new();
+        let windows = windows(text, WINDOW_BYTES_PER_CORE * CORES.capacity());
+        // The guard knows no tenants, so short texts share one line and long ones another.
+        let (line, cores) =
+            if windows.len() == 1 { ("\0short", 1) } else { ("\0long", CORES.capacity()) };
+        for window in windows {
+            let part = text.get(window.clone()).unwrap_or_default();
+            let find = || {
+                let _turn = CORES.take(line, cores);
+                finder.find(part)
+            };
+            for Name { label, span, score } in off_the_pool(find).ok_or("it panicked")?? {
+                let has_letters =
+                    part.get(span.clone()).unwrap_or_default().contains(char::is_alphabetic);
+                let span = window.start + span.start..window.start + span.end;
+                let entity = entity(&label).filter(|_| has_letters);
+                matches.extend(entity.map(|entity| EntityMatch::new(entity, span, score)));
+            }
+        }
+        Ok(matches)
+    }
+}
+
+/// A pool thread that waits for parallel work may pick up another text meanwhile, and then wait
+/// for what it holds itself. On a thread of its own it cannot.
+fn off_the_pool<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    std::thread::scope(|scope| scope.spawn(work).join().ok())
+}
+
+/// They start and end between words, where there are any.
+fn windows(text: &str, length: usize) -> Vec<Range<usize>> {
+    let cut_before = |at: usize| {
+        let mut near = text.as_bytes()[..at].iter().rev().take(OVERLAP_BYTES);
+        near.position(u8::is_ascii_whitespace)
+            .map_or(text.floor_char_boundary(at), |back| at - back)
+    };
+    let mut windows = Vec::new();
+    let mut start = 0;
+    while start + length < text.len() {
+        let end = cut_before(start + length);
+        windows.push(start..end);
+        start = cut_before(end - OVERLAP_BYTES);
+    }
+    windows.push(start..text.len());
+    windows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_is_whole_in_some_window() {
+        for text in ["Zoë Okafor called. ".repeat(20_000), "東京".repeat(60_000)] {
+            let windows = windows(&text, 3000);
+            assert_eq!((windows[0].start, windows[windows.len() - 1].end), (0, text.len()));
+            assert!(windows.iter().all(|one| one.len() <= 3000 && text.get(one.clone()).is_some()));
+            assert!(windows.windows(2).all(|pair| pair[1].start + OVERLAP_BYTES <= pair[0].end));
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Keeps what one request reads within its actor's limit.
+
+use super::record::Checked;
+use crate::{Actor, Error, Result};
+
+/// What is left of the limit.
+pub(crate) struct ResultSize {
+    limit: usize,
+    used: usize,
+}
+
+impl ResultSize {
+    pub(crate) fn of(actor: &Actor) -> Self {
+        Self { limit: actor.max_result_bytes, used: 0 }
+    }
+
+    /// Counts a row, and says whether it fits. The first always does.
+    pub(crate) fn fits(&mut self, row: &Checked) -> bool {
+        let is_first = self.used == 0;
+        self.used += row.as_ref().map_or(1, |record| record.weight());
+        is_first || self.used <= self.limit
+    }
+
+    pub(crate) fn require(&mut self, row: &Checked, advice: &str) -> Result<()> {
+        if self.fits(row) {
+            return Ok(());
+        }
+        Err(Error::TooLarge(format!("the result would be over {} bytes; {advice}", self.limit)))
+    }
+}
