@@ -184,7 +184,7 @@ impl Layers {
         for block in ["governance", "security", "cache"] {
             defaults["tenants"][ANY_NAME][block] = defaults[block].clone();
         }
-        Self { defaults, chosen: Value::Null, loaded }
+        Self { defaults, chosen: serde_json::json!({}), loaded }
     }
 
     fn default_at(&self, key: &[String], source: Source) -> Result<&Value> {
@@ -221,15 +221,17 @@ impl Layers {
             }
             (_, value) => value,
         };
-        *key.iter().fold(&mut self.chosen, |block, name| &mut block[name]) = value;
-        let config = Config::deserialize(&self.chosen);
-        self.loaded.config = config.map_err(|error| source.blame(key, &error.to_string()))?;
+        // Checked alone, as reading all that was chosen for each key would be quadratic.
+        let mut alone = Value::Null;
+        *place_of(key, &mut alone) = value.clone();
+        Config::deserialize(alone).map_err(|error| source.blame(key, &error.to_string()))?;
+        *place_of(key, &mut self.chosen) = value;
         self.loaded.sources.insert(key.join("."), source.name.into());
         Ok(())
     }
 
     fn finish(mut self) -> Result<Loaded> {
-        if self.loaded.config.models.embedder == MULTILINGUAL.name {
+        if self.chosen["models"]["embedder"] == MULTILINGUAL.name {
             for (key, cosine) in MULTILINGUAL_COSINES {
                 if !self.loaded.sources.contains_key(key) {
                     let key: Vec<String> = key.split('.').map(String::from).collect();
@@ -241,6 +243,8 @@ impl Layers {
                 }
             }
         }
+        let config = Config::deserialize(&self.chosen);
+        self.loaded.config = config.map_err(|error| Error::Config(error.to_string()))?;
         if !self.loaded.sources.contains_key("governance.memory_defense.max_reference_notes") {
             make_room_to_calibrate(&mut self.loaded.config.governance);
         }
@@ -251,6 +255,10 @@ impl Layers {
             }
         }
     }
+}
+
+fn place_of<'a>(key: &[String], settings: &'a mut Value) -> &'a mut Value {
+    key.iter().fold(settings, |block, name| &mut block[name])
 }
 
 /// A relative path in a file is relative to that file, wherever the program was started.
