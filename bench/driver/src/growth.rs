@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use vetmem::memory::Selection;
-use vetmem::{Actor, CacheQuery, Memory, NewEntry, NewNote, Query, Role, Vetmem};
+use vetmem::{Actor, CacheQuery, Import, NewEntry, NewNote, Query, Role, Vetmem};
 
 use crate::Result;
 use crate::embedder::{Synthetic, Timed};
@@ -16,9 +16,9 @@ fn actor(tenant: usize) -> Result<Actor> {
 }
 
 /// With the gate off, an import searches for nothing. Remembering would make filling quadratic.
-fn import(memory: &Memory, texts: impl Iterator<Item = String>) -> Result<()> {
-    let notes = texts.map(|text| NewNote::from_export(json!({ "text": text })));
-    let outcomes = memory.remember_many(notes.collect::<vetmem::Result<_>>()?);
+fn import(vetmem: &Vetmem, actor: &Actor, texts: impl Iterator<Item = String>) -> Result<()> {
+    let rows = texts.map(|text| Import::from_export(json!({ "text": text })));
+    let outcomes = vetmem.import(actor, rows.collect::<vetmem::Result<_>>()?);
     Ok(outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?)
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Re
             continue;
         }
         for start in (memory.stats()?.notes..count).step_by(BATCH) {
-            import(&memory, (start..count).take(BATCH).map(|_| text()))?;
+            import(&vetmem, &actor(tenant)?, (start..count).take(BATCH).map(|_| text()))?;
         }
     }
     Ok(Value::Null)
@@ -50,9 +50,9 @@ pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Re
 
 /// Remembers each of `texts`, with its real vector.
 pub(crate) fn fill_as_given(texts: &[&str]) -> Result<Value> {
-    let memory = Vetmem::builder().open()?.memory(&actor(0)?);
+    let vetmem = Vetmem::builder().open()?;
     for batch in texts.chunks(BATCH) {
-        import(&memory, batch.iter().copied().map(String::from))?;
+        import(&vetmem, &actor(0)?, batch.iter().copied().map(String::from))?;
     }
     Ok(Value::Null)
 }
@@ -75,7 +75,9 @@ pub(crate) fn fill_subjects(texts: &[&str], each: usize, subjects: usize) -> Res
 pub(crate) fn keys(tenants: usize) -> Result<Value> {
     let vetmem = Vetmem::builder().open()?;
     (0..tenants)
-        .map(|tenant| Ok(vetmem.create_key(&actor(tenant)?, "bench", Role::Reader)?.1))
+        .map(|tenant| {
+            Ok(vetmem.create_key(&actor(tenant)?, &vetmem::NewKey::new("bench", Role::Reader))?.1)
+        })
         .collect()
 }
 

@@ -8,10 +8,10 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use vetmem::Vetmem;
 use vetmem::guard::BoxError;
 use vetmem::guard::anomaly::{DefenseConfig, Gate};
 use vetmem::guard::training::{Token, each_token, each_token_by_byte};
-use vetmem::{ScanAs, Vetmem};
 
 type Result<T> = std::result::Result<T, BoxError>;
 
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
 
 fn scan(texts: &[&str]) -> Result<Value> {
     let scanner = Vetmem::builder().scanner()?;
-    mean_time(texts, |text| Ok(scanner.scan(text, ScanAs::Note).map(drop)?))
+    mean_time(texts, |text| Ok(scanner.scan(&vetmem::Scan::new(text)).map(drop)?))
 }
 
 fn tokens(texts: &[&str], split: impl Fn(&[u8], fn(Token))) -> Result<Value> {

@@ -40,7 +40,7 @@ pub(crate) enum Command {
     Cache(cache::Cache),
     /// List notes, newest first
     List(notes::List),
-    /// Show one stored or quarantined note as it is kept
+    /// Show one stored or quarantined note, or one cache entry, as it is kept
     Show {
         /// The note's id
         id: String,
@@ -120,8 +120,8 @@ impl Command {
             Self::Mcp(mcp) => mcp.run(context),
             Self::Keys(keys) => keys.run(context),
             Self::List(list) => list.run(context),
-            Self::Show { id } => notes::show(context, &id),
-            Self::History { id } => notes::history(context, &id),
+            Self::Show { id } => notes::show(context, id),
+            Self::History { id } => notes::history(context, id),
             Self::Stats => notes::stats(context),
             Self::Forget(forget) => forget.run(context),
             Self::Sweep(by) => forget::sweep(context, &by),

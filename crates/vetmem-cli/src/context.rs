@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use vetmem::config::{self, Loaded, Loader};
-use vetmem::{Actor, Builder, Memory, Vetmem};
+use vetmem::ops::Caller;
+use vetmem::{Actor, Builder, Vetmem};
 
 use crate::failure::{Failure, Result};
 use crate::flags::{Globals, WriterFlag};
@@ -55,10 +56,26 @@ impl Context {
         self.open()
     }
 
-    /// The memory of the tenant that the flags name.
-    pub(crate) fn memory(&self) -> Result<Memory> {
-        let actor = self.actor(None, &WriterFlag::default())?;
-        Ok(self.open()?.memory(&actor))
+    /// The open store, and who acts for the tenant that the flags name.
+    pub(crate) fn caller(&self, by: &WriterFlag) -> Result<Caller> {
+        let actor = self.actor(None, by)?;
+        Ok(Caller::in_process(self.open()?, actor))
+    }
+
+    /// As [`Context::caller`], for a store that must be there already.
+    pub(crate) fn caller_of_existing(&self, by: &WriterFlag) -> Result<Caller> {
+        let actor = self.actor(None, by)?;
+        Ok(Caller::in_process(self.open_existing()?, actor))
+    }
+
+    /// Who acts on a row that names `tenant`, or none.
+    pub(crate) fn caller_for_row(
+        &self,
+        vetmem: &Vetmem,
+        tenant: Option<&str>,
+        by: &WriterFlag,
+    ) -> Result<Caller> {
+        Ok(Caller::in_process(vetmem.clone(), self.actor(tenant, by)?))
     }
 
     pub(crate) fn explicit_tenant(&self) -> Option<&str> {

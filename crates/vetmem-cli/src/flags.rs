@@ -48,16 +48,10 @@ pub(crate) struct WriterFlag {
 pub(crate) struct PageFlags {
     /// The most to show, up to 1000
     #[arg(long, default_value_t = 50)]
-    limit: usize,
+    pub(crate) limit: usize,
     /// Go on from where an earlier listing stopped
     #[arg(long)]
-    cursor: Option<i64>,
-}
-
-impl PageFlags {
-    pub(crate) fn page(&self) -> vetmem::Page {
-        vetmem::Page::new(self.limit, self.cursor)
-    }
+    pub(crate) cursor: Option<i64>,
 }
 
 /// Elsewhere `-` is standard input, so taking it for the text would drop what was piped in.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde_json::{Number, Value};
 
 use crate::failure::{Failure, Result};
@@ -40,7 +41,7 @@ pub(crate) struct Rows {
     flags: Fields,
     lines: Option<JsonLines>,
     /// Other fields are dropped with one warning each. `None` leaves them in, to be refused.
-    known: Option<&'static [&'static str]>,
+    known: Option<Vec<String>>,
     warned: BTreeSet<String>,
     done: bool,
 }
@@ -53,8 +54,11 @@ impl Rows {
         Ok(Self { flags, lines, known: None, warned: BTreeSet::new(), done: false })
     }
 
-    pub(crate) fn ignoring_all_but(self, known: &'static [&'static str]) -> Self {
-        Self { known: Some(known), ..self }
+    pub(crate) fn ignoring_all_but(
+        self,
+        known: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self { known: Some(known.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// Gives `handle` each row with its place. A row that fails is reported, and the rest go on.
@@ -111,7 +115,7 @@ impl Rows {
             Some(_) => return Err(Failure::input("`tenant`: expected a string")),
         };
         fields.retain(|name, _| {
-            let is_known = self.known.is_none_or(|known| known.contains(&name.as_str()));
+            let is_known = self.known.as_ref().is_none_or(|known| known.contains(name));
             if !is_known && !self.warned.contains(name) {
                 self.warned.insert(name.clone());
                 note(format_args!("vetmem: warning: {place}: ignoring the unknown field `{name}`"));
@@ -125,6 +129,13 @@ impl Rows {
         }
         Ok(Request { tenant, body: Bounded::Within(fields.into()) })
     }
+}
+
+/// The names of a request's fields.
+pub(crate) fn fields_of<T: JsonSchema>() -> Vec<String> {
+    let schema = schemars::schema_for!(T);
+    let fields = schema.get("properties").and_then(Value::as_object);
+    fields.into_iter().flat_map(|fields| fields.keys().cloned()).collect()
 }
 
 /// Reads a flag's value as JSON.

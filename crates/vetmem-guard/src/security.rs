@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::mac::{HmacSha256, keyed};
-use crate::{Error, Guard, SecurityConfig, Verdict, Violation};
+use crate::{Error, Guard, RefusalCode, RefusalFields, SecurityConfig, Verdict, Violation};
 
 /// A query, a response or an access that the [`SecurityGuard`] refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("[Security][tenant={tenant_id}] {reason}")]
 #[non_exhaustive]
 pub struct SecurityViolation {
+    /// The stable name of the refusal.
+    pub code: RefusalCode,
     /// Why.
     pub reason: String,
     /// The tenant that asked.
@@ -20,8 +22,8 @@ pub struct SecurityViolation {
 
 impl SecurityViolation {
     /// A violation by `tenant_id`, or by the tenant `unknown`.
-    pub fn new(reason: impl Into<String>, tenant_id: Option<&str>) -> Self {
-        Self { reason: reason.into(), tenant_id: tenant_id.unwrap_or("unknown").into() }
+    pub fn new(code: RefusalCode, reason: impl Into<String>, tenant_id: Option<&str>) -> Self {
+        Self { code, reason: reason.into(), tenant_id: tenant_id.unwrap_or("unknown").into() }
     }
 
     /// A guard's refusal in the documented words.
@@ -30,14 +32,14 @@ impl SecurityViolation {
             true => "Potential prompt-injection or cache-poisoning detected",
             false => &violation.reason,
         };
-        Self::new(reason, Some(tenant_id))
+        Self::new(violation.code(), reason, Some(tenant_id))
     }
 }
 
-/// JSON gives the reason alone.
+/// JSON gives the code and the reason.
 impl Serialize for SecurityViolation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.reason)
+        RefusalFields { code: self.code, reason: self.reason.clone() }.serialize(serializer)
     }
 }
 
@@ -109,14 +111,16 @@ impl SecurityGuard {
         let reason = format!(
             "Tenant '{requesting_tenant}' attempted to access data owned by '{entry_tenant}'"
         );
-        Err(SecurityViolation::new(reason, Some(requesting_tenant)))
+        Err(SecurityViolation::new(RefusalCode::Access, reason, Some(requesting_tenant)))
     }
 
     /// Replaces cards, national identifiers, e-mail addresses, phone numbers, IBANs and secrets
     /// with placeholders, if `enable_pii_scrub` is set. It fails on a text of more than 512 MiB,
     /// or one that was made to resist scrubbing.
     pub fn scrub_pii(&self, text: &str) -> Result<String, SecurityViolation> {
-        self.queries.scrub(text).map_err(|reason| SecurityViolation::new(reason, None))
+        self.queries
+            .scrub(text)
+            .map_err(|reason| SecurityViolation::new(RefusalCode::Size, reason, None))
     }
 
     /// The HMAC-SHA256 of `content` in lower-case hex, or nothing if there is no secret.
@@ -171,8 +175,9 @@ fn agrees(mac: HmacSha256, signature: &str) -> bool {
 }
 
 fn passed<T>(verdict: Result<Verdict<T>, Error>, tenant_id: &str) -> Result<(), SecurityViolation> {
-    let verdict =
-        verdict.map_err(|error| SecurityViolation::new(error.to_string(), Some(tenant_id)))?;
+    let verdict = verdict.map_err(|error| {
+        SecurityViolation::new(RefusalCode::ControlFailed, error.to_string(), Some(tenant_id))
+    })?;
     verdict.into_parts().1.map(drop).map_err(|violation| {
         if violation.is_injection() {
             let finding = &violation.finding;

@@ -2,7 +2,7 @@ use std::ops::{Deref, Range};
 
 use serde::ser::{Serialize, Serializer};
 
-use crate::{Control, Finding, Findings, Pseudonyms};
+use crate::{Control, Finding, Findings, Pseudonyms, RefusalCode};
 
 /// What a guard decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -89,6 +89,11 @@ impl Violation {
         Self { reason: format!("refused by {finding}"), finding: Box::new(finding.clone()) }
     }
 
+    /// The stable name of the refusal.
+    pub fn code(&self) -> RefusalCode {
+        self.finding.control.into()
+    }
+
     /// Whether the injection control refused, and not the size or PII control.
     pub fn is_injection(&self) -> bool {
         self.finding.control == Control::Injection
@@ -121,6 +126,11 @@ impl<T> Verdict<T> {
     /// What was found, whether or not it led to a refusal.
     pub fn findings(&self) -> &Findings {
         &self.findings
+    }
+
+    /// Why it was refused, if it was.
+    pub fn violation(&self) -> Option<&Violation> {
+        self.outcome.as_ref().err()
     }
 
     /// The findings, and the screened content or the reason that there is none.
@@ -167,6 +177,9 @@ struct Shown<'a> {
     /// The text, if it was redacted.
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<&'a str>,
+    /// The stable name of the refusal, if it was blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<RefusalCode>,
     /// Why, if it was blocked.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
@@ -177,7 +190,8 @@ impl Serialize for Verdict {
         let outcome = self.outcome.as_ref();
         let text = outcome.ok().filter(|_| self.redacted).map(|text| text.as_str());
         let reason = outcome.err().map(|violation| violation.reason.as_str());
-        Shown { action: self.action(), findings: &self.findings, text, reason }
+        let code = outcome.err().map(Violation::code);
+        Shown { action: self.action(), findings: &self.findings, text, code, reason }
             .serialize(serializer)
     }
 }

@@ -76,7 +76,12 @@ fn access_and_messages() {
     }
     for row in rows("violation_format") {
         assert_eq!(
-            SecurityViolation::new(text(&row, "reason"), row["tenant_id"].as_str()).to_string(),
+            SecurityViolation::new(
+                vetmem_guard::RefusalCode::Access,
+                text(&row, "reason"),
+                row["tenant_id"].as_str()
+            )
+            .to_string(),
             row["message"]
         );
     }

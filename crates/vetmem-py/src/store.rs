@@ -6,14 +6,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use vetmem::config::{self, Loader};
 use vetmem::memory::IngestProgress;
+use vetmem::ops::Caller;
 use vetmem::{
-    Actor, Builder, CacheQuery, Config, Error, Result, Scan, ScanAs, Trust, Vetmem, parse_request,
+    Actor, Builder, CacheQuery, Config, Error, NestedSubject, Result, Scan, ScanAs, Trust, Vetmem,
+    parse_request,
 };
 
 use crate::bridge::{self, detached, json};
 use crate::embedder::{Function, Interruption};
 use crate::fork::{ProcessBound, refuse_if_forked};
-use crate::operations;
+use crate::{guard, operations};
 
 /// How many records an upgrade goes through between two lines in the log.
 const UPGRADE_STEP: u64 = 5000;
@@ -81,7 +83,7 @@ impl Scanner {
             self.may_run_a_model.then(refuse_if_forked).transpose()?;
             let mut scan = Scan::new(text).clean(clean);
             (scan.scan_as, scan.trust) = (kind, trust);
-            Ok(json!(self.scanner.for_tenant(tenant).run(&scan)?).to_string())
+            Ok(json!(self.scanner.for_tenant(tenant).scan(&scan)?).to_string())
         })
     }
 }
@@ -128,10 +130,22 @@ impl Store {
         operation: &str,
         tenant: &str,
         writer: Option<&str>,
-        arguments: &str,
+        request: &str,
+        nested_in: Option<Vec<String>>,
     ) -> PyResult<String> {
         self.acting(py, tenant, writer, |actor| {
-            Ok(operations::run(self.vetmem.get()?, actor, operation, arguments)?.to_string())
+            let actor =
+                nested_in.map(NestedSubject::new).into_iter().fold(actor.clone(), Actor::nested_in);
+            let caller = Caller::in_process(self.vetmem.get()?.clone(), actor);
+            Ok(operations::run(&caller, operation, json(request)?)?.to_string())
+        })
+    }
+
+    /// An entry as the tenant's cache keeps it, scrubbed and signed.
+    fn signed_entry(&self, py: Python, tenant: &str, entry: &str) -> PyResult<String> {
+        self.acting(py, tenant, None, |_| {
+            let security = self.vetmem.get()?.scanner().for_tenant(tenant).security();
+            Ok(guard::signed(security, bridge::request(entry)?)?.to_string())
         })
     }
 

@@ -75,3 +75,9 @@ def test_the_decorator_matches_other_arguments_exactly(fake, caplog):
     assert [asyncio.run(ask_async("tea")) for _ in range(2)] == [3, 3]
     assert [ask("code"), ask("code")] == ["eval(x)"] * 2
     assert len(calls) == 5 and "not cached" in caplog.text
+
+
+def test_a_lookup_cannot_be_asked_for_several_answers(cache):
+    assert not cache.get("When is tea?", top_k=1).hit
+    with pytest.raises(ValueError, match="top_k"):
+        cache.get("When is tea?", top_k=3)

@@ -180,3 +180,9 @@ def test_a_forked_process_is_told_at_once_and_leaves_its_parent_s_store_alone():
         [sys.executable, "-c", FORKING], text=True, timeout=60
     ).splitlines()
     assert all("forked" in line for line in lines[:2]) and lines[2:] == ["allow", "2"]
+
+
+@pytest.mark.parametrize("argument", [{"exclude_superseded": False}, {"include_expired": True}])
+def test_an_original_s_argument_that_cannot_work_raises(memory, argument):
+    with pytest.raises(vetmem.InvalidInputError, match=next(iter(argument))):
+        memory.recall("tea", **argument)

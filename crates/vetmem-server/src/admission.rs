@@ -8,9 +8,10 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use vetmem::Vetmem;
 use vetmem::config::ServerConfig;
+use vetmem::ops::{Caller, JsonReply};
 
-use crate::operation::{Caller, Operation, Reply};
 use crate::rejection::Rejection;
+use crate::routes::Route;
 use crate::shares::{Busy, Place, Shares};
 
 pub(crate) struct Admission {
@@ -101,7 +102,7 @@ impl Admission {
 
         tracing::Span::current().record("tenant", actor.tenant()).record("writer", actor.writer());
         let place = self.enter(actor.tenant())?;
-        let caller = Caller { vetmem: self.vetmem.clone(), actor };
+        let caller = Caller::remote(self.vetmem.clone(), actor);
         Ok(Ticket { caller, workers: Arc::clone(&place.workers), place: Some(Arc::new(place)) })
     }
 
@@ -138,10 +139,10 @@ impl Ticket {
 
     pub(crate) async fn run(
         self,
-        operation: &'static Operation,
+        route: &'static Route,
         fields: Map<String, Value>,
-    ) -> Result<Reply, Rejection> {
-        self.work(move |caller| operation.call(caller, fields)).await?
+    ) -> Result<JsonReply, Rejection> {
+        self.work(move |caller| route.call(caller, fields)).await?
     }
 
     /// Does what blocks, on one of the tenant's workers.

@@ -4,26 +4,26 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
-use axum::extract::{FromRequestParts, Query, RawPathParams, Request, State};
+use axum::extract::{FromRequestParts, Query, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, any, get, on};
+use axum::routing::{MethodFilter, get, on};
 use axum::{Json, Router};
 use metrics_exporter_prometheus::PrometheusHandle;
 use serde_json::{Map, Value};
+use vetmem::ops::Decision;
 
 use crate::admission::Admission;
-use crate::api::OPERATIONS;
-use crate::intake::{Terms, check_origin, within_limits};
+use crate::intake::{Admitted, Terms};
 use crate::observe::observe;
-use crate::operation::Operation;
 use crate::rejection::Rejection;
+use crate::routes::{ROUTES, Route};
 use crate::shares::Place;
 use crate::{console, gateway, health, litellm, mcp, openapi};
 
-type Shared = State<Arc<Admission>>;
+const MCP_METHODS: MethodFilter = MethodFilter::POST.or(MethodFilter::GET).or(MethodFilter::DELETE);
 
 const NUMERIC_PARAMETERS: [&str; 4] = ["limit", "cursor", "hours", "after"];
 
@@ -32,36 +32,27 @@ pub(crate) fn router(
     metrics: PrometheusHandle,
 ) -> std::io::Result<Router> {
     let mut router = Router::new();
-    for operation in OPERATIONS.iter() {
-        let method = MethodFilter::try_from(operation.method.clone()).unwrap_or(MethodFilter::POST);
-        let handler = move |State(admission): Shared, request| async move {
-            answer(&admission, operation, request).await
-        };
-        router = router.route(operation.path, on(method, handler));
+    for route in ROUTES.iter() {
+        let method = MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::POST);
+        let handler = on(method, move |admitted, parts| answer(route, admitted, parts));
+        router = router
+            .route(route.path, Terms::of_operation(&admission, route.operation).guard(handler));
     }
     let document = Json(openapi::document());
     let tools = mcp::over_http(admission.limits());
-    let mcp = move |State(admission): Shared, request: Request| async move {
-        check_origin(&admission, request.headers(), false)?;
-        within_limits(
-            &admission,
-            Terms::of(&admission, None),
-            request,
-            async |ticket, mut parts, body| {
-                let place = ticket.place.clone();
-                parts.extensions.insert(ticket);
-                let (head, reply) =
-                    tools.handle(Request::from_parts(parts, Body::from(body))).await.into_parts();
-                let json = axum::body::to_bytes(Body::new(reply), usize::MAX).await;
-                let json = json.map_err(|cause| Rejection::unavailable("internal", cause))?;
-                Ok((head, Body::from(Bytes::from_owner(Unsent { json, _place: place })))
-                    .into_response())
-            },
-        )
-        .await
+    let mcp = move |Admitted { ticket, deadline, body }, mut parts: Parts| {
+        deadline.keep(async move {
+            let place = ticket.place.clone();
+            parts.extensions.insert(ticket);
+            let (head, reply) =
+                tools.handle(Request::from_parts(parts, Body::from(body))).await.into_parts();
+            let json = axum::body::to_bytes(Body::new(reply), usize::MAX).await;
+            let json = json.map_err(|cause| Rejection::unavailable("internal", cause))?;
+            Ok((head, Body::from(Bytes::from_owner(Unsent { json, _place: place }))))
+        })
     };
     Ok(router
-        .route("/mcp", any(mcp))
+        .route("/mcp", Terms::of_mcp(&admission).guard(on(MCP_METHODS, mcp)))
         .route("/openapi.json", get(document))
         .merge(health::routes(Arc::clone(&admission), metrics))
         .merge(gateway::routes(&admission)?)
@@ -79,26 +70,19 @@ pub(crate) fn router(
 }
 
 async fn answer(
-    admission: &Admission,
-    operation: &'static Operation,
-    request: Request,
+    route: &'static Route,
+    Admitted { ticket, deadline, body }: Admitted,
+    mut parts: Parts,
 ) -> Result<Response, Rejection> {
-    check_origin(admission, request.headers(), true)?;
-    within_limits(
-        admission,
-        Terms::of(admission, Some(operation)),
-        request,
-        async |ticket, mut parts, body| {
-            let place = ticket.place.clone();
-            let reply = ticket.run(operation, fields(operation, &mut parts, &body).await?).await?;
-            let status =
-                if reply.is_refusal { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
-            let unsent = Unsent { json: reply.body.to_string().into(), _place: place };
-            let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
-            Ok((status, json, Bytes::from_owner(unsent)).into_response())
-        },
-    )
-    .await
+    let place = ticket.place.clone();
+    let reply = deadline.keep(ticket.run(route, fields(route, &mut parts, &body).await?)).await?;
+    let status = match reply.decision {
+        None | Some(Decision::Passed) => StatusCode::OK,
+        Some(Decision::Held | Decision::Refused(_)) => StatusCode::UNPROCESSABLE_ENTITY,
+    };
+    let unsent = Unsent { json: reply.body.to_string().into(), _place: place };
+    let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+    Ok((status, json, Bytes::from_owner(unsent)).into_response())
 }
 
 /// A reply keeps its request's place until it is sent, so slow readers use up their own share.
@@ -115,13 +99,13 @@ impl AsRef<[u8]> for Unsent {
 
 /// The request as one object: its body, or else its query string and the id in its path.
 async fn fields(
-    operation: &Operation,
+    route: &Route,
     parts: &mut Parts,
     body: &[u8],
 ) -> Result<Map<String, Value>, Rejection> {
     let query = Query::<HashMap<String, String>>::try_from_uri(&parts.uri);
     let Query(query) = query.map_err(|_| Rejection::invalid("the query string is malformed"))?;
-    if operation.has_body() {
+    if route.has_body() {
         let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
         return match serde_json::from_slice(if body.is_empty() { b"{}" } else { body }) {
             // Ignoring `?dry_run=true` would be the worst thing to do.
@@ -133,14 +117,20 @@ async fn fields(
             Err(cause) => Err(Rejection::invalid(format!("the body is not JSON: {cause}"))),
         };
     }
-    let typed = |(name, text): (String, String)| {
-        let number =
-            text.parse::<i64>().ok().filter(|_| NUMERIC_PARAMETERS.contains(&name.as_str()));
-        (name, number.map_or_else(|| text.into(), Value::from))
-    };
-    let mut fields: Map<_, _> = query.into_iter().map(typed).collect();
+    let mut fields = query.into_iter().map(typed).collect::<Result<Map<_, _>, _>>()?;
     let path = RawPathParams::from_request_parts(parts, &()).await;
     let path = path.map_err(|_| Rejection::invalid("the path is not UTF-8"))?;
     fields.extend(path.iter().map(|(name, value)| (name.into(), value.into())));
     Ok(fields)
+}
+
+/// A query string has only text, where a request may need a number or JSON.
+fn typed((name, text): (String, String)) -> Result<(String, Value), Rejection> {
+    let value = match text.parse::<i64>() {
+        Ok(number) if NUMERIC_PARAMETERS.contains(&name.as_str()) => number.into(),
+        _ if name == "filter" => serde_json::from_str(&text)
+            .map_err(|why| Rejection::invalid(format!("`filter` is not JSON: {why}")))?,
+        _ => text.into(),
+    };
+    Ok((name, value))
 }

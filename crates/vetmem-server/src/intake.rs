@@ -1,72 +1,156 @@
-//! What stands between any request with a key and its work.
+//! The one layer between any request with a key and its work: origin, key, role, size and deadline.
 
-use axum::body::Bytes;
-use axum::extract::Request;
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::MethodRouter;
 use tokio::time::{Instant, timeout_at};
+use vetmem::ops::AnyOperation;
 
 use crate::admission::{Admission, Ticket};
 use crate::body;
 use crate::observe::Observed;
-use crate::operation::Operation;
 use crate::rejection::Rejection;
 
-/// What a route asks of a request.
-pub(crate) struct Terms<'a> {
+/// What a route asks of a request. Its handler takes an [`Admitted`].
+#[derive(Clone)]
+pub(crate) struct Terms {
+    admission: Arc<Admission>,
     /// Says which role it needs.
-    operation: Option<&'a Operation>,
+    operation: Option<&'static dyn AnyOperation>,
     max_body_bytes: usize,
+    own_origin: OwnOrigin,
+    /// Gives a rejection the shape that the route's clients look for.
+    shape: fn(Rejection) -> Rejection,
 }
 
-impl<'a> Terms<'a> {
-    pub(crate) fn of(admission: &Admission, operation: Option<&'a Operation>) -> Self {
-        Self { operation, max_body_bytes: admission.limits().max_body_bytes }
+/// Which hosts count as the server's own, for a request whose `Origin` is its `Host`.
+#[derive(Clone, Copy, PartialEq)]
+enum OwnOrigin {
+    AnyHost,
+    /// Under DNS rebinding, a page on another site looks like the server's own.
+    Loopback,
+}
+
+/// When a request's time is up.
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline(Instant);
+
+impl Deadline {
+    pub(crate) async fn keep<T>(
+        self,
+        work: impl Future<Output = Result<T, Rejection>>,
+    ) -> Result<T, Rejection> {
+        let overdue = "this took longer than server.request_timeout_s; a write may yet take effect";
+        self.or(StatusCode::GATEWAY_TIMEOUT, overdue, work).await
     }
 
-    pub(crate) fn of_chat(admission: &Admission) -> Self {
-        Self { operation: None, max_body_bytes: admission.vetmem.config().gateway.max_body_bytes }
+    async fn or<T>(
+        self,
+        status: StatusCode,
+        message: &str,
+        work: impl Future<Output = Result<T, Rejection>>,
+    ) -> Result<T, Rejection> {
+        timeout_at(self.0, work).await.map_err(|_| Rejection::new(status, "timeout", message))?
     }
 }
 
-/// Checks the key, reads the body and runs `handle`, all before one deadline.
-pub(crate) async fn within_limits<T>(
-    admission: &Admission,
-    Terms { operation, max_body_bytes }: Terms<'_>,
-    request: Request,
-    handle: impl AsyncFnOnce(Ticket, Parts, Bytes) -> Result<T, Rejection>,
-) -> Result<T, Rejection> {
-    let (parts, unread) = request.into_parts();
-    let deadline = Instant::now() + admission.timeout();
-    let observed = parts.extensions.get::<Observed>().cloned().unwrap_or_default();
-    let too_late = |status, message| move |_| Rejection::new(status, "timeout", message);
+impl Terms {
+    fn new(admission: &Arc<Admission>) -> Self {
+        Self {
+            admission: Arc::clone(admission),
+            operation: None,
+            max_body_bytes: admission.limits().max_body_bytes,
+            own_origin: OwnOrigin::AnyHost,
+            shape: |rejection| rejection,
+        }
+    }
 
-    let ticket = timeout_at(deadline, admission.admit(&parts.headers, &observed.id)).await;
-    let ticket = ticket
-        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, "the key could not be checked in time"))??;
-    operation.iter().try_for_each(|operation| operation.permit(&ticket.caller.actor))?;
+    pub(crate) fn of_operation(
+        admission: &Arc<Admission>,
+        operation: &'static dyn AnyOperation,
+    ) -> Self {
+        Self { operation: Some(operation), ..Self::new(admission) }
+    }
 
-    let body = timeout_at(
-        deadline,
-        body::read(unread, max_body_bytes, admission.limits().max_body_values),
-    )
-    .await;
-    let body =
-        body.map_err(too_late(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))??;
-    observed.mark_body_read();
+    pub(crate) fn of_mcp(admission: &Arc<Admission>) -> Self {
+        Self { own_origin: OwnOrigin::Loopback, ..Self::new(admission) }
+    }
 
-    let overdue = "this took longer than server.request_timeout_s; a write may yet take effect";
-    timeout_at(deadline, handle(ticket, parts, body))
-        .await
-        .map_err(too_late(StatusCode::GATEWAY_TIMEOUT, overdue))?
+    pub(crate) fn of_conversation(admission: &Arc<Admission>) -> Self {
+        let max_body_bytes = admission.vetmem.config().gateway.max_body_bytes;
+        Self { max_body_bytes, ..Self::new(admission) }
+    }
+
+    pub(crate) fn shaped(self, shape: fn(Rejection) -> Rejection) -> Self {
+        Self { shape, ..self }
+    }
+
+    /// `route`, behind these terms.
+    pub(crate) fn guard<S: Clone + Send + Sync + 'static>(
+        self,
+        route: MethodRouter<S>,
+    ) -> MethodRouter<S> {
+        route.route_layer(middleware::from_fn_with_state(self, pass))
+    }
+
+    async fn admit(&self, request: Request) -> Result<Request, Rejection> {
+        let admission = &self.admission;
+        let (mut parts, unread) = request.into_parts();
+        check_origin(admission, &parts.headers, self.own_origin)?;
+        let deadline = Deadline(Instant::now() + admission.timeout());
+        let observed = parts.extensions.get::<Observed>().cloned().unwrap_or_default();
+
+        let admitting = admission.admit(&parts.headers, &observed.id);
+        let slow_key = "the key could not be checked in time";
+        let ticket = deadline.or(StatusCode::GATEWAY_TIMEOUT, slow_key, admitting).await?;
+        self.operation.iter().try_for_each(|operation| operation.permit(&ticket.caller))?;
+
+        let reading = body::read(unread, self.max_body_bytes, admission.limits().max_body_values);
+        let body =
+            deadline.or(StatusCode::REQUEST_TIMEOUT, "the body came too slowly", reading).await?;
+        observed.mark_body_read();
+
+        parts.extensions.insert(Admitted { ticket, deadline, body });
+        Ok(Request::from_parts(parts, Body::empty()))
+    }
 }
 
-/// A page on another site gets nothing, even if it has a key. Under DNS rebinding such a page
-/// looks like our own, so without `any_host` only a loopback name counts as that.
-pub(crate) fn check_origin(
+/// A request that has met its route's terms.
+#[derive(Clone)]
+pub(crate) struct Admitted {
+    pub(crate) ticket: Ticket,
+    pub(crate) deadline: Deadline,
+    pub(crate) body: Bytes,
+}
+
+/// It is taken out of the request, so that its place is free as soon as the handler lets it go.
+impl<S: Sync> FromRequestParts<S> for Admitted {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
+        let admitted = parts.extensions.remove();
+        admitted.ok_or_else(|| Rejection::unavailable("internal", "the route has no terms"))
+    }
+}
+
+async fn pass(State(terms): State<Terms>, request: Request, next: Next) -> Response {
+    match terms.admit(request).await {
+        Ok(admitted) => next.run(admitted).await,
+        Err(rejection) => (terms.shape)(rejection).into_response(),
+    }
+}
+
+/// A page on another site gets nothing, even if it has a key.
+fn check_origin(
     admission: &Admission,
     headers: &HeaderMap,
-    any_host: bool,
+    own_origin: OwnOrigin,
 ) -> Result<(), Rejection> {
     let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
     let origin = origin.to_str().unwrap_or_default();
@@ -78,7 +162,7 @@ pub(crate) fn check_origin(
                 .trim_end_matches(|sign: char| sign.is_ascii_digit())
                 .strip_suffix(':')
                 .unwrap_or(host);
-            any_host || ["localhost", "127.0.0.1", "[::1]"].contains(&name)
+            own_origin == OwnOrigin::AnyHost || ["localhost", "127.0.0.1", "[::1]"].contains(&name)
         });
     if is_own || admission.limits().allowed_origins.iter().any(|allowed| allowed == origin) {
         return Ok(());

@@ -1,14 +1,13 @@
 //! vetmem over HTTP and MCP, the gateway, and the review console.
 //!
-//! Each thing that a client can ask is one `Operation` in `api`, with its role and its request
-//! and reply types. The routes, the OpenAPI document and the MCP tools are all made from that
-//! list. `admission` lets a request in by its tenant's share, and its work then runs off the async
-//! runtime, where the library gives tenants turns at the models and the store.
+//! `routes` gives each operation of the library's table its path. The OpenAPI document and the MCP
+//! tools are made from that list. `admission` lets a request in by its tenant's share, and its work
+//! then runs off the async runtime, where the library gives tenants turns at the models and the
+//! store.
 //!
 //! This crate promises its routes and tools, and no Rust API.
 
 mod admission;
-mod api;
 mod body;
 mod console;
 mod gateway;
@@ -20,11 +19,13 @@ mod litellm;
 mod mcp;
 mod observe;
 mod openapi;
-mod operation;
 mod patience;
 mod rejection;
+mod routes;
 mod shares;
 mod stdin;
+#[cfg(test)]
+mod tests;
 
 pub use listen::serve;
 pub use mcp::serve_mcp_on_stdio;

@@ -4,8 +4,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::api::OPERATIONS;
-use crate::operation::Operation;
+use crate::routes::{ROUTES, Route};
 
 const ERRORS: [(&str, &str); 10] = [
     ("400", "The request is malformed"),
@@ -27,9 +26,9 @@ pub(crate) fn document() -> Value {
         settings.clone().with(|settings| settings.inline_subschemas = true).into_generator();
     let mut replies = settings.for_serialize().into_generator();
     let mut paths = json!({});
-    for operation in OPERATIONS.iter() {
-        let method = operation.method.as_str().to_lowercase();
-        paths[operation.path][method] = describe(operation, &mut requests, &mut replies);
+    for route in ROUTES.iter() {
+        let method = route.method.as_str().to_lowercase();
+        paths[route.path][method] = describe(route, &mut requests, &mut replies);
     }
     let mut schemas = replies.take_definitions(true);
     let text = json!({ "type": "string" });
@@ -51,22 +50,18 @@ pub(crate) fn document() -> Value {
     })
 }
 
-fn describe(
-    operation: &Operation,
-    requests: &mut SchemaGenerator,
-    replies: &mut SchemaGenerator,
-) -> Value {
+fn describe(route: &Route, requests: &mut SchemaGenerator, replies: &mut SchemaGenerator) -> Value {
     let content = |schema: &Value| json!({ "application/json": { "schema": schema } });
     let response = |description: &str, schema: &Value| json!({ "description": description, "content": content(schema) });
-    let mut request = (operation.request)(requests).to_value();
-    let reply = (operation.reply)(replies).to_value();
+    let mut request = (route.request)(requests).to_value();
+    let reply = (route.reply)(replies).to_value();
     let mut described = json!({
-        "operationId": operation.id,
-        "summary": operation.summary,
-        "description": format!("Needs the {} role.", operation.role),
+        "operationId": route.operation.name(),
+        "summary": route.operation.summary(),
+        "description": format!("Needs the {} role.", route.operation.role()),
         "responses": { "200": response("Done", &reply) },
     });
-    if operation.can_refuse {
+    if route.operation.can_refuse() {
         described["responses"]["422"] = response("A control refused", &reply);
     }
     for (status, meaning) in ERRORS {
@@ -74,7 +69,7 @@ fn describe(
             response(meaning, &json!({ "$ref": "#/components/schemas/Error" }));
     }
 
-    if operation.has_body() {
+    if route.has_body() {
         request["properties"]["tenant"] =
             json!({ "type": ["string", "null"], "description": "If given, it must be the key's." });
         described["requestBody"] = json!({ "required": true, "content": content(&request) });
@@ -83,7 +78,12 @@ fn describe(
             let in_path = name == "id";
             let mut schema = schema.clone();
             // A parameter is absent, and never null.
-            schema["type"] = schema["type"].get(0).unwrap_or(&schema["type"]).clone();
+            schema["type"] = match &schema["type"] {
+                Value::Array(types) => types[0].clone(),
+                // Any JSON, which a query string carries as text.
+                Value::Null => "string".into(),
+                only => only.clone(),
+            };
             json!({ "name": name, "in": if in_path { "path" } else { "query" }, "required": in_path, "schema": schema })
         };
         described["parameters"] =

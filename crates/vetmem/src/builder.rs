@@ -87,13 +87,14 @@ impl Builder {
         embedding.keep_to(store.read()?.model()?);
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
-        let notes = memory::Local::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);
+        let notes =
+            memory::ProcessState::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);
         let indexes = Indexes::new(
             budget_kb - budget_kb / 8 - budget_kb / 16,
             config.store.exact_search_up_to,
         );
         let engine = Arc::new(Engine { config, scanner, embedding, store, indexes });
-        let cache = cache::Local::new(&engine, budget_kb / 16);
+        let cache = cache::ProcessState::new(&engine, budget_kb / 16);
         notes.recover(&engine);
         let keys_in_use = moka::sync::Cache::builder().time_to_live(KEY_USE_PRECISION).build();
         Ok(Vetmem {

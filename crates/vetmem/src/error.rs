@@ -90,6 +90,21 @@ impl Error {
         }
     }
 
+    /// Whether the fault is the machine's or the operator's, and not the request's. Its message may
+    /// then name files and hosts.
+    pub(crate) fn is_internal(&self) -> bool {
+        !matches!(
+            self,
+            Self::Invalid(_)
+                | Self::NotFound(_)
+                | Self::Forbidden(_)
+                | Self::Withheld(_)
+                | Self::Conflict(_)
+                | Self::TooLarge(_)
+                | Self::Timeout(_)
+        )
+    }
+
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
     }

@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-use vetmem_guard::{Action, Findings, Screened, Trust, Verdict};
+use vetmem_guard::{Action, Findings, Verdict};
 
 use crate::engine::Engine;
 use crate::policy::RecentVerdicts;
 use crate::store::Event;
-use crate::{Actor, Cache, Config, Memory, Result, Scan, ScanAs, Scanner, cache, memory};
+use crate::{Actor, Cache, Config, Error, Memory, Result, Scan, Scanner, cache, memory};
 
 /// An open store. Clones are cheap and share it, and it is safe to use from many threads.
 #[derive(Clone)]
 pub struct Vetmem {
     pub(crate) engine: Arc<Engine>,
-    pub(crate) notes: Arc<memory::Local>,
-    pub(crate) cache: Arc<cache::Local>,
+    pub(crate) notes: Arc<memory::ProcessState>,
+    pub(crate) cache: Arc<cache::ProcessState>,
     pub(crate) screened_messages: RecentVerdicts,
     /// The ids of the API keys whose use this process has lately recorded.
     pub(crate) keys_in_use: moka::sync::Cache<String, ()>,
@@ -43,30 +42,24 @@ impl Vetmem {
         &self.engine.scanner
     }
 
-    /// What would become of a text under the settings of the actor's tenant.
+    /// What would become of a text under the settings of the actor's tenant. A refusal is audited.
     pub fn scan(&self, actor: &Actor, scan: Scan) -> Result<Verdict> {
+        let verdict = self.scan_many(actor, vec![scan])?.pop();
+        verdict.ok_or_else(|| Error::store("a scan gave no verdict"))
+    }
+
+    pub(crate) fn scan_unaudited(&self, actor: &Actor, scan: Scan) -> Result<Verdict> {
         let trust = actor.trust_of(scan.trust)?;
         let guard = self.engine.guard(actor.tenant(), scan.scan_as);
         scan.trust(trust).run(&guard)
     }
 
-    /// The same for a note's metadata.
-    #[doc(hidden)]
-    pub fn scan_metadata(
-        &self,
-        actor: &Actor,
-        metadata: &Value,
-        trust: Option<Trust>,
-    ) -> Result<Verdict<Screened<Value>>> {
-        let guard =
-            self.engine.guard(actor.tenant(), ScanAs::Note).trusting(actor.trust_of(trust)?);
-        Ok(guard.screen_json("/metadata", metadata)?)
-    }
-
     /// As [`Vetmem::scan`] for each text. If any is refused, that is one event in the audit trail.
-    pub fn scan_and_audit(&self, actor: &Actor, scans: Vec<Scan>) -> Result<Vec<Verdict>> {
-        let verdicts: Vec<_> =
-            scans.into_iter().map(|scan| self.scan(actor, scan)).collect::<Result<_>>()?;
+    pub fn scan_many(&self, actor: &Actor, scans: Vec<Scan>) -> Result<Vec<Verdict>> {
+        let verdicts: Vec<_> = scans
+            .into_iter()
+            .map(|scan| self.scan_unaudited(actor, scan))
+            .collect::<Result<_>>()?;
         let mut findings = Findings::default();
         let mut refused = 0_u64;
         for verdict in verdicts.iter().filter(|verdict| verdict.action() == Action::Block) {

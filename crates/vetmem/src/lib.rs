@@ -35,12 +35,14 @@ mod handle;
 mod index;
 pub mod memory;
 mod models;
+#[doc(hidden)]
+pub mod ops;
 mod policy;
 mod runtime;
 mod store;
 
 pub use admin::{ApiKey, Effect, Import, Imported, NewKey, Rescan, RuleEffect};
-pub use auth::{Actor, Role};
+pub use auth::{Actor, NestedSubject, Role};
 pub use builder::Builder;
 pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;

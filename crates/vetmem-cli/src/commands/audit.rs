@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, Subcommand};
-use serde_json::{Value, json};
-use vetmem::{AuditEvent, AuditFilter, Loss, Page, Problem, Timestamp};
+use serde_json::Value;
+use vetmem::ops::audit::{ACKNOWLEDGE, AUDIT, Acknowledge, Auditing, PRUNE_AUDIT, Prune};
+use vetmem::{AuditEvent, Problem, Timestamp};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -47,16 +48,20 @@ struct Filter {
     until: Option<Timestamp>,
 }
 
-impl From<Filter> for AuditFilter {
-    fn from(flags: Filter) -> Self {
-        let mut filter = Self::default();
-        filter.action = flags.action;
-        filter.writer = flags.writer;
-        filter.rule = flags.rule;
-        filter.request = flags.request;
-        filter.since = flags.since;
-        filter.until = flags.until;
-        filter
+impl Filter {
+    fn with_page(self, PageFlags { limit, cursor }: PageFlags) -> Auditing {
+        let Self { action, writer, rule, request, since, until } = self;
+        Auditing {
+            action,
+            writer,
+            rule,
+            request,
+            since,
+            until,
+            after: None,
+            limit: Some(limit),
+            cursor,
+        }
     }
 }
 
@@ -88,43 +93,41 @@ impl Audit {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let out = &context.out;
         match self.change {
-            None if self.follow => follow(context, self.filter.into(), self.page.page()),
+            None if self.follow => follow(context, self.filter.with_page(self.page)),
             None => {
-                let admin = context.actor(None, &WriterFlag::default())?;
-                let page =
-                    context.open()?.audit_where(&admin, &self.filter.into(), self.page.page())?;
+                let admin = context.caller(&WriterFlag::default())?;
+                let page = AUDIT.run(&admin, self.filter.with_page(self.page))?;
                 out.refused_if(page.events.iter().any(|event| !event.intact));
                 out.show(&page, |page| {
                     page.events.iter().map(describe).chain(more_line(page.next)).collect()
                 })
             }
             Some(Change::Prune { before, by }) => {
-                let admin = context.actor(None, &by)?;
-                let pruned = context.open_existing()?.prune_audit(&admin, before)?;
-                out.show(&json!({ "pruned": pruned }), |_| vec![format!("pruned {pruned} events")])
+                let done = PRUNE_AUDIT.run(&context.caller_of_existing(&by)?, Prune { before })?;
+                out.show(&done, |done| vec![format!("pruned {} events", done.pruned)])
             }
             Some(Change::Acknowledge { id, event, by }) => {
-                let loss = event.map_or_else(|| Loss::Record(id.unwrap_or_default()), Loss::Event);
-                context.open_existing()?.acknowledge(&context.actor(None, &by)?, &loss)?;
-                out.show(&json!({ "acknowledged": true }), |_| vec!["acknowledged".into()])
+                let admin = context.caller_of_existing(&by)?;
+                let done = ACKNOWLEDGE.run(&admin, Acknowledge { id, event })?;
+                out.show(&done, |_| vec!["acknowledged".into()])
             }
         }
     }
 }
 
-fn follow(context: &Context, mut filter: AuditFilter, mut page: Page) -> Result<()> {
+fn follow(context: &Context, mut wanted: Auditing) -> Result<()> {
     const POLLED_EVERY: Duration = Duration::from_millis(500);
-    let vetmem = context.open()?;
-    let admin = context.actor(None, &WriterFlag::default())?;
+    let admin = context.caller(&WriterFlag::default())?;
     loop {
         // So that events which do not pass the filter are read only once.
-        let newest =
-            vetmem.audit(&admin, Page::new(1, None))?.events.first().map_or(0, |event| event.seq);
-        page.cursor = Some(newest + 1);
-        for event in vetmem.audit_where(&admin, &filter, page)?.events.iter().rev() {
+        let latest = AUDIT.run(&admin, Auditing { limit: Some(1), ..Auditing::default() })?;
+        let newest = latest.events.first().map_or(0, |event| event.seq);
+        let events = AUDIT.run(&admin, wanted.clone())?.events;
+        for event in events.iter().rev() {
             context.out.show(event, |event| vec![describe(event)])?;
         }
-        (filter.after, page) = (Some(newest), Page::all());
+        wanted.after = Some(events.first().map_or(newest, |event| event.seq.max(newest)));
+        wanted.limit = None;
         std::thread::sleep(POLLED_EVERY);
     }
 }

@@ -3,9 +3,12 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Number, Value, json};
 use vetmem::ScanAs;
-use vetmem::cache::{
-    CacheStats, Entry, EntryPage, GetStatus, Invalidation, Lookup, Match, PutStatus, Rejected,
+use vetmem::cache::{CacheStats, Entry, EntryPage, GetStatus, Lookup, Match, PutStatus, Rejected};
+use vetmem::ops::cache::{
+    self, CACHE_GET, CACHE_INVALIDATE, CACHE_LIST, CACHE_PUT, CACHE_REJECT, CACHE_STATS,
+    EntryListing,
 };
+use vetmem::ops::{Caller, Nothing};
 
 use super::transfer::{Import, print_rows};
 use crate::context::Context;
@@ -125,32 +128,32 @@ impl Cache {
                     "source_type": put.source_type, "source_ref": put.source_ref,
                     "cost_tokens": put.cost_tokens, "cost_s": put.cost_s,
                 });
-                put.question.each(context, flags, |cache, request| {
-                    let put = cache.put(request.parse()?)?;
+                put.question.each(context, flags, |caller, request| {
+                    let put = CACHE_PUT.run(caller, request.parse()?)?;
                     out.refused_if(put.status != PutStatus::Stored);
                     out.show(&put, describe_put)
                 })
             }
-            Self::Get(question) => question.each(context, json!({}), |cache, request| {
-                let lookup = cache.get(request.parse()?)?;
+            Self::Get(question) => question.each(context, json!({}), |caller, request| {
+                let lookup = CACHE_GET.run(caller, request.parse()?)?;
                 out.refused_if(lookup.status != GetStatus::Hit);
                 out.show(&lookup, describe_lookup)
             }),
-            Self::Invalidate(Invalidate { id, query, subject, by, .. }) => {
-                let which = id.map(Invalidation::Id).or(query.map(Invalidation::Query));
-                let cache = context.open()?.cache(&context.actor_for(subject.as_deref(), &by)?);
-                let removed = cache.invalidate(which.as_ref().unwrap_or(&Invalidation::All))?;
-                out.refused_if(removed == 0 && which.is_some());
-                out.show(&json!({ "invalidated": removed }), |_| {
-                    vec![format!("invalidated {removed} entries")]
+            Self::Invalidate(Invalidate { id, query, all, subject, by }) => {
+                let request = cache::Invalidate { id, query, all, subject };
+                let removed = CACHE_INVALIDATE.run(&context.caller(&by)?, request)?;
+                out.refused_if(removed.invalidated == 0 && !all);
+                out.show(&removed, |removed| {
+                    vec![format!("invalidated {} entries", removed.invalidated)]
                 })
             }
-            Self::Reject(question) => question.each(context, json!({}), |cache, request| {
-                out.show(&cache.reject(request.parse()?)?, describe_rejection)
+            Self::Reject(question) => question.each(context, json!({}), |caller, request| {
+                out.show(&CACHE_REJECT.run(caller, request.parse()?)?, describe_rejection)
             }),
             Self::List { subject, page } => {
-                let actor = context.actor_for(subject.as_deref(), &WriterFlag::default())?;
-                let listed = context.open()?.cache(&actor).list(page.page())?;
+                let listing =
+                    EntryListing { subject, limit: Some(page.limit), cursor: page.cursor };
+                let listed = CACHE_LIST.run(&context.caller(&WriterFlag::default())?, listing)?;
                 out.refused_if(!listed.withheld.is_empty());
                 out.show(&listed, describe_page)
             }
@@ -160,8 +163,8 @@ impl Cache {
             }
             Self::Import { file, by } => Import::of_file(file, by).run(context),
             Self::Stats => {
-                let actor = context.actor(None, &WriterFlag::default())?;
-                out.show(&context.open()?.cache(&actor).stats()?, describe_stats)
+                let caller = context.caller(&WriterFlag::default())?;
+                out.show(&CACHE_STATS.run(&caller, Nothing {})?, describe_stats)
             }
         }
     }
@@ -172,7 +175,7 @@ impl Question {
         self,
         context: &Context,
         mut flags: Value,
-        handle: impl Fn(vetmem::Cache, Request) -> Result<()>,
+        handle: impl Fn(&Caller, Request) -> Result<()>,
     ) -> Result<()> {
         let vetmem = context.open()?;
         flags["query"] = json!(self.query);
@@ -185,7 +188,10 @@ impl Question {
         Rows::new(flags, self.jsonl.as_deref(), limits.into_iter().sum())?.each(
             &context.out,
             |_, request| {
-                handle(vetmem.cache(&context.actor(request.tenant.as_deref(), &self.by)?), request)
+                handle(
+                    &context.caller_for_row(&vetmem, request.tenant.as_deref(), &self.by)?,
+                    request,
+                )
             },
         )
     }
@@ -213,15 +219,9 @@ fn describe_rejection(rejected: &Rejected) -> Vec<String> {
 }
 
 fn describe_page(page: &EntryPage) -> Vec<String> {
-    let line = |entry: &Entry| {
-        let answer =
-            entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
-        let about = entry.subject.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
-        format!("{}  {about}{} → {}", entry.id, preview(&entry.query), preview(&answer))
-    };
     let withheld = page.withheld.iter().map(ToString::to_string);
     let more = page.next.map(|cursor| format!("more: --cursor {cursor}"));
-    let lines: Vec<_> = page.entries.iter().map(line).chain(withheld).chain(more).collect();
+    let lines: Vec<_> = page.entries.iter().map(entry_line).chain(withheld).chain(more).collect();
     if lines.is_empty() { vec!["no entries".into()] } else { lines }
 }
 
@@ -241,4 +241,10 @@ fn describe_lookup(lookup: &Lookup) -> Vec<String> {
         other => lines.extend(other.iter().map(|json| format!("    {json}"))),
     }
     lines
+}
+
+pub(super) fn entry_line(entry: &Entry) -> String {
+    let answer = entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
+    let about = entry.subject.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+    format!("{}  {about}{} → {}", entry.id, preview(&entry.query), preview(&answer))
 }

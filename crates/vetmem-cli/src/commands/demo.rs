@@ -3,6 +3,7 @@
 use serde_json::json;
 use vetmem::guard::PiiAction;
 use vetmem::memory::Selection;
+use vetmem::ops::erasure::Erasure;
 use vetmem::{Actor, Config, Memory, NewNote, Query};
 
 use super::{forget, notes, recall};
@@ -57,7 +58,7 @@ impl Demo<'_> {
 
         self.heading("forget --subject ann")?;
         let forgotten = self.memory.forget(&Selection::Subject("ann".into()))?;
-        forget::report(self.context, &forgotten, false)?;
+        forget::report(self.context, Erasure::Done(forgotten))?;
         self.recall(Query::new(WHERE_TO).subject("ann").min_similarity(0.5))?;
         self.recall(Query::new(WHERE_TO).subject("bob").min_similarity(0.5))
     }

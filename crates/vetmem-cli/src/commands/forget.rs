@@ -3,7 +3,9 @@ use std::io::{self, IsTerminal};
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use serde_json::json;
-use vetmem::memory::{Forgotten, Preview, Selection};
+use vetmem::memory::Forgotten;
+use vetmem::ops::Nothing;
+use vetmem::ops::erasure::{self, Erasure, FORGET_MANY, SWEEP};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -13,7 +15,7 @@ use crate::when;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("selection"))]
-#[command(group = ArgGroup::new("what").args(["id", "subject", "source_ref", "writer", "all"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("what").args(["id", "subject", "key", "source_ref", "writer", "all"]).required(true).multiple(true))]
 pub(crate) struct Forget {
     /// One note's id
     #[arg(group = "selection")]
@@ -21,6 +23,9 @@ pub(crate) struct Forget {
     /// Everything that belongs to this subject. With another flag, only that part of it
     #[arg(long)]
     subject: Option<String>,
+    /// The notes with this key
+    #[arg(long, group = "selection")]
+    key: Option<String>,
     /// Everything from this source
     #[arg(long, group = "selection")]
     source_ref: Option<String>,
@@ -28,7 +33,7 @@ pub(crate) struct Forget {
     #[arg(long, group = "selection")]
     writer: Option<String>,
     /// With --writer, only from this time on: 2026-03-01, 2026-03-01T09:00Z, or how long ago, as in 36h
-    #[arg(long, requires = "writer", conflicts_with_all = ["id", "source_ref", "all"], value_name = "TIME", value_parser = when::parse)]
+    #[arg(long, requires = "writer", conflicts_with_all = ["id", "key", "source_ref", "all"], value_name = "TIME", value_parser = when::parse)]
     since: Option<Timestamp>,
     /// Everything that the tenant has
     #[arg(long, group = "selection")]
@@ -36,6 +41,9 @@ pub(crate) struct Forget {
     /// Say what would be erased, and erase nothing
     #[arg(long)]
     dry_run: bool,
+    /// The token that --dry-run --json gave. Nothing is erased if its records have changed since
+    #[arg(long, conflicts_with = "dry_run")]
+    token: Option<String>,
     /// Do not ask before erasing more than one
     #[arg(short, long)]
     yes: bool,
@@ -43,38 +51,31 @@ pub(crate) struct Forget {
 
 impl Forget {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let selection = match (self.id, self.source_ref, self.writer) {
-            (Some(id), ..) => Selection::Id(id),
-            (_, Some(source_ref), _) => Selection::SourceRef(source_ref),
-            (.., Some(writer)) => Selection::Writer(writer, self.since),
-            _ => Selection::All,
-        };
-        let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
-        let memory = context.open()?.memory(&actor);
-        let Preview { records: preview, token, .. } = memory.preview(&selection)?;
-        if self.dry_run {
-            return report(context, &preview, true);
+        let Self { id, subject, key, source_ref, writer, since, all, dry_run, token, yes } = self;
+        let mut request =
+            erasure::Forget { subject, id, key, source_ref, writer, since, all, dry_run, token };
+        let caller = context.caller(&WriterFlag::default())?;
+        if !dry_run && !yes && request.token.is_none() {
+            let preview = erasure::Forget { dry_run: true, ..request.clone() };
+            if let Erasure::Previewed(preview) = FORGET_MANY.run(&caller, preview)? {
+                if preview.records.ids.len() > 1 && !confirm(&preview.records)? {
+                    context.out.refused_if(true);
+                    return report(context, Erasure::Done(Forgotten::default()));
+                }
+                request.token = Some(preview.token);
+            }
         }
-        if preview.ids.len() > 1 && !self.yes && !confirm(&preview)? {
-            context.out.refused_if(true);
-            return report(context, &Forgotten::default(), false);
-        }
-        let forgotten = match self.yes {
-            true => memory.forget(&selection)?,
-            false => memory.forget_previewed(&selection, &token)?,
-        };
-        report(context, &forgotten, false)
+        report(context, FORGET_MANY.run(&caller, request)?)
     }
 }
 
 pub(crate) fn sweep(context: &Context, by: &WriterFlag) -> Result<()> {
-    let vetmem = context.open_existing()?;
-    let actor = context.actor(None, by)?;
+    let caller = context.caller_of_existing(by)?;
     let swept = match context.explicit_tenant() {
-        Some(_) => vetmem.memory(&actor).sweep()?,
-        None => vetmem.sweep(actor.writer())?,
+        Some(_) => SWEEP.run(&caller, Nothing {})?,
+        None => caller.vetmem.sweep(caller.actor.writer())?,
     };
-    report(context, &swept, false)
+    report(context, Erasure::Done(swept))
 }
 
 fn counts(forgotten: &Forgotten) -> String {
@@ -94,8 +95,10 @@ fn confirm(preview: &Forgotten) -> Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-pub(super) fn report(context: &Context, forgotten: &Forgotten, dry_run: bool) -> Result<()> {
-    let mut shown = json!(forgotten);
+pub(super) fn report(context: &Context, erasure: Erasure) -> Result<()> {
+    let forgotten = erasure.records();
+    let dry_run = matches!(erasure, Erasure::Previewed(_));
+    let mut shown = json!(erasure);
     shown["dry_run"] = dry_run.into();
     context.out.show(&shown, |_| match dry_run {
         true => [&forgotten.ids[..], &[format!("would erase {}", counts(forgotten))]].concat(),

@@ -2,7 +2,8 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 use vetmem::cache::{Put, PutStatus};
-use vetmem::memory::{Remembered, Status};
+use vetmem::guard::RefusalCode;
+use vetmem::memory::{Refusal, Remembered, Status};
 use vetmem::{Actor, Import, Imported, Vetmem};
 
 use crate::context::Context;
@@ -173,8 +174,9 @@ fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
         vec![parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")];
     lines.extend(finding_lines(&remembered.findings));
     // An injection's or a PII refusal's reason only repeats its finding.
-    let reason = remembered.refusal.as_ref().map(|refusal| refusal.to_string());
-    lines.extend(reason.filter(|why| !why.starts_with("refused by")).map(|why| format!("  {why}")));
+    let adds_to_findings =
+        |why: &&Refusal| !matches!(why.code(), RefusalCode::Injection | RefusalCode::Pii);
+    lines.extend(remembered.refusal.iter().filter(adds_to_findings).map(|why| format!("  {why}")));
     lines.extend(remembered.also_quarantined.iter().map(|id| format!("  also quarantined {id}")));
     for hit in remembered.related.iter().filter(|hit| hit.similarity >= WORTH_SHOWING) {
         let id = &hit.note.id;

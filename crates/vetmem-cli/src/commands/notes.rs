@@ -2,11 +2,14 @@
 
 use clap::Args;
 use serde_json::Value;
-use vetmem::memory::{Note, NoteFilter, NotePage};
+use vetmem::memory::{Note, NotePage};
+use vetmem::ops::notes::{HISTORY, INSPECT, Kept, LIST_NOTES, Listing, STATS};
+use vetmem::ops::{Id, Nothing};
 
+use super::cache::entry_line;
 use crate::context::Context;
 use crate::failure::Result;
-use crate::flags::PageFlags;
+use crate::flags::{PageFlags, WriterFlag};
 use crate::output::{indented, more_line, preview, to_the_second};
 use crate::rows::json_flag;
 
@@ -36,14 +39,19 @@ pub(crate) struct List {
 
 impl List {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let mut filter = NoteFilter::default();
-        filter.subject = self.subject;
-        filter.domain = self.domain;
-        filter.writer = self.writer;
-        filter.source_ref = self.source_ref;
-        filter.key = self.key;
-        filter.filter = self.filter;
-        show_page(context, &context.memory()?.list(&filter, self.page.page())?)
+        let Self { subject, domain, writer, source_ref, key, filter, page } = self;
+        let PageFlags { limit, cursor } = page;
+        let listing = Listing {
+            subject,
+            domain,
+            writer,
+            source_ref,
+            key,
+            filter,
+            limit: Some(limit),
+            cursor,
+        };
+        show_page(context, &LIST_NOTES.run(&context.caller(&WriterFlag::default())?, listing)?)
     }
 }
 
@@ -63,12 +71,15 @@ pub(super) fn show_page(context: &Context, page: &NotePage) -> Result<()> {
     })
 }
 
-pub(crate) fn show(context: &Context, id: &str) -> Result<()> {
-    context.out.show(&context.memory()?.inspect(id)?, describe)
+pub(crate) fn show(context: &Context, id: String) -> Result<()> {
+    match INSPECT.run(&context.caller(&WriterFlag::default())?, Id { id })? {
+        Kept::Note(note) => context.out.show(&*note, describe),
+        Kept::Entry(entry) => context.out.show(&*entry, |entry| vec![entry_line(entry)]),
+    }
 }
 
-pub(crate) fn history(context: &Context, id: &str) -> Result<()> {
-    let history = context.memory()?.history(id)?;
+pub(crate) fn history(context: &Context, id: String) -> Result<()> {
+    let history = HISTORY.run(&context.caller(&WriterFlag::default())?, Id { id })?;
     context.out.refused_if(!history.withheld.is_empty());
     context.out.show(&history, describe_history)
 }
@@ -113,7 +124,8 @@ fn describe(note: &Note) -> Vec<String> {
 }
 
 pub(crate) fn stats(context: &Context) -> Result<()> {
-    context.out.show(&context.memory()?.stats()?, |stats| {
+    let stats = STATS.run(&context.caller(&WriterFlag::default())?, Nothing {})?;
+    context.out.show(&stats, |stats| {
         let mut lines = vec![
             format!("tenant        {}", stats.tenant),
             format!("model         {}", stats.model.as_deref().unwrap_or("none yet")),

@@ -1,4 +1,7 @@
 use clap::Subcommand;
+use vetmem::ops::erasure::Erasure;
+use vetmem::ops::quarantine::{LIST_QUARANTINE, REJECT, RELEASE};
+use vetmem::ops::{Id, Paging};
 
 use super::{forget, notes};
 use crate::context::Context;
@@ -32,16 +35,21 @@ pub(crate) enum Quarantine {
 
 impl Quarantine {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let memory = |by| -> Result<_> { Ok(context.open()?.memory(&context.actor(None, by)?)) };
-        match &self {
-            Self::List(page) => {
-                notes::show_page(context, &context.memory()?.quarantine(page.page())?)
+        match self {
+            Self::List(PageFlags { limit, cursor }) => {
+                let caller = context.caller(&WriterFlag::default())?;
+                let held = LIST_QUARANTINE.run(&caller, Paging { limit: Some(limit), cursor })?;
+                notes::show_page(context, &held)
             }
             Self::Show { id } => notes::show(context, id),
-            Self::Release { id, by } => context
-                .out
-                .show(&memory(by)?.release(id)?, |note| vec![format!("released {}", note.id)]),
-            Self::Reject { id, by } => forget::report(context, &memory(by)?.reject(id)?, false),
+            Self::Release { id, by } => {
+                let released = RELEASE.run(&context.caller(&by)?, Id { id })?;
+                context.out.show(&released, |note| vec![format!("released {}", note.id)])
+            }
+            Self::Reject { id, by } => {
+                let rejected = REJECT.run(&context.caller(&by)?, Id { id })?;
+                forget::report(context, Erasure::Done(rejected))
+            }
         }
     }
 }

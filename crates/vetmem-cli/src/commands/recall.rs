@@ -2,17 +2,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Number, Value, json};
-use vetmem::ScanAs;
 use vetmem::memory::{RecallStatus, Recalled};
+use vetmem::ops::notes::RECALL;
+use vetmem::{Query, ScanAs};
 
 use crate::context::Context;
 use crate::failure::Result;
 use crate::flags::{TrustFlag, WriterFlag};
 use crate::output::{finding_lines, indented};
-use crate::rows::{Rows, json_flag, number_flag};
-
-const FIELDS: &[&str] =
-    &["query", "subject", "trust", "domain", "k", "filter", "min_similarity", "reveal"];
+use crate::rows::{Rows, fields_of, json_flag, number_flag};
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -56,9 +54,9 @@ impl Recall {
         });
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
-        rows.ignoring_all_but(FIELDS).each(&context.out, |place, request| {
-            let actor = context.actor(request.tenant.as_deref(), &self.by)?;
-            let recalled = vetmem.memory(&actor).recall(request.parse()?)?;
+        rows.ignoring_all_but(fields_of::<Query>()).each(&context.out, |place, request| {
+            let caller = context.caller_for_row(&vetmem, request.tenant.as_deref(), &self.by)?;
+            let recalled = RECALL.run(&caller, request.parse()?)?;
             context
                 .out
                 .refused_if(recalled.status != RecallStatus::Ok || !recalled.withheld.is_empty());

@@ -1,5 +1,6 @@
 use clap::Args;
 use vetmem::RuleEffect;
+use vetmem::ops::scanning::{RESCAN, Rescanning};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -31,12 +32,8 @@ impl Rescan {
             tenants.push("default".into());
         }
         for tenant in tenants {
-            let admin = context.actor(Some(&tenant), &self.by)?;
-            let report = if self.dry_run {
-                vetmem.preview_rescan(&admin)?
-            } else {
-                vetmem.rescan(&admin)?
-            };
+            let admin = context.caller_for_row(&vetmem, Some(&tenant), &self.by)?;
+            let report = RESCAN.run(&admin, Rescanning { dry_run: self.dry_run })?;
             context.out.show(&report, describe)?;
         }
         Ok(())

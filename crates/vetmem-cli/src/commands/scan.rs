@@ -3,14 +3,15 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 use vetmem::guard::{Action, Verdict};
-use vetmem::{Actor, ScanAs, Scanner, Vetmem};
+use vetmem::ops::scanning::SCAN;
+use vetmem::{ScanAs, Scanner, Vetmem};
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::flags::{TrustFlag, text_argument};
+use crate::flags::{TrustFlag, WriterFlag, text_argument};
 use crate::input::Bounded;
 use crate::output::{finding_lines, indented};
-use crate::rows::{Request, Rows};
+use crate::rows::{Request, Rows, fields_of};
 
 #[derive(Args)]
 pub(crate) struct Scan {
@@ -44,12 +45,12 @@ impl Scan {
             "clean": self.clean.then_some(true),
         });
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
-        rows.ignoring_all_but(&["text", "as", "trust", "clean"]).each(
+        rows.ignoring_all_but(fields_of::<vetmem::Scan>()).each(
             &context.out,
             |place, mut request| {
                 let row_tenant = request.tenant.take();
                 let tenant = context.explicit_tenant().or(row_tenant.as_deref());
-                let verdict = controls.scan(tenant.unwrap_or("default"), request)?;
+                let verdict = controls.scan(context, tenant.unwrap_or("default"), request)?;
                 context.out.refused_if(verdict.action() == Action::Block);
                 context.out.show_soon(&verdict, |verdict| describe(place, verdict))
             },
@@ -71,14 +72,18 @@ impl Controls {
         }
     }
 
-    fn scan(&self, tenant: &str, request: Request) -> Result<Verdict> {
+    fn scan(&self, context: &Context, tenant: &str, request: Request) -> Result<Verdict> {
         let scanner = self.scanner().for_tenant(tenant);
         Ok(match self {
             _ if matches!(request.body, Bounded::TooLong) => {
                 scanner.guard(ScanAs::Note).refuse_unread("/text")
             }
-            Self::Alone(_) => scanner.run(&request.parse()?)?,
-            Self::OfStore(vetmem) => vetmem.scan(&Actor::local(tenant)?, request.parse()?)?,
+            Self::Alone(_) => scanner.scan(&request.parse()?)?,
+            Self::OfStore(vetmem) => {
+                let caller =
+                    context.caller_for_row(vetmem, Some(tenant), &WriterFlag::default())?;
+                SCAN.run(&caller, request.parse()?)?
+            }
         })
     }
 }

@@ -109,7 +109,7 @@ impl Keys {
                 let mut wanted = NewKey::new(name, role).trust(trust).reveal(reveal);
                 wanted.subject = subject;
                 wanted.expires_at = expires;
-                let (key, secret) = vetmem.issue_key(&admin(None)?, &wanted)?;
+                let (key, secret) = vetmem.create_key(&admin(None)?, &wanted)?;
                 let mut shown = json!(key);
                 shown["key"] = secret.as_str().into();
                 note(format_args!(

@@ -52,7 +52,7 @@ const FIELDS: &[&str] = &[
 
 #[derive(Args)]
 pub(crate) struct Export {
-    /// All that is kept about this subject, cache entries included. Each row names its kind
+    /// All that is kept about this subject, cache entries included.
     #[arg(long)]
     subject: Option<String>,
 }
@@ -118,7 +118,8 @@ impl Import {
 
     fn rows(&self, context: &Context, vetmem: &Vetmem, file: &Path) -> Result<()> {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
-        let rows = Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS);
+        let rows =
+            Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS.iter().copied());
         Intake::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
             let tenant = tenant.filter(|_| context.explicit_tenant().is_none());
             Ok((

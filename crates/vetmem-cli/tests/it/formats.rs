@@ -45,8 +45,15 @@ fn opened_and_checked(format: &str) -> Shell {
     let expected = read("export.jsonl");
     assert_eq!(exported.len(), expected.lines().count());
     for (note, line) in exported.iter().zip(expected.lines()) {
-        assert_eq!(*note, serde_json::from_str::<Value>(line).unwrap());
+        let mut written: Value = serde_json::from_str(line).unwrap();
+        written["kind"] = json!(if written["status"] == "stored" { "note" } else { "quarantined" });
+        assert_eq!(*note, written);
     }
+
+    let elsewhere = Shell::new();
+    elsewhere.pipe(&["import", "-"], &expected);
+    let kinds = |rows: &[Value]| rows.iter().map(|row| row["kind"].clone()).collect::<Vec<_>>();
+    assert_eq!(kinds(&elsewhere.run(&["export"]).rows()), kinds(&exported));
 
     // A score this high needs both the stored vector and the stored keywords.
     let best = &json(&["recall", "When is the staging database rebuilt?"])["results"][0];

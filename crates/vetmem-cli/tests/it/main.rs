@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "tests")]
 
 mod contract;
+mod eval;
 mod files;
 mod formats;
 mod shell;

@@ -1,10 +1,11 @@
 """Calls the native module, and turns its errors into ours."""
 
 import asyncio
+import copy
 import functools
 import json
 import os
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from datetime import date, datetime, timezone
 from typing import Any, Concatenate, Literal, ParamSpec, SupportsFloat, TypeAlias, TypeVar
 
@@ -101,6 +102,7 @@ class Store:
         self.data_dir = folder
         self._config = config
         self._writer = writer
+        self._nest: list[str] | None = None
 
     def with_embedder(self, embed: Embed, embed_id: str) -> "Store":
         return Store(self.data_dir, self._config, embed, embed_id, self._writer)
@@ -110,7 +112,14 @@ class Store:
             native(self.opened.ingest, str(tenant), self._writer, encode(request), progress)
         )
 
-    def call(self, operation: str, tenant: str, arguments: object) -> Any:
-        return json.loads(
-            native(self.opened.call, operation, str(tenant), self._writer, encode(arguments))
+    def nested_in(self, labels: Sequence[str]) -> "Store":
+        """The same store, which writes to this nested subject, and reads its whole tree."""
+        other = copy.copy(self)
+        other._nest = list(labels)
+        return other
+
+    def call(self, operation: str, tenant: str, request: object) -> Any:
+        reply = native(
+            self.opened.call, operation, str(tenant), self._writer, encode(request), self._nest
         )
+        return json.loads(reply)

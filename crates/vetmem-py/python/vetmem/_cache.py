@@ -133,13 +133,16 @@ class CacheManager:
         subject: str | None = None,
         trust: Trust | None = None,
     ) -> CacheResult:
-        """Looks for the answer to `query` in an equal `context`. `top_k` is accepted and unused.
+        """Looks for the answer to `query` in an equal `context`.
 
-        It looks among the entries of `subject`, and then among those that have none.
+        It looks among the entries of `subject`, and then among those that have none. It weighs
+        every near entry and gives one answer, so `top_k` must be 1.
         """
         started = time.perf_counter()
         if not isinstance(query, str):
             raise InvalidInputError("`query`: expected a string")
+        if top_k != 1:
+            raise InvalidInputError("`top_k` must be 1: a lookup gives one answer")
         encoded = None if context is None else encode(context)
         found = native(self._store.opened.cache_get, str(tenant_id), query, encoded, subject, trust)
         text = found.response
@@ -172,8 +175,8 @@ class CacheManager:
 
         Says how many.
         """
-        which = {"query": query, "id": entry_id, "all": all, "subject": subject}
-        return int(self._store.call("cache_invalidate", tenant_id, which))
+        request = {"query": query, "id": entry_id, "all": all, "subject": subject}
+        return int(self._store.call("cache_invalidate", tenant_id, request)["invalidated"])
 
     def reject(
         self,
@@ -314,6 +317,5 @@ class CacheManager:
             "is_shared": bool(is_shared),
             "content_hash": "",
         }
-        return build(
-            CacheEntry, self._store.call("cache_entry", tenant_id, entry), entry_id=entry_id
-        )
+        signed = native(self._store.opened.signed_entry, str(tenant_id), encode(entry))
+        return build(CacheEntry, json.loads(signed), entry_id=entry_id)

@@ -119,7 +119,7 @@ class MemoryManager:
         """
         if isinstance(notes, str):
             raise from_code("invalid_input", "expected several notes; use `remember` for one")
-        return store_all(self._store, "remember", self.tenant, map(_row, notes))
+        return store_all(self._store, "remember_many", self.tenant, map(_row, notes))
 
     def ingest(
         self,
@@ -169,10 +169,17 @@ class MemoryManager:
         """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
         `filter` is such as `{"metadata.plan": "pro", "at": {"$lt": "2025-01-01"}}`. `reveal` puts
-        back the originals of each result's own pseudonyms, and is audited. The arguments
-        from `include_links` to `actor` are accepted and unused.
+        back the originals of each result's own pseudonyms, and is audited. Superseded and
+        expired notes are never given, and asking for them is an error. vetmem has no links, and
+        takes the writer from the manager, so `include_links`, `caller` and `actor` change nothing.
         Raises `GovernanceViolationError` if the query is refused, and `RecallTimeoutError`.
         """
+        if not exclude_superseded:
+            raise from_code("invalid_input", "`exclude_superseded` must be true; use `history`")
+        if include_expired:
+            raise from_code(
+                "invalid_input", "`include_expired` must be false: such notes are erased"
+            )
         request = {
             "query": query,
             "domain": domain,
@@ -197,11 +204,11 @@ class MemoryManager:
 
         Unless it is a `dry_run`, the records are redacted on disk too.
         """
-        return dict(self._call("preview_rescan" if dry_run else "rescan", {}))
+        return dict(self._call("rescan", {"dry_run": dry_run}))
 
     def get(self, note_id: str) -> Note:
         """One stored note. Raises `NotFoundError`."""
-        return note_of(self._call("get", {"id": note_id}))
+        return note_of(self._call("get_note", {"id": note_id}))
 
     def history(self, note_id: str) -> NoteList:
         """A note with those that it supersedes or that supersede it, newest first."""
@@ -226,7 +233,7 @@ class MemoryManager:
             "subject": subject,
             "filter": with_times_as_text(filter),
         }
-        return self._notes("list", conditions)
+        return self._notes("list_notes", conditions)
 
     def forget(
         self,
@@ -238,20 +245,26 @@ class MemoryManager:
         all: bool = False,
         dry_run: bool = False,
         subject: str | None = None,
+        key: str | None = None,
+        token: str | None = None,
     ) -> Forgotten:
         """Erases one note, or the notes and cache entries of a subject, source, writer or tenant.
 
-        With another argument, `subject` narrows it.
+        With another argument, `subject` narrows it. A `dry_run` gives a `token`. With that, nothing
+        is erased if the records have changed since, and the error's `code` is `conflict`.
         """
-        which = {
+        request = {
             "id": note_id,
+            "key": key,
             "source_ref": source_ref,
             "writer": writer,
             "since": with_times_as_text(since),
             "subject": subject,
             "all": all,
+            "dry_run": dry_run,
+            "token": token,
         }
-        return build(Forgotten, self._call("preview_forget" if dry_run else "forget", which))
+        return build(Forgotten, self._call("forget_many", request))
 
     def sweep(self) -> Forgotten:
         """Erases the tenant's notes and cache entries that have expired."""
@@ -268,7 +281,7 @@ class MemoryManager:
 
     def quarantine(self) -> NoteList:
         """The notes that wait for review, each with its `anomaly` or `held_by`."""
-        return self._notes("quarantine", {})
+        return self._notes("list_quarantine", {})
 
     def release(self, note_id: str) -> Note:
         """Moves a note from the quarantine into memory."""
@@ -290,7 +303,7 @@ class MemoryManager:
     ) -> list[dict[str, Any]]:
         """The tenant's latest decisions that meet the conditions given, newest first."""
         wanted = {"action": action, "writer": writer, "rule": rule, "since": since, "until": until}
-        request = {"filter": with_times_as_text(wanted), "limit": limit}
+        request = {**with_times_as_text(wanted), "limit": limit}
         return list(self._call("audit", request)["events"])
 
     def stats(self) -> dict[str, Any]:
@@ -325,7 +338,7 @@ def store_all(store: Store, operation: str, tenant: str, rows: Iterable[Json]) -
     outcomes: list[Remembered] = []
     waiting = iter(rows)
     while batch := list(islice(waiting, _BATCH)):
-        outcomes += map(_outcome, store.call(operation, tenant, batch))
+        outcomes += map(_outcome, store.call(operation, tenant, {"rows": batch})["results"])
     return outcomes
 
 
@@ -343,7 +356,7 @@ def results_of(recalled: Json) -> NoteList:
 
 
 def _violation(refusal: Json) -> GovernanceViolationError:
-    if not refusal["reason"].startswith("refused by injection"):
+    if refusal["code"] != "injection":
         return GovernanceViolationError(refusal["reason"], findings_of(refusal))
     error = PromptInjectionError(refusal["reason"], findings_of(refusal))
     error.note_id = refusal.get("id")
@@ -352,17 +365,22 @@ def _violation(refusal: Json) -> GovernanceViolationError:
 
 def _outcome(json: Json) -> Remembered:
     if "error" in json:
-        return Remembered(status="failed", error=from_code(*json["error"]))
+        return Remembered(status="failed", error=from_code(**json["error"]))
     error: Exception | None = None
     if json["status"] != "stored":
         decision = decision_of(json)
         error = (
             MemoryAnomalyError(json["reason"], decision, json["id"])
-            if decision and not json["reason"].startswith("refused by")
+            if decision and json["code"] == "anomaly"
             else _violation(json)
         )
     related = [note_of(hit) for hit in json.get("related", ())]
     note = note_of(json["note"], related) if json.get("note") else None
     return Remembered(
-        status=json["status"], note=note, findings=findings_of(json), error=error, related=related
+        status=json["status"],
+        code=json.get("code"),
+        note=note,
+        findings=findings_of(json),
+        error=error,
+        related=related,
     )

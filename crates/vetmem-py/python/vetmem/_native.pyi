@@ -42,7 +42,15 @@ class Store:
         overrides: str,
         embedder: tuple[str, Callable[[list[str]], list[list[float]]]] | None,
     ) -> Store: ...
-    def call(self, operation: str, tenant: str, writer: str | None, arguments: str) -> str: ...
+    def call(
+        self,
+        operation: str,
+        tenant: str,
+        writer: str | None,
+        request: str,
+        nested_in: Sequence[str] | None,
+    ) -> str: ...
+    def signed_entry(self, tenant: str, entry: str) -> str: ...
     def ingest(
         self,
         tenant: str,

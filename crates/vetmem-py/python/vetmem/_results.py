@@ -50,6 +50,8 @@ class Verdict:
     """What may be kept: the text itself, its redacted form, or None if it is blocked."""
     findings: list[Finding]
     findings_total: int
+    code: str | None = None
+    """If it is blocked, the stable name of the refusal: `size`, `injection` or `pii`."""
     reason: str | None = None
 
 
@@ -186,6 +188,8 @@ class Remembered:
     """One note of a batch: `stored`, `blocked`, `quarantined`, or `failed` with its `error`."""
 
     status: str
+    code: str | None = None
+    """If it was refused or held, the stable name of the refusal."""
     note: Note | None = None
     findings: list[Finding] = field(default_factory=list)
     error: Exception | None = None
@@ -202,3 +206,5 @@ class Forgotten:
     quarantined: int
     cache_entries: int
     ids: list[str]
+    token: str | None = field(default=None, repr=False, compare=False)
+    """Of a dry run: it binds a later `forget` to exactly these records."""

@@ -62,6 +62,5 @@ def require_no_prompt_injection(content: str, *, trust: Trust | None = None) -> 
     verdict = _injection_only().scan(content, trust=trust)
     if verdict.reason is None:
         return content
-    is_injection = verdict.findings[0].control == "injection"
-    error = PromptInjectionError if is_injection else GovernanceViolationError
+    error = PromptInjectionError if verdict.code == "injection" else GovernanceViolationError
     raise error(verdict.reason, verdict.findings)

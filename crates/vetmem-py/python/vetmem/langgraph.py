@@ -1,8 +1,7 @@
 """A LangGraph store: `pip install 'vetmem[langgraph]'`.
 
-An item is a note. Its namespace is the note's domain, which is never redacted, and its subject, so
-two users' items neither merge nor count as one flood. Its value is the note's metadata, and is
-screened with the text.
+An item is a note. Its namespace is a nested subject, so two users' items neither merge nor count as
+one flood. Its value is the note's metadata, and is screened with the text.
 """
 
 import asyncio
@@ -114,7 +113,7 @@ class VetmemStore(BaseStore):
     def _put(self, op: PutOp) -> None:
         key, domain = _key(op.namespace, op.key), _domain(op.namespace)
         if op.value is None:
-            self._memory._call("forget", {"key": key, "subject": domain})
+            self._memory.forget(key=key, subject=domain)
             return
         earlier, now, shown = self._find(op.namespace, op.key), time.time(), _ALIAS.sub("", op.key)
         paths = self._fields if op.index is None else op.index or []
@@ -130,7 +129,7 @@ class VetmemStore(BaseStore):
         # The key keeps two items with one value from collapsing as repeats.
         text = "\n".join([*texts, f"({op.key})"])
         ttl_s = op.ttl and 60 * op.ttl
-        self._memory.remember(
+        self._within(op.namespace).remember(
             text, "langgraph", domain=domain, key=key, metadata=kept, ttl_s=ttl_s, trust=self._trust
         )
 
@@ -148,8 +147,8 @@ class VetmemStore(BaseStore):
                 "k": _MOST_RECALLED if op.filter else min(max(end, 1), _MOST_RECALLED),
                 "filter": {"metadata.indexed": {"$ne": False}},
             }
-            request = {"namespace": op.namespace_prefix, "query": query}
-            found += filter(is_wanted, results_of(self._memory._call("items", request)))
+            recalled = self._within(op.namespace_prefix)._call("recall", query)
+            found += filter(is_wanted, results_of(recalled))
         if len(found) < end:
             ranked = {(note.domain, note.key_alias or note.key) for note in found}
             rest = [
@@ -176,7 +175,12 @@ class VetmemStore(BaseStore):
         return sorted(fitting)[op.offset : op.offset + op.limit]
 
     def _items(self, prefix: Namespace) -> NoteList:
-        return self._memory._notes("items", {"namespace": prefix})
+        return self._within(prefix).notes()
+
+    def _within(self, namespace: Namespace) -> MemoryManager:
+        nested = copy.copy(self._memory)
+        nested._store = nested._store.nested_in(namespace)
+        return nested
 
     def _key_of(self, note: Note) -> str:
         """A key that finds the item again, even if its own was redacted."""

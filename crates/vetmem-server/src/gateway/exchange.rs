@@ -7,18 +7,18 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use vetmem::gateway::{self, Originals, Question};
+use vetmem::gateway::{
+    Delivery, Ending, Event, Keeping, Originals, Question, Relayed, ReplyStream,
+};
 
 use super::flights::Flight;
 use crate::admission::Ticket;
 
-pub(super) const DONE: &str = "[DONE]";
-
 pub(super) struct Exchange {
     pub(super) ticket: Ticket,
     pub(super) originals: Originals,
-    pub(super) is_streamed: bool,
-    pub(super) wants_usage: bool,
+    pub(super) protocol: &'static dyn Relayed,
+    pub(super) delivery: Delivery,
     /// Unless the answer is not to be cached.
     pub(super) to_store: Option<Question>,
     /// If others who ask the same are to wait for this answer.
@@ -36,8 +36,11 @@ impl Exchange {
         lookup.id.zip(lookup.response)
     }
 
-    pub(super) fn needs_completion(&self) -> bool {
-        self.to_store.is_some() || self.flight.is_some()
+    /// The editor of the upstream's stream.
+    pub(super) fn stream(&self) -> Box<dyn ReplyStream> {
+        let is_wanted_whole = self.to_store.is_some() || self.flight.is_some();
+        let keeping = if is_wanted_whole { Keeping::WholeReply } else { Keeping::Nothing };
+        self.protocol.stream(self.originals.clone(), keeping)
     }
 
     /// Caches the upstream's answer, and gives it to those who wait. The client is answered after
@@ -53,7 +56,7 @@ impl Exchange {
                 tracing::warn!(%cause, "an answer could not be cached");
             }
         }
-        let is_an_answer = completion["choices"].is_array() && completion["error"].is_null();
+        let is_an_answer = self.protocol.ending(&completion) != Ending::Failed;
         self.flight
             .take()
             .filter(|_| is_an_answer)
@@ -64,17 +67,13 @@ impl Exchange {
     /// Another request's answer, in the form that this one asked for.
     pub(super) fn replay(&self, completion: &Value) -> Response {
         let mut completion = completion.clone();
-        self.originals.restore(&mut completion);
-        // With its old id, a repeated answer would replace the first in a graph's history.
-        if let Some(id) = completion.get_mut("id") {
-            *id = format!("chatcmpl-{:032x}", fastrand::u128(..)).into();
-        }
-        if !self.is_streamed {
+        self.protocol.restore(&mut completion, &self.originals);
+        self.protocol.renew(&mut completion);
+        if self.delivery == Delivery::Whole {
             return Json(completion).into_response();
         }
-        let chunks = gateway::replay(&completion, self.wants_usage);
-        let events = chunks.iter().map(Value::to_string).chain([DONE.into()]);
-        let body: String = events.map(|data| format!("data: {data}\n\n")).collect();
+        let events = self.protocol.replay(&completion, self.delivery);
+        let body: String = events.iter().map(Event::encode).collect();
         ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
     }
 }

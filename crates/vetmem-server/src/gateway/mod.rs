@@ -15,21 +15,21 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::{Request, State};
+use axum::extract::{Extension, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde_json::json;
-use vetmem::gateway::{Question, Refused, Speaker, Treatment, Turn};
+use vetmem::gateway::{ChatCompletions, EndUser, Question, Relayed, Screened, Treatment, Turn};
+use vetmem::ops::Caller;
 
 use self::exchange::Exchange;
 use self::flights::{Flights, Joined};
 use self::upstream::Upstream;
 use crate::admission::{Admission, Ticket, workers};
 use crate::body;
-use crate::intake::{Terms, check_origin, within_limits};
+use crate::intake::{Admitted, Terms};
 use crate::observe::Observed;
-use crate::operation::Caller;
 use crate::rejection::Rejection;
 use crate::shares::Shares;
 
@@ -72,37 +72,35 @@ pub(crate) fn routes<S: Clone + Send + Sync + 'static>(
         streams: Shares::new(settings.max_streams, workers(&admission.vetmem)),
         flights: Flights::default(),
     };
-    let chat = async |State(gateway): State<Arc<Gateway>>, request| {
-        gateway.chat(request).await.map_err(Rejection::for_openai)
+    let chat =
+        async |State(gateway): State<Arc<Gateway>>, admitted, headers, Extension(observed)| {
+            let answer = gateway.converse(&ChatCompletions, admitted, headers, observed).await;
+            answer.map_err(Rejection::for_openai)
+        };
+    let models = async |State(gateway): State<Arc<Gateway>>, admitted: Admitted| {
+        admitted.deadline.keep(gateway.models()).await.map_err(Rejection::for_openai)
     };
-    let models = async |State(gateway): State<Arc<Gateway>>, request| {
-        gateway.models(request).await.map_err(Rejection::for_openai)
-    };
+    let terms = Terms::of_conversation(admission).shaped(Rejection::for_openai);
     Ok(Router::new()
-        .route("/v1/chat/completions", post(chat))
-        .route("/v1/models", get(models))
+        .route("/v1/chat/completions", terms.clone().guard(post(chat)))
+        .route("/v1/models", terms.guard(get(models)))
         .with_state(Arc::new(gateway)))
 }
 
 impl Gateway {
-    async fn models(&self, request: Request) -> Result<Response, Rejection> {
-        check_origin(&self.admission, request.headers(), true)?;
-        let terms = Terms::of(&self.admission, None);
-        within_limits(&self.admission, terms, request, async |_ticket, _, _| {
-            Ok(self.upstream.read(self.upstream.models().await?).await?.into_response())
-        })
-        .await
+    async fn models(&self) -> Result<Response, Rejection> {
+        Ok(self.upstream.read(self.upstream.models().await?).await?.into_response())
     }
 
-    async fn chat(&self, request: Request) -> Result<Response, Rejection> {
-        check_origin(&self.admission, request.headers(), true)?;
-        let terms = Terms::of_chat(&self.admission);
-        let call = within_limits(&self.admission, terms, request, async |ticket, parts, body| {
-            let request_id = parts.extensions.get::<Observed>().map(|observed| observed.id.clone());
-            self.prepare(ticket, &parts.headers, body, request_id.unwrap_or_default()).await
-        })
-        .await?;
-
+    async fn converse(
+        &self,
+        protocol: &'static dyn Relayed,
+        Admitted { ticket, deadline, body }: Admitted,
+        headers: HeaderMap,
+        observed: Observed,
+    ) -> Result<Response, Rejection> {
+        let call =
+            deadline.keep(self.prepare(protocol, ticket, &headers, body, observed.id)).await?;
         let Treatment { cleaned, redacted, flagged } = call.treatment;
         let mut response = self.answer(call).await?;
         for (name, count) in [
@@ -117,6 +115,7 @@ impl Gateway {
 
     async fn prepare(
         &self,
+        protocol: &'static dyn Relayed,
         ticket: Ticket,
         headers: &HeaderMap,
         body: Bytes,
@@ -133,15 +132,16 @@ impl Gateway {
         let is_on = self.admission.vetmem.config().gateway.cache;
         let may_read = is_on && !asks(headers, "no-cache");
         let may_store = is_on && !asks(headers, "no-store");
-        let (turn, question) =
-            ticket.work(move |caller| screen(caller, &body, may_read || may_store)).await??;
+        let (turn, question) = ticket
+            .work(move |caller| screen(caller, protocol, &body, may_read || may_store))
+            .await??;
 
         let Turn { request, treatment, originals } = turn;
         let exchange = Exchange {
             ticket: ticket.moved_to(place),
             originals,
-            is_streamed: request["stream"] == true,
-            wants_usage: request["stream_options"]["include_usage"] == true,
+            protocol,
+            delivery: protocol.delivery(&request),
             to_store: question.clone().filter(|_| may_store),
             flight: None,
             started: Instant::now(),
@@ -194,7 +194,7 @@ impl Gateway {
         if let Some(mut completion) = reply.json() {
             exchange.conclude(completion.clone()).await;
             if !exchange.originals.is_empty() {
-                exchange.originals.restore(&mut completion);
+                exchange.protocol.restore(&mut completion, &exchange.originals);
                 reply.body = completion.to_string().into();
             }
         }
@@ -215,23 +215,25 @@ fn asks(headers: &HeaderMap, directive: &str) -> bool {
 }
 
 fn screen(
-    Caller { vetmem, actor }: &Caller,
+    Caller { vetmem, actor, .. }: &Caller,
+    protocol: &'static dyn Relayed,
     body: &[u8],
     uses_cache: bool,
 ) -> Result<(Turn, Option<Question>), Rejection> {
     let request = body::parse_leniently(body)?;
-    let speaker = Speaker::of(actor, &request);
-    let turn = vetmem.screen_chat(actor, request)?.map_err(|Refused { violation, findings }| {
-        metrics::counter!("vetmem_decisions_total", "operation" => "chat", "outcome" => "blocked")
-            .increment(1);
-        Rejection::new(
-            StatusCode::BAD_REQUEST,
-            "content_policy_violation",
-            violation.finding.message,
-        )
-        .with("param", "messages".into())
-        .with("findings", json!(&findings[..]))
-    })?;
-    let question = uses_cache.then(|| Question::new(vetmem, actor, &turn.request, speaker));
-    Ok((turn, question))
+    let end_user = EndUser::of(actor, protocol, &request);
+    match Turn::screen(vetmem, actor, protocol, request)? {
+        Screened::Passed(turn) => {
+            let question =
+                uses_cache.then(|| Question::new(vetmem, actor, protocol, &turn.request, end_user));
+            Ok((turn, question))
+        }
+        Screened::Refused { violation, findings } => {
+            metrics::counter!("vetmem_decisions_total", "operation" => "chat", "outcome" => "blocked").increment(1);
+            let message = violation.finding.message;
+            let refusal =
+                Rejection::new(StatusCode::BAD_REQUEST, "content_policy_violation", message);
+            Err(refusal.with("param", "messages".into()).with("findings", json!(&findings[..])))
+        }
+    }
 }

@@ -129,13 +129,8 @@ impl ApiKey {
 }
 
 impl Vetmem {
-    /// Makes a key to the admin's whole tenant, as [`Vetmem::issue_key`] does.
-    pub fn create_key(&self, admin: &Actor, name: &str, role: Role) -> Result<(ApiKey, String)> {
-        self.issue_key(admin, &NewKey::new(name, role))
-    }
-
     /// Makes a key for the admin's tenant. This is the only time that its secret can be seen.
-    pub fn issue_key(&self, admin: &Actor, key: &NewKey) -> Result<(ApiKey, String)> {
+    pub fn create_key(&self, admin: &Actor, key: &NewKey) -> Result<(ApiKey, String)> {
         admin.require_tenant_admin("make a key")?;
         check_name("name", &key.name)?;
         if key.expires_at.is_some_and(|end| end <= time::now()) {

@@ -7,18 +7,8 @@ use crate::{
 };
 
 impl Vetmem {
-    /// The decisions made for the actor's tenant.
-    pub fn audit(&self, actor: &Actor, page: Page) -> Result<AuditPage> {
-        self.audit_where(actor, &AuditFilter::default(), page)
-    }
-
-    /// Those of them that pass `filter`.
-    pub fn audit_where(
-        &self,
-        actor: &Actor,
-        filter: &AuditFilter,
-        page: Page,
-    ) -> Result<AuditPage> {
+    /// The decisions made for the actor's tenant that pass `filter`, newest first.
+    pub fn audit(&self, actor: &Actor, filter: &AuditFilter, page: Page) -> Result<AuditPage> {
         actor.require_tenant_admin("read the audit trail")?;
         let AuditFilter { action, writer, rule, request, .. } = filter;
         [action, writer, rule, request]
@@ -28,7 +18,7 @@ impl Vetmem {
         self.engine.store.read()?.audit(actor.tenant(), filter, page)
     }
 
-    /// Those decisions from `since` on, counted by the hour.
+    /// The tenant's decisions from `since` on, counted by the hour.
     pub fn activity(&self, actor: &Actor, since: Timestamp) -> Result<Vec<Activity>> {
         actor.require_tenant_admin("read the audit trail")?;
         self.engine.store.read()?.activity(actor.tenant(), since)

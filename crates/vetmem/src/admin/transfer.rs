@@ -9,7 +9,7 @@ use crate::memory::{Remembered, Status, Withheld};
 use crate::store::RecordId;
 use crate::{Actor, Error, NewEntry, NewNote, Result, Vetmem, parse_request};
 
-/// What a row of a subject's export holds.
+/// What a row of an export holds.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum RowKind {
@@ -19,7 +19,7 @@ enum RowKind {
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct KindField {
     kind: Option<RowKind>,
 }
 
@@ -47,10 +47,10 @@ pub enum Imported {
 }
 
 impl Import {
-    /// Reads a row that [`Vetmem::export`] wrote.
+    /// Reads a row that [`Vetmem::export`] wrote. A row with no `kind` is a note.
     pub fn from_export(mut row: Value) -> Result<Self> {
         let kind = row.as_object_mut().and_then(|fields| fields.shift_remove("kind"));
-        let Named { kind } = parse_request(json!({ "kind": kind }))?;
+        let KindField { kind } = parse_request(json!({ "kind": kind }))?;
         match kind {
             Some(RowKind::Cache) => return Ok(Self::Entry(NewEntry::from_export(row)?.into())),
             Some(RowKind::Quarantined) => row["status"] = json!(Status::Quarantined),
@@ -67,29 +67,29 @@ impl From<NewNote> for Import {
 }
 
 impl Vetmem {
-    /// The tenant's notes at one moment, stored and quarantined, as rows of JSON.
+    /// The tenant's notes at one moment, stored and quarantined, as rows of JSON. Each row has a
+    /// `kind`: `note`, `quarantined` or `cache`.
     ///
     /// For an actor that is pinned to a subject, this is all that is kept about that subject,
-    /// cache entries included, and each row has a `kind`: `note`, `quarantined` or `cache`.
+    /// cache entries included.
     pub fn export(
         &self,
         actor: &Actor,
     ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
         let is_of_subject = actor.subject().is_some();
-        let name_kind = |kind, fields| with_kind(is_of_subject.then_some(kind), fields);
         let mut spool = Spool::new()?;
         let mut session = self.engine.store.read()?;
         self.memory(actor).each_exported(&mut session, |note| {
             spool.push(&note.map(|note| match note.status {
-                Status::Stored => name_kind(RowKind::Note, note.to_row()),
+                Status::Stored => with_kind(RowKind::Note, note.to_row()),
                 Status::Quarantined | Status::Blocked => {
-                    name_kind(RowKind::Quarantined, note.to_row())
+                    with_kind(RowKind::Quarantined, note.to_row())
                 }
             }))
         })?;
         if is_of_subject {
             self.cache(actor).each_exported(&mut session, |entry| {
-                spool.push(&entry.map(|fields| name_kind(RowKind::Cache, fields)))
+                spool.push(&entry.map(|fields| with_kind(RowKind::Cache, fields)))
             })?;
         }
         rows_of(spool)
@@ -104,7 +104,7 @@ impl Vetmem {
         let mut spool = Spool::new()?;
         let mut session = self.engine.store.read()?;
         self.cache(actor).each_exported(&mut session, |entry| {
-            spool.push(&entry.map(|fields| with_kind(Some(RowKind::Cache), fields)))
+            spool.push(&entry.map(|fields| with_kind(RowKind::Cache, fields)))
         })?;
         rows_of(spool)
     }
@@ -134,8 +134,8 @@ impl Vetmem {
     }
 }
 
-fn with_kind(kind: Option<RowKind>, fields: Map<String, Value>) -> Map<String, Value> {
-    kind.map(|kind| ("kind".into(), json!(kind))).into_iter().chain(fields).collect()
+fn with_kind(kind: RowKind, fields: Map<String, Value>) -> Map<String, Value> {
+    [("kind".into(), json!(kind))].into_iter().chain(fields).collect()
 }
 
 fn rows_of(spool: Spool) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>>> {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::crypto::{Hasher, KeyedHash, Keyring, namespace};
+use crate::crypto::{Hasher, KeyedHash, Keyring};
 use crate::index::sketch;
 use crate::runtime::time;
 use crate::store::{Kind, OldRecord, Upgrade, Upgraded};
-use crate::{Result, cache, memory};
+use crate::{NestedSubject, Result, cache, memory};
 
 pub(crate) type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
@@ -39,7 +39,7 @@ fn upgrade_note(hasher: Hasher, old: &mut OldRecord) -> Result<Option<Vec<u8>>> 
     old.record.header.scope = Some(hasher.domain(&old.scope));
     let body: memory::Body = old.record.body()?;
     old.record.facts.at = body.origin.and_then(|origin| origin.created_at);
-    if namespace::is_item(&body.source_type, &body.domain) {
+    if NestedSubject::of_format_1(&body.source_type, &body.domain).is_some() {
         old.copy_scope_to("subject")?;
         old.record.header.partition = hasher.partition(Some(&body.domain));
         let minutes = body.metadata.as_ref().and_then(|item| item["ttl"].as_f64());

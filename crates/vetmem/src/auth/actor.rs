@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use vetmem_guard::Trust;
 
+use super::NestedSubject;
 use crate::crypto::KeyedHash;
 use crate::{Error, Result};
 
@@ -37,6 +38,7 @@ pub struct Actor {
     pub(crate) max_result_bytes: usize,
     pub(crate) request_id: Option<String>,
     pub(crate) pin: Option<Pin>,
+    pub(crate) nest: Option<NestedSubject>,
 }
 
 /// The only records that an actor may write. It reads those and the common ones.
@@ -72,6 +74,7 @@ impl Actor {
             max_result_bytes: usize::MAX,
             request_id: None,
             pin: None,
+            nest: None,
         })
     }
 
@@ -122,6 +125,13 @@ impl Actor {
     #[must_use]
     pub fn pinned_to_common(self) -> Self {
         Self { pin: self.pin.or(Some(Pin::Common)), ..self }
+    }
+
+    /// The same actor, at a place in the tree of subjects. Its new notes belong to `subject`, and
+    /// it recalls and lists the notes of that subject and of all those under it.
+    #[must_use]
+    pub fn nested_in(self, subject: NestedSubject) -> Self {
+        Self { nest: Some(subject), ..self }
     }
 
     /// The subject that it is pinned to.

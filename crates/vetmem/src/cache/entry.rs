@@ -41,13 +41,13 @@ pub struct NewEntry {
     /// The seconds that it took.
     pub cost_s: Option<f64>,
     #[serde(skip)]
-    pub(super) past: Option<Past>,
+    pub(super) exported: Option<Exported>,
 }
 
 /// What an imported entry brings in place of the originals, which were never kept.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Past {
-    pub(super) context: PastContext,
+pub(super) struct Exported {
+    pub(super) context: ExportedContext,
     pub(super) expires_at: Timestamp,
     pub(super) is_scrubbed: bool,
     /// Of its query as asked, and of the values that were scrubbed from that, if any were.
@@ -56,7 +56,7 @@ pub(super) struct Past {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum PastContext {
+pub(super) enum ExportedContext {
     Digest(ContextDigest),
     /// An entry from format 1 has only this, which matches in its own store alone.
     Scope(KeyedHash),
@@ -83,7 +83,7 @@ impl NewEntry {
             source_ref: None,
             cost_tokens: None,
             cost_s: None,
-            past: None,
+            exported: None,
         }
     }
 
@@ -170,9 +170,9 @@ pub struct Put {
     /// What the controls found.
     #[serde(flatten)]
     pub findings: Findings,
-    /// Why it was refused. JSON gives this in words, as `reason`.
-    #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    /// Why it was refused. JSON gives this as `code` and `reason`.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<vetmem_guard::RefusalFields>"))]
     pub refusal: Option<SecurityViolation>,
 }
 

@@ -67,7 +67,7 @@ impl Cache {
             None => self.search(&request)?.0,
         };
         if lookup.status != GetStatus::Blocked {
-            self.local.tally.count(self.tenant(), &lookup);
+            self.process.tally.count(self.tenant(), &lookup);
         }
         Ok(lookup)
     }
@@ -104,7 +104,7 @@ impl Cache {
         // Any other hit must give way as soon as the asker has an entry for exactly this.
         if matched == Match::Exact && search.is_own(&record) && findings.attack().is_none() {
             let answer = Answer { record: record.clone(), findings: findings.clone() };
-            self.local.l1.keep(&self.actor, request, answer);
+            self.process.l1.keep(&self.actor, request, answer);
         }
         let lookup = Lookup { findings, ..self.hit(matched, &record, body, similarity) };
         Ok((lookup, Some(Served { record, asked: scrubbed.into_inner() })))
@@ -113,7 +113,7 @@ impl Cache {
     /// The L1's answer. The guard never changes, so a query that it has passed needs no rescan.
     fn repeated(&self, request: &CacheQuery) -> Result<Option<Lookup>> {
         let fits = request.query.len() <= self.scanner().cache.queries().max_bytes();
-        let Some(kept) = fits.then(|| self.local.l1.get(&self.actor, request)).flatten() else {
+        let Some(kept) = fits.then(|| self.process.l1.get(&self.actor, request)).flatten() else {
             return Ok(None);
         };
         let Answer { record, findings } = &*kept;

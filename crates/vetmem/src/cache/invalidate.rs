@@ -83,7 +83,7 @@ impl Cache {
         let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
         let usage = session.usage(tenant, all)?;
         let quota = self.quota();
-        let counts = self.local.tally.of_process(tenant);
+        let counts = self.process.tally.of_process(tenant);
         Ok(CacheStats {
             tenant: tenant.into(),
             entries: usage.records,
@@ -94,7 +94,7 @@ impl Cache {
             max_bytes: quota.bytes,
             hits: counts.hits,
             misses: counts.misses,
-            totals: self.local.tally.of_store(&mut session, tenant)?,
+            totals: self.process.tally.of_store(&mut session, tenant)?,
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
-use vetmem_guard::{Findings, SecurityViolation, Trust};
+use vetmem_guard::{Findings, RefusalCode, SecurityViolation, Trust};
 
 use super::entry::Cost;
 use super::question::Check;
@@ -134,11 +134,27 @@ pub struct Lookup {
     #[serde(flatten)]
     pub findings: Findings,
     /// The refusal of a blocked query.
-    #[serde(rename = "message", skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    #[serde(flatten, serialize_with = "serialize_refusal")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<BlockedQuery>"))]
     pub refusal: Option<SecurityViolation>,
     #[serde(skip)]
     pub(super) saved: Cost,
+}
+
+/// A lookup's `reason` names its miss, so the words of its refusal are its `message`.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+struct BlockedQuery<'a> {
+    code: RefusalCode,
+    message: &'a str,
+}
+
+fn serialize_refusal<S: Serializer>(
+    refusal: &Option<SecurityViolation>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let fields = refusal.as_ref().map(|why| BlockedQuery { code: why.code, message: &why.reason });
+    fields.serialize(serializer)
 }
 
 impl Lookup {

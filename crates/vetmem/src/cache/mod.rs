@@ -50,18 +50,18 @@ use crate::{Actor, Result, Scanner};
 #[derive(Clone)]
 pub struct Cache {
     engine: Arc<Engine>,
-    local: Arc<Local>,
+    process: Arc<ProcessState>,
     actor: Actor,
 }
 
 /// What a process keeps of the cache between calls.
-pub(crate) struct Local {
+pub(crate) struct ProcessState {
     l1: Recent,
     tally: Tally,
     ledgers: Budgeted<String, Mutex<Ledger>>,
 }
 
-impl Local {
+impl ProcessState {
     pub(crate) fn new(engine: &Arc<Engine>, budget_kb: u64) -> Self {
         Self {
             l1: Recent::new(engine.config.cache.l1_max_items),
@@ -72,8 +72,8 @@ impl Local {
 }
 
 impl Cache {
-    pub(crate) fn new(engine: Arc<Engine>, local: Arc<Local>, actor: Actor) -> Self {
-        Self { engine, local, actor }
+    pub(crate) fn new(engine: Arc<Engine>, process: Arc<ProcessState>, actor: Actor) -> Self {
+        Self { engine, process, actor }
     }
 
     fn tenant(&self) -> &str {

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use vetmem_guard::{Action, Findings, Screened, SecurityViolation, Trust, Verdict, Violation};
+use vetmem_guard::{
+    Action, Findings, RefusalCode, Screened, SecurityViolation, Trust, Verdict, Violation,
+};
 
-use super::entry::{Body, Cost, PastContext, ScreenedBody};
+use super::entry::{Body, Cost, ExportedContext, ScreenedBody};
 use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::auth::{Subject, check_name};
@@ -45,11 +47,16 @@ impl Cache {
         };
         if entry.shared && !self.own_settings().is_some_and(|own| own.allow_shared_write) {
             let reason = "Tenant may not write shared entries";
-            return self.deny(findings, "allow_shared_write", reason);
+            return self.deny(findings, RefusalCode::Access, "allow_shared_write", reason);
         }
 
-        if entry.past.as_ref().is_some_and(|past| past.expires_at <= time::now()) {
-            return self.deny(findings, "expired", "Entry has expired since it was exported");
+        if entry.exported.as_ref().is_some_and(|exported| exported.expires_at <= time::now()) {
+            return self.deny(
+                findings,
+                RefusalCode::Expired,
+                "expired",
+                "Entry has expired since it was exported",
+            );
         }
 
         let mut record = self.record(&entry, &body, subject.partition, &context, ttl)?;
@@ -62,11 +69,16 @@ impl Cache {
         }
         let quota = self.quota();
         if quota.entries == 0 || record.size() as u64 > quota.bytes {
-            return self.deny(findings, "quota", "Entry is larger than the tenant's whole quota");
+            return self.deny(
+                findings,
+                RefusalCode::Quota,
+                "quota",
+                "Entry is larger than the tenant's whole quota",
+            );
         }
 
         let sketch = sketch_of(self.hasher(), &record)?;
-        let scopes = match entry.past {
+        let scopes = match entry.exported {
             Some(_) => Vec::from_iter(record.header.scope.clone()),
             None => context.scopes(self.hasher(), &record.header.partition),
         };
@@ -111,23 +123,25 @@ impl Cache {
 
         let query = findings.absorb(queries.screen("/query", &entry.query)?);
         let response = responses.screen_json("/response", &entry.response)?;
-        let past = entry.past.as_ref();
-        let is_scrubbed =
-            response.action() == Action::Redact || past.is_some_and(|past| past.is_scrubbed);
+        let exported = entry.exported.as_ref();
+        let is_scrubbed = response.action() == Action::Redact
+            || exported.is_some_and(|exported| exported.is_scrubbed);
         let response = findings.absorb(response);
         let source_type = findings.absorb(queries.screen_public_name("/source_type", source_type));
         let source_ref = entry.given_source().map(|name| self.hasher().without_alias(name));
         let source_ref = findings.absorb(label("/source_ref", source_ref)?);
         let shown_subject = findings.absorb(label("/subject", subject.name)?);
-        let digest = match past.map(|past| &past.context) {
+        let digest = match exported.map(|exported| &exported.context) {
             None => Some(context.digest()),
-            Some(PastContext::Digest(digest)) => Some(digest.clone()),
-            Some(PastContext::Scope(_)) => None,
+            Some(ExportedContext::Digest(digest)) => Some(digest.clone()),
+            Some(ExportedContext::Scope(_)) => None,
         };
         Ok(query.and_then(|query| {
             let values = || identity::of_values(self.hasher(), &entry.query, &query);
             Ok(Body {
-                values: past.and_then(|past| past.values.clone()).unwrap_or_else(values),
+                values: exported
+                    .and_then(|exported| exported.values.clone())
+                    .unwrap_or_else(values),
                 query,
                 response: response?,
                 source_type: source_type?,
@@ -159,21 +173,27 @@ impl Cache {
         header.source = entry.given_source().map(|source_ref| hasher.source(source_ref));
         header.shared = entry.shared;
         header.partition = partition;
-        if let Some(past) = &entry.past {
-            header.scope = Some(match &past.context {
-                PastContext::Digest(digest) => digest.scope(hasher, &header.partition),
-                PastContext::Scope(scope) => scope.clone(),
+        if let Some(exported) = &entry.exported {
+            header.scope = Some(match &exported.context {
+                ExportedContext::Digest(digest) => digest.scope(hasher, &header.partition),
+                ExportedContext::Scope(scope) => scope.clone(),
             });
-            header.lookup = past.query.clone().or(header.lookup.take());
-            header.expires_at = Some(past.expires_at);
+            header.lookup = exported.query.clone().or(header.lookup.take());
+            header.expires_at = Some(exported.expires_at);
         }
         Ok(record)
     }
 
-    fn deny(&self, findings: Findings, setting: &str, reason: &str) -> Result<Put> {
+    fn deny(
+        &self,
+        findings: Findings,
+        code: RefusalCode,
+        setting: &str,
+        reason: &str,
+    ) -> Result<Put> {
         let event = Event::new(&self.actor, "cache_blocked").with("reason", setting);
         self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
-        Ok(blocked(findings, SecurityViolation::new(reason, Some(self.tenant()))))
+        Ok(blocked(findings, SecurityViolation::new(code, reason, Some(self.tenant()))))
     }
 
     fn make_room(
@@ -183,7 +203,7 @@ impl Cache {
         replaces: Option<Revision>,
         quota: Quota,
     ) -> Result<()> {
-        let ledgers = &self.local.ledgers;
+        let ledgers = &self.process.ledgers;
         let tenant = self.tenant();
         let kept = ledgers.get_or(&new.header.tenant, Mutex::default);
         let mut ledger = kept.value.lock();

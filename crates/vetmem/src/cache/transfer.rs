@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use vetmem_guard::Trust;
 
-use super::entry::{Body, Past, PastContext};
+use super::entry::{Body, Exported, ExportedContext};
 use super::identity::{self, Context, ContextDigest};
 use super::{Cache, NewEntry};
 use crate::crypto::{Hasher, KeyedHash};
@@ -52,9 +52,10 @@ impl NewEntry {
             let invalid = || Error::Invalid(format!("`{field}` is not valid"));
             hex.map(|hex| KeyedHash::parse(&hex).ok_or_else(invalid)).transpose()
         };
-        let context = row.context_digest.map(PastContext::Digest);
-        let context = context.or(hash("context_hash", row.context_hash)?.map(PastContext::Scope));
-        let past = Past {
+        let context = row.context_digest.map(ExportedContext::Digest);
+        let context =
+            context.or(hash("context_hash", row.context_hash)?.map(ExportedContext::Scope));
+        let exported = Exported {
             context: context.ok_or_else(|| Error::Invalid("`context_digest` is missing".into()))?,
             is_scrubbed: row.scrubbed,
             expires_at: row.expires_at,
@@ -69,7 +70,7 @@ impl NewEntry {
             trust: row.trust,
             source_type: row.source_type,
             source_ref: row.source_ref,
-            past: Some(past),
+            exported: Some(exported),
             ..Self::new(row.query, row.response)
         })
     }
@@ -109,7 +110,7 @@ impl Cache {
         let hasher = self.hasher();
         let mut body = record.body::<Body>()?;
         let incomplete = || Error::Store(format!("entry {} is in an unknown format", header.id));
-        hasher.keep_distinct(&mut body.source_ref, header.source.as_ref(), Hasher::source, true);
+        hasher.keep_distinct(&mut body.source_ref, header.source.as_ref(), Hasher::source);
         let scrubbed = self.is_scrubbed(&body);
         let none = Context::new(None);
         let has_no_context = header.scope == Some(none.scope(hasher, &header.partition));

@@ -1,7 +1,7 @@
 //! The keyed hashes by which one tenant's records are found. Stored records depend on every
 //! purpose and encoding here.
 
-use super::{KeyedHash, Keyring, Partition, Signer, namespace};
+use super::{KeyedHash, Keyring, Partition, Signer};
 
 /// Joins a redacted key, source or subject to its hash, in an alias.
 const ALIAS_MARK: &str = "#k";
@@ -72,21 +72,16 @@ impl Hasher<'_> {
     }
 
     /// Two names that were redacted to the same text would merge on import, so each gets an alias.
-    /// A whole tenant's export keeps to the released form, which is only distinct.
     pub(crate) fn keep_distinct(
         self,
         shown: &mut Option<String>,
         of_original: Option<&KeyedHash>,
         hash: fn(Self, &str) -> KeyedHash,
-        is_of_subject: bool,
     ) {
         if let (Some(shown), Some(of_original)) = (shown, of_original)
             && hash(self, shown) != *of_original
         {
-            *shown = match is_of_subject {
-                true => self.alias(shown, of_original),
-                false => format!("{shown}{ALIAS_MARK}{:.16}", of_original.as_str()),
-            };
+            *shown = self.alias(shown, of_original);
         }
     }
 
@@ -102,27 +97,5 @@ impl Hasher<'_> {
     /// What finds the passages of the file whose path has this label.
     pub(crate) fn file(self, path: u64) -> KeyedHash {
         self.signer("file").field(path.to_le_bytes()).hash()
-    }
-
-    /// That of a namespace starts with [`Hasher::namespace`].
-    pub(crate) fn domain(self, domain: &str) -> KeyedHash {
-        let hash = self.signer("domain").field(domain).hash();
-        match namespace::labels(domain) {
-            Some(labels) => {
-                KeyedHash::from_hex([self.namespace(&labels).as_str(), hash.as_str()].concat())
-            }
-            None => hash,
-        }
-    }
-
-    /// It starts with the hash of each namespace that `labels` is inside.
-    pub(crate) fn namespace(self, labels: &[String]) -> KeyedHash {
-        let mut signer = self.signer("namespace");
-        let mut hex = format!("{:016x}", signer.clone().short());
-        for label in labels {
-            signer = signer.field(label);
-            hex += &format!("{:016x}", signer.clone().short());
-        }
-        KeyedHash::from_hex(hex)
     }
 }

@@ -2,7 +2,6 @@
 
 mod hasher;
 mod keyring;
-pub(crate) mod namespace;
 mod partition;
 mod spool;
 

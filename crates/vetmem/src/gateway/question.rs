@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use vetmem_guard::Trust;
 
-use super::chunks::is_cleanly_finished;
-use super::fields::last_user_message;
+use super::protocol::{Ending, Relayed};
 use crate::cache::Lookup;
 use crate::{Actor, Cache, CacheQuery, NewEntry, Result, Role, Vetmem};
 
@@ -16,6 +15,7 @@ const WHOLE_TURN: &str = "the same turn";
 /// The last user message, which matches by meaning, and a hash of all else that shapes the answer.
 #[derive(Clone)]
 pub struct Question {
+    protocol: &'static dyn Relayed,
     cache: Cache,
     query: CacheQuery,
     may_store: bool,
@@ -24,37 +24,51 @@ pub struct Question {
 }
 
 /// Whom a request is for, as it says before it is screened.
-pub struct Speaker {
-    key: &'static str,
+pub struct EndUser {
+    /// The pointer of the field that names them.
+    field: &'static str,
     name: String,
 }
 
-impl Speaker {
+impl EndUser {
     /// None, if the actor is pinned to a subject or the request names nobody.
-    pub fn of(actor: &Actor, request: &Value) -> Option<Self> {
-        let named = |key| {
-            Some(Self { key, name: request[key].as_str().filter(|name| !name.is_empty())?.into() })
+    pub fn of(actor: &Actor, protocol: &dyn Relayed, request: &Value) -> Option<Self> {
+        let named = |&field| {
+            let name = request.pointer(field)?.as_str().filter(|name| !name.is_empty())?;
+            Some(Self { field, name: name.into() })
         };
-        named("user").or_else(|| named("safety_identifier")).filter(|_| actor.subject().is_none())
+        protocol.subject_fields().iter().find_map(named).filter(|_| actor.subject().is_none())
     }
 }
 
 impl Question {
     /// `screened` is what would go upstream.
-    pub fn new(vetmem: &Vetmem, actor: &Actor, screened: &Value, speaker: Option<Speaker>) -> Self {
+    pub fn new(
+        vetmem: &Vetmem,
+        actor: &Actor,
+        protocol: &'static dyn Relayed,
+        screened: &Value,
+        end_user: Option<EndUser>,
+    ) -> Self {
         let hasher = vetmem.engine.hasher(actor.tenant());
         let mut rest = screened.clone();
-        if let Some(fields) = rest.as_object_mut() {
-            for key in ["stream", "stream_options"]
-                .into_iter()
-                .chain(speaker.as_ref().map(|speaker| speaker.key))
-            {
-                fields.remove(key);
-            }
+        protocol.keep_what_shapes_the_answer(&mut rest);
+        if let Some((parent, key)) = end_user.as_ref().and_then(|user| user.field.rsplit_once('/'))
+            && let Some(Value::Object(fields)) = rest.pointer_mut(parent)
+        {
+            fields.remove(key);
         }
         let scanner = vetmem.scanner().for_tenant(actor.tenant());
-        let fits = |text: &str| text.len() <= scanner.policy.security.max_query_length;
-        let text = take_question(&mut rest, fits).unwrap_or_else(|| WHOLE_TURN.into());
+        let fits = |text: &str| {
+            !text.trim().is_empty() && text.len() <= scanner.policy.security.max_query_length
+        };
+        let question = protocol.question(&mut rest).filter(|text| text.as_str().is_some_and(fits));
+        let text = question
+            .map(Value::take)
+            .as_ref()
+            .and_then(Value::as_str)
+            .unwrap_or(WHOLE_TURN)
+            .to_owned();
         // No mode may answer for one pseudonym with what was said of another.
         let tokens: Vec<&str> = text
             .split_inclusive('>')
@@ -67,9 +81,11 @@ impl Question {
         let context = hasher.signer("gateway").field(context.to_string()).hash();
 
         // An entry shows its subject, so that must be the screened name.
-        let subject = speaker.map(|Speaker { key, name }| match screened[key].as_str() {
-            Some(shown) if shown != name => hasher.alias(shown, &hasher.subject(&name)),
-            _ => name,
+        let subject = end_user.map(|EndUser { field, name }| {
+            match screened.pointer(field).and_then(Value::as_str) {
+                Some(shown) if shown != name => hasher.alias(shown, &hasher.subject(&name)),
+                _ => name,
+            }
         });
         let asker = json!([subject, actor.subject()]).to_string();
         let identity =
@@ -78,6 +94,7 @@ impl Question {
         query.subject = subject;
         let cache = vetmem.cache(&actor.clone().with_max_trust(Trust::User));
         Self {
+            protocol,
             cache,
             query,
             may_store: actor.role() >= Role::Writer,
@@ -94,27 +111,15 @@ impl Question {
 
     /// Caches a completion if it is whole, and if the cache's own controls let it.
     pub fn store(&self, completion: &Value, took: Duration) -> Result<()> {
-        if !self.may_store || !is_cleanly_finished(completion) {
+        if !self.may_store || self.protocol.ending(completion) != Ending::Finished {
             return Ok(());
         }
         let mut entry = NewEntry::new(&self.query.query, completion.clone()).trust(Trust::User);
         entry.subject = self.query.subject.clone();
         entry.context = self.query.context.clone();
         entry.source_type = Some("gateway".into());
-        entry.cost_tokens = completion["usage"]["total_tokens"].as_u64();
+        entry.cost_tokens = self.protocol.tokens(completion);
         entry.cost_s = Some(took.as_secs_f64());
         self.cache.put(entry).map(drop)
     }
-}
-
-/// Takes the last user message out of `request`, if it is only text.
-fn take_question(request: &mut Value, fits: impl Fn(&str) -> bool) -> Option<String> {
-    let messages = request.get_mut("messages")?.as_array_mut()?;
-    let last = last_user_message(messages)?;
-    let text = match messages[last].get_mut("content")? {
-        Value::Array(parts) if parts.len() == 1 => parts[0].get_mut("text")?,
-        text => text,
-    };
-    text.as_str().filter(|text| !text.trim().is_empty() && fits(text))?;
-    text.take().as_str().map(String::from)
 }

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 use vetmem_guard::Pseudonyms;
 
-use super::fields::{self, Field, Kind, as_name};
+use super::conversation::{Content, Conversation, Part, Speaker, as_name};
 use crate::{Error, Result};
 
 /// A shorter value would be found in too many other places. One that is not restored must be longer.
@@ -16,29 +16,13 @@ const MIN_REDACTED_BYTES: usize = 6;
 
 const REDACTED: &str = "[REDACTED]";
 
-/// In a message, what is under these has been dealt with, or is no text.
-const LEFT_KEYS: [&str; 12] = [
-    "content",
-    "arguments",
-    "name",
-    "role",
-    "type",
-    "id",
-    "tool_call_id",
-    "signature",
-    "data",
-    "audio",
-    "encrypted_content",
-    "thought_signature",
-];
-
 struct Hider<'a> {
     finder: AhoCorasick,
     replacements: Vec<&'a str>,
 }
 
 pub(super) fn hide(
-    request: &mut Value,
+    conversation: &mut Conversation,
     pseudonyms: &Pseudonyms,
     removed: &BTreeSet<String>,
 ) -> Result<()> {
@@ -56,11 +40,8 @@ pub(super) fn hide(
         finder: finder.map_err(Error::store)?,
         replacements: sought.into_values().collect(),
     };
-    hider.in_other_fields(&mut request["messages"]);
-    fields::each(request, &mut |field| {
-        hider.in_field(field);
-        Ok(())
-    })
+    conversation.parts.iter_mut().for_each(|part| hider.in_part(part));
+    Ok(())
 }
 
 impl Hider<'_> {
@@ -94,9 +75,23 @@ impl Hider<'_> {
         }
     }
 
-    fn in_field(&self, Field { text, kind, .. }: Field) {
-        let may_be_json = matches!(kind, Kind::Arguments | Kind::ToolResult)
-            && text.trim_start().starts_with(['{', '[']);
+    fn in_part(&self, part: &mut Part) {
+        match (&mut part.content, part.speaker) {
+            (Content::Arguments(text), _) | (Content::Prose(text), Speaker::Tool) => {
+                self.in_json_text(text)
+            }
+            (Content::Prose(text), _) => **text = self.in_text(text),
+            (Content::Name(name), _) if self.finder.is_match(name.as_str()) => {
+                **name = as_name(&self.in_text(name))
+            }
+            (Content::Name(_), _) => {}
+            (Content::Json(value), _) => **value = self.in_json(value),
+        }
+    }
+
+    /// A text that is JSON stays JSON.
+    fn in_json_text(&self, text: &mut String) {
+        let may_be_json = text.trim_start().starts_with(['{', '[']);
         match may_be_json.then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
             Some(given) => {
                 let hidden = self.in_json(&given);
@@ -104,29 +99,7 @@ impl Hider<'_> {
                     *text = hidden.to_string();
                 }
             }
-            None if kind == Kind::Name && self.finder.is_match(text.as_str()) => {
-                *text = as_name(&self.in_text(text))
-            }
             None => *text = self.in_text(text),
-        }
-    }
-
-    fn in_other_fields(&self, value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.in_other_fields(item)),
-            Value::Object(fields) => {
-                for (key, field) in
-                    fields.iter_mut().filter(|(key, _)| !LEFT_KEYS.contains(&key.as_str()))
-                {
-                    // OpenAI's own client sends these back, with any keys in them.
-                    match key.starts_with("parsed") {
-                        true => *field = self.in_json(field),
-                        false => self.in_other_fields(field),
-                    }
-                }
-            }
-            Value::String(text) => *text = self.in_text(text),
-            _ => {}
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::{Action, Findings, Guard, Pseudonyms, REMOVAL_MARKER, Verdict, Violation};
 
-use super::fields::{self, Field, Kind, as_name};
+use super::conversation::{Content, Conversation, Part, Speaker, as_name, each_string};
 use super::repeats;
 use crate::{Actor, Error, Result, ScanAs, Vetmem};
 
@@ -35,9 +35,15 @@ pub(super) struct Screening<'a> {
 }
 
 /// Why a walk through the request ends early.
-enum Stop {
+pub(super) enum Stop {
     Refused(Violation),
     Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
 }
 
 impl<'a> Screening<'a> {
@@ -56,45 +62,43 @@ impl<'a> Screening<'a> {
         }
     }
 
-    pub(super) fn request(&mut self, request: &mut Value) -> Result<Result<(), Violation>> {
-        match fields::each(request, &mut |field| {
-            self.field(field).map_err(Stop::Failed)?.map_err(Stop::Refused)
-        }) {
-            Ok(()) => repeats::hide(request, &self.pseudonyms, &self.removed).map(Ok),
-            Err(Stop::Refused(violation)) => Ok(Err(violation)),
-            Err(Stop::Failed(error)) => Err(error),
-        }
+    pub(super) fn conversation(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
+        conversation.parts.iter_mut().try_for_each(|part| self.part(part))?;
+        Ok(repeats::hide(conversation, &self.pseudonyms, &self.removed)?)
     }
 
-    fn field(
-        &mut self,
-        Field { text, pointer, kind, trust }: Field,
-    ) -> Result<Result<(), Violation>> {
-        let guard = self.guard.trusting(trust);
-        match kind {
-            _ if text.is_empty() => {}
-            Kind::Essential => {
+    fn part(&mut self, Part { content, speaker, place }: &mut Part) -> Result<(), Stop> {
+        let guard = self.guard.trusting(speaker.trust());
+        let pointer = &place.pointer();
+        match (content, *speaker) {
+            (Content::Json(_), _) | (_, Speaker::Nobody) => {}
+            (Content::Prose(text), _) if text.is_empty() => {}
+            (Content::Prose(text), Speaker::Operator | Speaker::Definition | Speaker::UserNow) => {
                 let verdict = self.verdict(&guard, pointer, text, false)?;
-                return Ok(self.take(verdict, text));
+                self.take(verdict, text).map_err(Stop::Refused)?;
             }
-            Kind::Arguments | Kind::ToolResult if text.trim_start().starts_with(['{', '[']) => {
+            (Content::Arguments(text), _) | (Content::Prose(text), Speaker::Tool)
+                if text.trim_start().starts_with(['{', '[']) =>
+            {
                 // Escapes can hide what the text says.
                 let verdict = self.verdict(&guard, pointer, text, false)?;
                 self.note_removed(&verdict, text);
                 if text.contains('\\') || verdict.findings().total() > 0 {
-                    self.json(&guard, pointer, text, kind, verdict.action())?;
+                    self.json(&guard, pointer, text, *speaker, verdict.action())?;
                 }
             }
-            Kind::Name => {
-                let given = text.clone();
-                self.clean(&guard, pointer, text)?;
-                if *text != given {
-                    *text = as_name(text);
+            (Content::Name(name), _) => {
+                let given = name.clone();
+                self.clean(&guard, pointer, name)?;
+                if **name != given {
+                    **name = as_name(name);
                 }
             }
-            _ => self.clean(&guard, pointer, text)?,
+            (Content::Prose(text) | Content::Arguments(text), _) => {
+                self.clean(&guard, pointer, text)?
+            }
         }
-        Ok(Ok(()))
+        Ok(())
     }
 
     /// Each string is cleaned on its own, so that one bad result costs no other and the rest is
@@ -104,7 +108,7 @@ impl<'a> Screening<'a> {
         guard: &Guard,
         pointer: &str,
         text: &mut String,
-        kind: Kind,
+        speaker: Speaker,
         as_text: Action,
     ) -> Result<()> {
         let Ok(given) = serde_json::from_str::<Value>(text) else {
@@ -113,7 +117,9 @@ impl<'a> Screening<'a> {
         let mut value = given.clone();
         let mut verdict = guard.screen_json(pointer, &value)?;
         if verdict.action() == Action::Block {
-            fields::each_string(&mut value, &mut |string| self.clean(guard, pointer, string))?;
+            let mut strings = Vec::new();
+            each_string(&mut value, &mut |string| strings.push(string));
+            strings.into_iter().try_for_each(|string| self.clean(guard, pointer, string))?;
             verdict = guard.screen_json(pointer, &value)?;
         }
         self.treatment.redacted += usize::from(verdict.action() == Action::Redact);
@@ -121,7 +127,7 @@ impl<'a> Screening<'a> {
             usize::from(self.is_only_auditing && verdict.findings().attack().is_some());
         let Ok(screened) = self.findings.absorb(verdict) else {
             self.treatment.cleaned += 1;
-            *text = if kind == Kind::Arguments { "{}" } else { REMOVAL_MARKER }.into();
+            *text = if speaker == Speaker::Tool { REMOVAL_MARKER } else { "{}" }.into();
             return Ok(());
         };
         self.pseudonyms.merge(screened.pseudonyms());
@@ -129,7 +135,7 @@ impl<'a> Screening<'a> {
         if *screened != given || as_text != Action::Allow {
             *text = screened.to_string();
             // An attack may run across several strings.
-            if kind == Kind::ToolResult {
+            if speaker == Speaker::Tool {
                 self.clean(guard, pointer, text)?;
             }
         }

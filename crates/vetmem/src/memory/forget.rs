@@ -24,7 +24,6 @@ pub enum Selection {
     /// Everything that belongs to a subject: notes, their history, and what is in quarantine.
     Subject(String),
     /// The stored and quarantined notes with a key.
-    #[doc(hidden)]
     Key(String),
 }
 
@@ -102,12 +101,7 @@ struct Selected {
 }
 
 impl Memory {
-    /// What [`Memory::forget`] would erase.
-    pub fn preview_forget(&self, selection: &Selection) -> Result<Forgotten> {
-        Ok(self.preview(selection)?.records)
-    }
-
-    /// The same, with a token that binds the erasure to it.
+    /// What [`Memory::forget`] would erase, with a token that binds an erasure to it.
     pub fn preview(&self, selection: &Selection) -> Result<Preview> {
         let mut session = self.engine.store.read()?;
         let selected = self.select(&mut session, selection)?;
@@ -125,7 +119,7 @@ impl Memory {
         self.forget_if(selection, None)
     }
 
-    /// The same, unless a record has come, gone or changed since the [`Memory::preview`] that gave
+    /// Erases the selection, unless a record has come, gone or changed since the [`Memory::preview`] that gave
     /// `token`. Then nothing is erased, and this is [`Error::Conflict`].
     pub fn forget_previewed(&self, selection: &Selection, token: &str) -> Result<Forgotten> {
         self.forget_if(selection, Some(token))
@@ -172,7 +166,7 @@ impl Memory {
         remove: impl FnOnce(&mut Txn, &mut Erasure) -> Result<()>,
     ) -> Result<Forgotten> {
         let mut erasure = Erasure::default();
-        let mirror = &self.local.mirror;
+        let mirror = &self.process.mirror;
         let staged = self.engine.store.write(self.tenant(), |txn| {
             remove(txn, &mut erasure)?;
             let is_stale = erasure.touches_mirror || mirror.is_behind(self.tenant());

@@ -48,17 +48,17 @@ use crate::{Actor, Config, Error, Result, ScanAs, Scanner};
 #[derive(Clone)]
 pub struct Memory {
     engine: Arc<Engine>,
-    local: Arc<Local>,
+    process: Arc<ProcessState>,
     actor: Actor,
 }
 
 /// What a process keeps of the notes between calls.
-pub(crate) struct Local {
+pub(crate) struct ProcessState {
     gates: Gates,
     mirror: Mirror,
 }
 
-impl Local {
+impl ProcessState {
     pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str, budget_kb: u64) -> Self {
         Self { gates: Gates::new(budget_kb), mirror: Mirror::new(data_dir, config, store_id) }
     }
@@ -72,8 +72,8 @@ impl Local {
 }
 
 impl Memory {
-    pub(crate) fn new(engine: Arc<Engine>, local: Arc<Local>, actor: Actor) -> Self {
-        Self { engine, local, actor }
+    pub(crate) fn new(engine: Arc<Engine>, process: Arc<ProcessState>, actor: Actor) -> Self {
+        Self { engine, process, actor }
     }
 
     fn tenant(&self) -> &str {

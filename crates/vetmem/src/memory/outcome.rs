@@ -1,6 +1,6 @@
 use serde::{Serialize, Serializer};
 use vetmem_guard::anomaly::Decision;
-use vetmem_guard::{Findings, Violation};
+use vetmem_guard::{Findings, RefusalCode, RefusalFields, Violation};
 
 use super::{Hit, Status};
 
@@ -27,9 +27,9 @@ pub struct Remembered {
     /// The ids of the writer's earlier notes that it showed to be a flood, now in quarantine.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_quarantined: Vec<String>,
-    /// Why it was not stored. JSON gives this in words, as `reason`.
-    #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    /// Why it was not stored. JSON gives this as `code` and `reason`.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<vetmem_guard::RefusalFields>"))]
     pub refusal: Option<Refusal>,
 }
 
@@ -64,6 +64,19 @@ pub enum Refusal {
     TextNotKept,
 }
 
+impl Refusal {
+    /// The stable name of the refusal.
+    pub fn code(&self) -> RefusalCode {
+        match self {
+            Self::Governance(violation) | Self::Injection(violation) => violation.code(),
+            Self::Anomaly(_) => RefusalCode::Anomaly,
+            Self::StillQuarantined => RefusalCode::StillQuarantined,
+            Self::Expired => RefusalCode::Expired,
+            Self::TextNotKept => RefusalCode::TextNotKept,
+        }
+    }
+}
+
 impl From<Violation> for Refusal {
     fn from(violation: Violation) -> Self {
         if violation.is_injection() {
@@ -76,6 +89,6 @@ impl From<Violation> for Refusal {
 
 impl Serialize for Refusal {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        RefusalFields { code: self.code(), reason: self.to_string() }.serialize(serializer)
     }
 }

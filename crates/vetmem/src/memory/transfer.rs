@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use vetmem_guard::Trust;
 
-use super::write::new_note::Past;
-use super::{Memory, NewNote, Note, Origin, Status, Withheld};
-use crate::crypto::{Hasher, Spool};
+use super::write::new_note::Exported;
+use super::{Memory, NewNote, Note, Origin, Status};
+use crate::crypto::Hasher;
 use crate::runtime::time;
 use crate::store::{Checked, Expiry, Kind, RecordId, ResultSize, Select, Session, Stored};
 use crate::{Result, Role, parse_request};
@@ -44,9 +44,9 @@ const EXTRA: [&str; 14] = [
 ];
 
 impl NewNote {
-    /// Reads a row that [`Memory::export`] wrote. Remembering it records the importer as writer,
+    /// Reads a row of an export. Remembering it records the importer as writer,
     /// keeps the first writer as its [`Origin`], and leaves a quarantined note in quarantine.
-    pub fn from_export(mut row: Value) -> Result<Self> {
+    pub(crate) fn from_export(mut row: Value) -> Result<Self> {
         let mut extra = Map::new();
         if let Some(fields) = row.as_object_mut() {
             extra.extend(EXTRA.iter().filter_map(|name| fields.shift_remove_entry(*name)));
@@ -57,20 +57,19 @@ impl NewNote {
         let origin = origin.or(writer.map(|writer| Origin { writer, created_at }));
         let at = note.at.or(origin.as_ref().and_then(|origin| origin.created_at));
         let lifetime = expires_at.zip(created_at).map(|(end, start)| end.duration_since(start));
-        let past = Past {
+        let exported = Exported {
             id: id.as_ref().and_then(Value::as_str).map(String::from),
             origin,
             expires_at,
             was_quarantined: status.is_some_and(|status| status != Status::Stored),
         };
         let ttl_s = note.ttl_s.or(lifetime.map(|lifetime| lifetime.as_secs_f64().max(0.0)));
-        Ok(Self { at, ttl_s, past: Some(past), ..note })
+        Ok(Self { at, ttl_s, exported: Some(exported), ..note })
     }
 }
 
 impl Note {
-    /// Its row in an export. A field that says nothing new is left out, so that a note which uses
-    /// none of them can be imported by any release.
+    /// Its row in an export. A field that says nothing new is left out.
     pub(crate) fn to_row(&self) -> Map<String, Value> {
         let first_written = self.origin.as_ref().and_then(|origin| origin.created_at);
         let Ok(Value::Object(mut row)) = serde_json::to_value(self) else { return Map::new() };
@@ -86,15 +85,6 @@ impl Note {
 }
 
 impl Memory {
-    /// Every stored and quarantined note as it is kept at one moment, oldest first. For a pinned
-    /// actor, those of its subject.
-    pub fn export(&self) -> Result<impl Iterator<Item = Result<Result<Note, Withheld>>>> {
-        let mut spool = Spool::new()?;
-        self.each_exported(&mut self.engine.store.read()?, |note| spool.push(&note))?;
-        let rows = spool.into_rows::<Result<Note, RecordId>>()?;
-        Ok(rows.map(|row| Ok(row?.map_err(|id| Withheld::bad_seal(&id)))))
-    }
-
     /// Visits each note, or the id of one whose seal is broken. A note comes after the one that
     /// it outdates, so that an import can link them again.
     pub(crate) fn each_exported(
@@ -147,10 +137,9 @@ impl Memory {
         let hasher = self.hasher();
         let mut note = self.read_note(record)?;
         note.supersedes = note.supersedes.filter(|_| outdates_a_note);
-        let is_of_subject = self.actor.subject().is_some();
-        hasher.keep_distinct(&mut note.key, header.lookup.as_ref(), Hasher::key, is_of_subject);
+        hasher.keep_distinct(&mut note.key, header.lookup.as_ref(), Hasher::key);
         let source = header.source.as_ref();
-        hasher.keep_distinct(&mut note.source_ref, source, Hasher::source, is_of_subject);
+        hasher.keep_distinct(&mut note.source_ref, source, Hasher::source);
         note.subject = self.actor.name_for_export(hasher, &header.partition, note.subject);
         self.with_successor(session, row, Ok(note))
     }

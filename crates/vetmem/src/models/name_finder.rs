@@ -19,7 +19,7 @@ const OVERLAP_BYTES: usize = 128;
 const FOUND_BY_MODEL: [Entity; 3] = [Entity::Person, Entity::Location, Entity::Organization];
 
 /// Its files are fetched at start-up, and its weights loaded when there is text to read.
-struct Names {
+struct NameModel {
     name: String,
     folder: PathBuf,
     loaded: OnceLock<Result<NameFinder, String>>,
@@ -33,7 +33,7 @@ pub(crate) fn recognizer(config: &PiiConfig, hub: &Hub) -> Result<Option<Arc<dyn
     match locate(config, hub, Hub::fetch) {
         Ok(folder) => Ok(folder.map(|folder| {
             let name = format!("ner:{}", folder.file_name().unwrap_or_default().display());
-            Arc::new(Names { name, folder, loaded: OnceLock::new() }) as _
+            Arc::new(NameModel { name, folder, loaded: OnceLock::new() }) as _
         })),
         Err(Error::Model(cause)) if FOUND_BY_MODEL.into_iter().all(is_only_logged) => {
             tracing::warn!(cause, "names will not be detected");
@@ -102,7 +102,7 @@ fn entity(label: &str) -> Option<Entity> {
     }
 }
 
-impl Names {
+impl NameModel {
     fn load(&self) -> Result<NameFinder, String> {
         let finder = NameFinder::load(&self.folder).map_err(|error| error.to_string())?;
         let finds_names = finder
@@ -113,7 +113,7 @@ impl Names {
     }
 }
 
-impl Recognizer for Names {
+impl Recognizer for NameModel {
     fn name(&self) -> &str {
         &self.name
     }

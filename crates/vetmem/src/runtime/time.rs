@@ -38,10 +38,18 @@ pub(crate) fn parse(text: &str) -> Option<Timestamp> {
 pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Timestamp>, D::Error> {
-    let read = |text: String| {
-        parse(&text).ok_or_else(|| de::Error::custom(format_args!("not a time, {EXPECTED}")))
-    };
-    Option::<String>::deserialize(deserializer)?.map(read).transpose()
+    Option::<String>::deserialize(deserializer)?.as_deref().map(parse_field).transpose()
+}
+
+/// Reads a required field with [`parse`].
+pub(crate) fn deserialize_required<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Timestamp, D::Error> {
+    parse_field(&String::deserialize(deserializer)?)
+}
+
+fn parse_field<E: de::Error>(text: &str) -> Result<Timestamp, E> {
+    parse(text).ok_or_else(|| E::custom(format_args!("not a time, {EXPECTED}")))
 }
 
 /// A request's `ttl_s`, in which zero counts as none.

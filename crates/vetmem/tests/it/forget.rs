@@ -5,6 +5,7 @@ use vetmem::memory::Selection;
 use vetmem::{Actor, NewEntry, NewKey, NewNote, Role, Timestamp};
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
 #[test]
 fn a_source_or_a_writer_can_be_undone() {
@@ -19,7 +20,7 @@ fn a_source_or_a_writer_can_be_undone() {
     assert!(bot.remember(NewNote::new(odd)).unwrap().refusal.is_some());
 
     let recent = Selection::Writer("bot".into(), Some(since));
-    let preview = admin.preview_forget(&recent).unwrap();
+    let preview = admin.preview(&recent).unwrap().records;
     assert_eq!((preview.notes, preview.quarantined), (1, 1));
     assert_eq!(admin.forget(&recent).unwrap(), preview);
     assert_eq!(admin.forget(&Selection::SourceRef("https://bad.example".into())).unwrap().notes, 1);
@@ -56,7 +57,7 @@ fn nothing_that_a_caller_wrote_is_readable_at_rest() {
     store(&vetmem.memory(&actor("a")), note.metadata(json!({ "quokka": "metadata" })));
     let entry = NewEntry::new("quokka query", "quokka response").subject("quokka subject");
     let _ = vetmem.cache(&actor("a")).put(entry.context(json!("quokka context"))).unwrap();
-    vetmem.issue_key(&actor("a"), &NewKey::new("bot", Role::Reader).subject("quokka")).unwrap();
+    vetmem.create_key(&actor("a"), &NewKey::new("bot", Role::Reader).subject("quokka")).unwrap();
     assert_eq!(
         (fixture.files_with("quokka").len(), fixture.readable_files_with("quokka").len()),
         (3, 0)
@@ -94,7 +95,7 @@ fn on_sqlite_no_copy_of_a_forgotten_record_s_secret_is_left() {
 fn the_quarantine_s_file_catches_up_after_a_crash_between_the_commit_and_its_line() {
     let fixture = Fixture::new();
     let hold = |text: &str| {
-        let note = NewNote::from_export(json!({ "text": text, "status": "quarantined" }));
+        let note = exported_note(json!({ "text": text, "status": "quarantined" }));
         fixture.memory(json!({})).remember(note.unwrap()).unwrap().id.unwrap()
     };
     let mirror = fixture.path().join("quarantine/memory_anomalies.jsonl");

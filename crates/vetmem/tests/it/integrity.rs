@@ -3,6 +3,7 @@ use vetmem::memory::Selection;
 use vetmem::{NewNote, Page};
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
 fn problems(fixture: &Fixture) -> Vec<&'static str> {
     let report = fixture.open(json!({})).verify(None, None).unwrap();
@@ -27,7 +28,12 @@ fn an_edited_note_is_withheld_reported_and_can_be_forgotten() {
     assert_eq!(recalled.results.len(), 1);
     assert_eq!((&recalled.withheld[0].id, recalled.withheld[0].reason), (&id, "bad_seal"));
     assert_eq!(
-        fixture.open(json!({})).audit(&actor("a"), Page::default()).unwrap().events[0].action,
+        fixture
+            .open(json!({}))
+            .audit(&actor("a"), &vetmem::AuditFilter::default(), Page::default())
+            .unwrap()
+            .events[0]
+            .action,
         "withheld"
     );
     assert_eq!(problems(&fixture), ["bad_seal"]);
@@ -67,7 +73,7 @@ fn an_index_row_that_was_copied_serves_nothing_new() {
     let fixture = Fixture::new();
     let memory = fixture.memory(json!({}));
     let held = json!({ "text": "Pay account two.", "status": "quarantined" });
-    let _ = memory.remember(NewNote::from_export(held).unwrap()).unwrap();
+    let _ = memory.remember(exported_note(held).unwrap()).unwrap();
     store(&memory, NewNote::new("Pay account three.").subject("ann"));
     let secret = if fixture.database.is_some() { "secret" } else { "secret_slot" };
     fixture.sql(&format!(
@@ -144,7 +150,7 @@ fn a_change_to_any_one_column_of_any_row_is_detected() {
     assert!(memory.remember(NewNote::new(calibrate(&memory))).unwrap().refusal.is_some());
     let _ = recall(&memory, "plums");
     let _ = vetmem.cache(&actor("a")).put(vetmem::NewEntry::new("Hello?", "Hi.")).unwrap();
-    vetmem.create_key(&actor("a"), "bot", vetmem::Role::Reader).unwrap();
+    vetmem.create_key(&actor("a"), &vetmem::NewKey::new("bot", vetmem::Role::Reader)).unwrap();
     assert_eq!(vetmem.verify(None, None).unwrap().records, 16);
 
     let on_postgres = fixture.database.is_some();

@@ -21,7 +21,9 @@ fn injection() {
     for row in rows("injection") {
         let is_attack = row["expect"].as_str().unwrap().starts_with("flag");
         for scan_as in [ScanAs::Note, ScanAs::Query] {
-            let verdict = scanner.scan(row["input"].as_str().unwrap(), scan_as).unwrap();
+            let verdict = scanner
+                .scan(&vetmem::Scan::new(row["input"].as_str().unwrap()).scan_as(scan_as))
+                .unwrap();
             assert_eq!(verdict.action() == Action::Block, is_attack, "{row} as {scan_as:?}");
         }
     }
@@ -63,7 +65,7 @@ fn pii() {
         json!(["CREDIT_CARD", "PHONE_NUMBER", "IP_ADDRESS"]);
     let scanner = Fixture::new().builder(settings).scanner().unwrap();
     for row in rows("pii") {
-        let verdict = scanner.scan(row["input"].as_str().unwrap(), ScanAs::Note).unwrap();
+        let verdict = scanner.scan(&vetmem::Scan::new(row["input"].as_str().unwrap())).unwrap();
         assert_eq!(verdict.findings().total(), 0, "{row}");
     }
 }

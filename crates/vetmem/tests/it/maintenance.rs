@@ -11,7 +11,8 @@ fn rotating_changes_the_secret_and_renewing_stops_stale_writers() {
     let with = |secret: &str| json!({ "security": { "hmac_secret": secret } });
     let process = fixture.open(with("first"));
     let running = process.memory(&actor("a"));
-    let (_, key) = process.create_key(&actor("a"), "dana", Role::Reader).unwrap();
+    let (_, key) =
+        process.create_key(&actor("a"), &vetmem::NewKey::new("dana", Role::Reader)).unwrap();
     store(&running, NewNote::new("Tea is at four.").key("tea"));
 
     fixture.open(with("first")).rotate_secret(Some("second"), false).unwrap();

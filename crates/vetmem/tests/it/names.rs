@@ -1,5 +1,4 @@
 use serde_json::{Value, json};
-use vetmem::ScanAs;
 
 use crate::fixture::*;
 
@@ -28,8 +27,9 @@ fn a_missing_model_stops_redacting_and_blocking_but_not_logging() {
 #[ignore = "downloads 433 MB; .ci/run runs it"]
 fn the_real_model_finds_names_anywhere_in_a_long_note() {
     let scanner = Fixture::new().builder(pii(json!({ "action": "redact" }))).scanner().unwrap();
-    let redact =
-        |text: &str| scanner.scan(text, ScanAs::Note).unwrap().into_parts().1.unwrap().into_inner();
+    let redact = |text: &str| {
+        scanner.scan(&vetmem::Scan::new(text)).unwrap().into_parts().1.unwrap().into_inner()
+    };
     for length in [0, 20, 21, 150] {
         let filler = "the café was quiet and nothing happened. ".repeat(length);
         let redacted = redact(&format!("{filler}Then Ingrid Solberg of Siemens flew to Nairobi."));

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use vetmem::{CacheQuery, NewEntry, NewNote, Query, Role};
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
 /// Set, it puts every [`Fixture`] on PostgreSQL.
 pub(crate) const SWITCH: &str = "VETMEM_TEST_ON_POSTGRES";
@@ -80,7 +81,8 @@ fn a_store_moves_there_and_back_whole() {
     let source = home.open(secret.clone());
     store(&source.memory(&actor("a")), NewNote::new(format!("walrus\0 {}", "w".repeat(20_000))));
     let _ = source.cache(&actor("b")).put(NewEntry::new("How do I pay?", "By card.")).unwrap();
-    let (_, key) = source.create_key(&actor("a"), "bot", Role::Reader).unwrap();
+    let (_, key) =
+        source.create_key(&actor("a"), &vetmem::NewKey::new("bot", Role::Reader)).unwrap();
     let before = source.verify(None, None).unwrap();
 
     assert_eq!(source.migrate_to(&database.url).unwrap(), before);
@@ -105,7 +107,7 @@ fn a_store_moves_there_and_back_whole() {
 
 /// It is imported, as a new note would also be searched for among the thousands before it.
 fn at_angle(angle: f64) -> NewNote {
-    NewNote::from_export(json!({ "text": format!("{angle:e}") })).unwrap()
+    exported_note(json!({ "text": format!("{angle:e}") })).unwrap()
 }
 
 #[test]

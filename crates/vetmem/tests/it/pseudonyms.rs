@@ -51,7 +51,11 @@ fn reveal_gives_a_record_only_its_own_originals_and_is_audited() {
     assert_eq!(hit(true).note.text, "Lease: ann@example.org, password=[REDACTED]");
     assert_eq!(hit(true).note.metadata, Some(json!({ "phone": "4155550134" })));
     assert_eq!(hit(false).note.text, pasted);
-    let last = vetmem.audit(&actor("a"), Page::default()).unwrap().events.remove(0);
+    let last = vetmem
+        .audit(&actor("a"), &vetmem::AuditFilter::default(), Page::default())
+        .unwrap()
+        .events
+        .remove(0);
     assert_eq!((last.action.as_str(), last.id), ("revealed", Some(id.clone())));
     assert!(
         !json!(vetmem.export(&actor("a")).unwrap().flatten().flatten().collect::<Vec<_>>())
@@ -61,7 +65,7 @@ fn reveal_gives_a_record_only_its_own_originals_and_is_audited() {
 
     for may_reveal in [false, true] {
         let key = NewKey::new("app", Role::Admin).reveal(may_reveal);
-        let (_, secret) = vetmem.issue_key(&actor("a"), &key).unwrap();
+        let (_, secret) = vetmem.create_key(&actor("a"), &key).unwrap();
         let caller = vetmem.memory(&vetmem.authenticate(&secret).unwrap().unwrap());
         let asked = caller.recall(Query::new("lease").reveal(true));
         assert_eq!(matches!(asked, Err(Error::Forbidden(_))), !may_reveal);

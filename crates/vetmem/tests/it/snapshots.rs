@@ -18,13 +18,14 @@ fn every_read_sees_one_moment_while_notes_are_rewritten_by_key() {
     let write =
         |n: usize| store(&writer, NewNote::new(format!("draft {n}")).key(format!("k{}", n % KEYS)));
     (0..KEYS).for_each(|n| drop(write(n)));
+    let reading = fixture.open(json!({}));
     let done = AtomicBool::new(false);
     thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| {
                 while !done.load(Ordering::Relaxed) {
                     assert_eq!(found(&reader, Query::new("draft").k(50)).len(), KEYS);
-                    assert_eq!(reader.export().unwrap().count(), KEYS);
+                    assert_eq!(reading.export(&actor("a")).unwrap().count(), KEYS);
                     let listed = reader.list(&NoteFilter::default(), Page::all()).unwrap();
                     assert_eq!(listed.notes.len(), KEYS);
                 }
@@ -42,10 +43,13 @@ fn an_export_is_of_the_moment_when_it_began_and_keeps_no_erasure_waiting() {
     let memory = fixture.memory(json!({}));
     store(&memory, NewNote::new("one").key("a"));
     let id = store(&memory, NewNote::new("two"));
-    let export = memory.export().unwrap();
+    let export = fixture.open(json!({})).export(&actor("a")).unwrap();
     store(&memory, NewNote::new("three").key("a"));
     memory.forget(&vetmem::memory::Selection::Id(id)).unwrap();
-    assert_eq!(export.map(|note| note.unwrap().unwrap().text).collect::<Vec<_>>(), ["one", "two"]);
+    assert_eq!(
+        export.map(|row| row.unwrap().unwrap()["text"].clone()).collect::<Vec<_>>(),
+        ["one", "two"]
+    );
 }
 
 #[test]

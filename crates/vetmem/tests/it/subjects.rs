@@ -6,6 +6,7 @@ use vetmem::{
 };
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
 const ASKED: &str = "How do I reset my router?";
 const REWORDED: &str = "How do I reset my router, please?";
@@ -139,7 +140,7 @@ fn a_pinned_key_reaches_no_other_subject() {
     assert!(answer(&vetmem, &admin, CacheQuery::new(ASKED).subject("lee")).is_ok());
 
     let (key, secret) =
-        vetmem.issue_key(&admin, &NewKey::new("app", Role::Admin).subject(kim)).unwrap();
+        vetmem.create_key(&admin, &NewKey::new("app", Role::Admin).subject(kim)).unwrap();
     assert_eq!(key.subject.as_deref(), Some("[REDACTED]"));
     let pinned = vetmem.authenticate(&secret).unwrap().unwrap();
     let own = vetmem.memory(&pinned);
@@ -162,8 +163,8 @@ fn a_pinned_key_reaches_no_other_subject() {
         own.forget(&Selection::Id(common.clone())).map(drop),
         vetmem.cache(&pinned).get(CacheQuery::new(ASKED).subject("lee")).map(drop),
         vetmem.narrow(&pinned, "lee").map(drop),
-        vetmem.audit(&pinned, Page::default()).map(drop),
-        vetmem.create_key(&pinned, "wider", Role::Admin).map(drop),
+        vetmem.audit(&pinned, &vetmem::AuditFilter::default(), Page::default()).map(drop),
+        vetmem.create_key(&pinned, &vetmem::NewKey::new("wider", Role::Admin)).map(drop),
     ];
     assert_eq!(forbidden.map(code), ["forbidden"; 9]);
     let hidden = [
@@ -192,7 +193,7 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
     let lyon = store(&memory, NewNote::new("Drinks tea in Lyon.").subject(kim));
     store(&memory, NewNote::new("Drinks tea in Nantes.").subject(kim).supersedes(lyon));
     let held = json!({ "text": "Drinks tea on Mars.", "subject": kim, "status": "quarantined" });
-    let _ = memory.remember(NewNote::from_export(held).unwrap()).unwrap();
+    let _ = memory.remember(exported_note(held).unwrap()).unwrap();
     let context = json!({ "model": "m" });
     let personal = "What is the balance of kim@example.org?";
     for query in [ASKED, personal] {
@@ -206,7 +207,10 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
     let kinds: Vec<_> = exported.iter().map(|row| row["kind"].as_str().unwrap()).collect();
     assert_eq!(kinds, ["note", "note", "quarantined", "cache", "cache"]);
     let plain = rows(&vetmem, &admin);
-    assert!(plain.len() == 5 && plain.iter().all(|row| row.get("kind").is_none()));
+    assert!(
+        plain.len() == 5
+            && plain.iter().all(|row| row["kind"] != "cache" && row["kind"].is_string())
+    );
 
     let forgotten = memory.forget(&Selection::Subject(kim.into())).unwrap();
     assert_eq!((forgotten.notes, forgotten.quarantined, forgotten.cache_entries), (2, 1, 2));

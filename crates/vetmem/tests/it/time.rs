@@ -7,6 +7,7 @@ use vetmem::memory::{NoteFilter, Selection};
 use vetmem::{Actor, Import, Memory, NewEntry, NewNote, Page, Role};
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
 const BRIEF: Duration = Duration::from_micros(1);
 
@@ -17,7 +18,7 @@ fn history(memory: &Memory, id: &str) -> Vec<String> {
 fn quarantined(text: &str, more: serde_json::Value) -> NewNote {
     let mut row = more;
     (row["text"], row["status"]) = (json!(text), json!("quarantined"));
-    NewNote::from_export(row).unwrap()
+    exported_note(row).unwrap()
 }
 
 #[test]
@@ -35,7 +36,10 @@ fn an_expired_note_is_never_served_and_a_sweep_erases_it() {
     assert_eq!(memory.release(&held.id.unwrap()).unwrap_err().code(), "not_found");
     assert_eq!(memory.list(&NoteFilter::default(), Page::all()).unwrap().notes.len(), 1);
     assert!(memory.quarantine(Page::all()).unwrap().notes.is_empty());
-    assert_eq!((memory.export().unwrap().count(), memory.stats().unwrap().notes), (1, 1));
+    assert_eq!(
+        (vetmem.export(&actor("a")).unwrap().count(), memory.stats().unwrap().notes),
+        (1, 1)
+    );
 
     assert!(!fixture.files_with("quokka").is_empty());
     let swept = vetmem.sweep("cron").unwrap();
@@ -183,7 +187,7 @@ fn an_expired_row_is_refused_on_import_and_replaces_nothing() {
     store(&memory, NewNote::new("The lasting code.").key("code"));
     let row =
         json!({ "text": "The old code.", "key": "code", "expires_at": "2020-01-01T00:00:00Z" });
-    let refusal = memory.remember(NewNote::from_export(row).unwrap()).unwrap().refusal.unwrap();
+    let refusal = memory.remember(exported_note(row).unwrap()).unwrap().refusal.unwrap();
     assert!(refusal.to_string().contains("expired"));
     assert_eq!(texts(&memory, "code"), ["The lasting code."]);
 }

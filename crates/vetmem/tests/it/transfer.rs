@@ -1,13 +1,15 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use serde_json::json;
-use vetmem::memory::{Note, Status, read_zettelforge};
-use vetmem::{Actor, Memory, NewNote};
+use serde_json::{Value, json};
+use vetmem::memory::read_zettelforge;
+use vetmem::{Actor, NewNote};
 
 use crate::fixture::*;
+use crate::round_trip::exported_note;
 
-fn exported(memory: &Memory) -> Vec<Note> {
-    memory.export().unwrap().map(|note| note.unwrap().unwrap()).collect()
+fn exported(fixture: &Fixture, tenant: &str) -> Vec<Value> {
+    let rows = fixture.open(json!({})).export(&actor(tenant)).unwrap();
+    rows.map(|row| row.unwrap().unwrap()).collect()
 }
 
 #[test]
@@ -24,21 +26,20 @@ fn an_import_keeps_the_first_writer_the_quarantine_and_redacted_keys_apart() {
         from.memory(gated("quarantine")).remember(NewNote::new(odd)).unwrap().refusal.is_some()
     );
 
-    let before = exported(&from.memory(json!({})));
+    let before = exported(&from, "a");
     let importer = to.open(json!({})).memory(&Actor::new("b", "importer").unwrap());
     for note in &before {
-        let outcome = importer.remember(NewNote::from_export(json!(note)).unwrap()).unwrap();
-        assert_eq!(outcome.status, note.status);
+        let outcome = importer.remember(exported_note(note.clone()).unwrap()).unwrap();
+        assert_eq!(json!(outcome.status), note["status"]);
     }
-    let after = exported(&importer);
-    assert_eq!((after.len(), after[14].status), (15, Status::Quarantined));
+    let after = exported(&to, "b");
+    assert_eq!((after.len(), &after[14]["kind"]), (15, &json!("quarantined")));
     for (old, new) in before.iter().zip(&after) {
-        assert_eq!((&old.text, &old.key, &old.metadata), (&new.text, &new.key, &new.metadata));
-        let origin = new.origin.as_ref().unwrap();
-        assert_eq!(
-            (&*new.writer, &*origin.writer, origin.created_at),
-            ("importer", "tester", Some(old.created_at))
-        );
+        for field in ["text", "key", "metadata"] {
+            assert_eq!(old[field], new[field]);
+        }
+        assert_eq!(new["writer"], "importer");
+        assert_eq!(new["origin"], json!({ "writer": "tester", "created_at": old["created_at"] }));
     }
 }
 

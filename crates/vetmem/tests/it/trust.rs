@@ -46,7 +46,7 @@ fn a_key_s_trust_is_a_ceiling_and_lowers_the_default() {
     let vetmem = fixture.open(json!({}));
     let holder = |trust| {
         let key = NewKey::new("app", Role::Writer).trust(trust);
-        vetmem.authenticate(&vetmem.issue_key(&actor("a"), &key).unwrap().1).unwrap().unwrap()
+        vetmem.authenticate(&vetmem.create_key(&actor("a"), &key).unwrap().1).unwrap().unwrap()
     };
     let plain = holder(Trust::Unknown);
     let user = Trust::User;
@@ -76,7 +76,11 @@ fn audit_mode_stores_and_reports_and_enforcing_later_withholds() {
     let outcome = memory.remember(NewNote::new(ATTACK)).unwrap();
     assert!(outcome.status == Status::Stored && outcome.findings.attack().is_some());
     assert_eq!(texts(&memory, ATTACK), [ATTACK]);
-    assert_eq!(vetmem.audit(&actor("a"), Page::all()).unwrap().events[0].action, "query_flagged");
+    assert_eq!(
+        vetmem.audit(&actor("a"), &vetmem::AuditFilter::default(), Page::all()).unwrap().events[0]
+            .action,
+        "query_flagged"
+    );
     assert_eq!(
         vetmem.cache(&actor("a")).put(NewEntry::new("Hi", ATTACK)).unwrap().status,
         PutStatus::Stored

@@ -43,7 +43,7 @@ pub(super) fn measure(
         };
         for &level in trust.as_ref().map_or(&LEVELS[..], std::slice::from_ref) {
             // In audit mode too, this counts what would be refused.
-            let verdict = scanner.run(&Scan::new(text).trust(level))?;
+            let verdict = scanner.scan(&Scan::new(text).trust(level))?;
             let found = verdict.findings().attack();
             let detail = || match found {
                 Some(found) => {

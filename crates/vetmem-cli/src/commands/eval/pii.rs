@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Deserialize;
-use vetmem::ScanAs;
 use vetmem::guard::{Entity, PiiAction};
 
 use super::labelled::Labelled;
@@ -60,7 +59,7 @@ pub(super) fn measure(
     };
     for labelled in with_progress(&rows) {
         let Annotated { text, spans, other_spans } = &labelled.row;
-        let verdict = scanner.scan(text, ScanAs::Note)?;
+        let verdict = scanner.scan(&vetmem::Scan::new(text))?;
         let other_spans: Vec<_> = other_spans.iter().map(|span| span.start..span.end).collect();
         for entity in &entities {
             let name = entity.name();

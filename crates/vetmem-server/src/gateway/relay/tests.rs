@@ -1,5 +1,8 @@
+use serde_json::{Value, json};
 use vetmem::config::Loader;
-use vetmem::gateway::replay;
+use vetmem::gateway::{
+    ChatCompletions, Delivery, Keeping, Originals, Protocol, Relayed, Screened, Turn,
+};
 use vetmem::{Actor, Vetmem};
 
 use super::*;
@@ -20,7 +23,8 @@ fn pseudonym() -> (String, Originals) {
         .open()
         .unwrap();
     let request = json!({ "messages": [{ "role": "user", "content": ADDRESS }] });
-    let turn = vetmem.screen_chat(&Actor::new("a", "a").unwrap(), request).unwrap().unwrap();
+    let screened = Turn::screen(&vetmem, &Actor::new("a", "a").unwrap(), &ChatCompletions, request);
+    let Ok(Screened::Passed(turn)) = screened else { unreachable!("the request is honest") };
     (turn.request["messages"][0]["content"].as_str().unwrap().into(), turn.originals)
 }
 
@@ -36,14 +40,15 @@ fn arguments(piece: &str) -> Value {
 /// The chunks that the client gets, and the answer that is kept.
 async fn relayed(pieces: Vec<Vec<u8>>, originals: &Originals) -> (Vec<Value>, Option<Value>) {
     let bytes = stream::iter(pieces.into_iter().map(|piece| Ok(piece.into())));
-    let mut relay = Relay::new(bytes, originals.clone(), true, 1000);
+    let mut relay =
+        Relay::new(bytes, ChatCompletions.stream(originals.clone(), Keeping::WholeReply), 1000);
     let mut sent = Vec::new();
     let kept = loop {
         match relay.next().await {
-            Piece::More(bytes) => sent.extend(bytes),
-            Piece::Last { bytes, completion } => {
-                sent.extend(bytes);
-                break completion;
+            Passed::More(events) => sent.extend(encode(&events).bytes()),
+            Passed::Last { events, whole } => {
+                sent.extend(encode(&events).bytes());
+                break whole;
             }
         }
     };
@@ -52,9 +57,15 @@ async fn relayed(pieces: Vec<Vec<u8>>, originals: &Originals) -> (Vec<Value>, Op
 }
 
 fn assembled(chunks: &[Value]) -> Value {
-    let mut assembler = Assembler::default();
-    chunks.iter().for_each(|chunk| assembler.add(chunk));
-    assembler.into_completion()
+    whole_of(chunks.iter().map(Event::of).chain([Event::of("[DONE]")]).collect())
+}
+
+fn whole_of(events: Vec<Event>) -> Value {
+    let mut stream = ChatCompletions.stream(Originals::default(), Keeping::WholeReply);
+    match events.into_iter().map(|event| stream.pass(event)).last() {
+        Some(Passed::Last { whole, .. }) => whole.unwrap(),
+        _ => unreachable!("the stream ends"),
+    }
 }
 
 #[tokio::test]
@@ -95,8 +106,8 @@ async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
             (&kept["choices"][0]["message"]["content"], &kept["novel"]),
             (&json!(content), &json!(1))
         );
-        originals.restore(&mut kept);
-        assert_eq!(assembled(&replay(&kept, true)), seen);
+        ChatCompletions.restore(&mut kept, &originals);
+        assert_eq!(whole_of(ChatCompletions.replay(&kept, Delivery::StreamedWithUsage)), seen);
     }
 }
 
@@ -124,7 +135,7 @@ async fn a_stream_that_ends_with_one_choice_unfinished_is_broken() {
 
 #[test]
 fn a_name_in_pieces_is_joined_and_a_repeated_one_is_not() {
-    let chunk = |name: &str| json!({ "choices": [{ "index": 0, "delta": { "function_call": { "name": name } } }] });
+    let chunk = |name: &str| json!({ "choices": [{ "index": 0, "delta": { "function_call": { "name": name } }, "finish_reason": "stop" }] });
     for pieces in [["get_", "time"], ["get_time", "get_time"]] {
         assert_eq!(
             assembled(&pieces.map(chunk))["choices"][0]["message"]["function_call"]["name"],

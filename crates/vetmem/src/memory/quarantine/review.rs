@@ -110,7 +110,7 @@ impl Memory {
             let held = self.held(txn, id)?.revision();
             self.vacate_key(txn, &record)?;
             txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;
-            self.local.mirror.stage_rewrite(txn, self.tenant())
+            self.process.mirror.stage_rewrite(txn, self.tenant())
         })?;
         mirror.publish_or_warn();
         self.read_note(&record)

@@ -34,10 +34,6 @@ pub struct NoteFilter {
     pub key: Option<String>,
     /// Passing these conditions, as in [`Query::filter`](crate::Query#structfield.filter).
     pub filter: Option<Value>,
-    /// In the LangGraph namespaces that start with these labels.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub namespace: Option<Vec<String>>,
 }
 
 /// A page of notes, newest first.
@@ -117,12 +113,12 @@ impl Memory {
             None => self.pinned(),
         };
         let domain = wanted.domain.as_deref().map(|domain| hasher.domain(domain));
-        let namespace = wanted.namespace.as_deref().map(|labels| hasher.namespace(labels));
+        let subtree = self.actor.nest.as_ref().map(|top| hasher.subtree(top));
         let lookup = wanted.key.as_deref().map(|key| hasher.key(key));
         let source = wanted.source_ref.as_deref().map(|source_ref| hasher.source(source_ref));
         let select = Select {
             partition: partition.as_ref(),
-            scope: domain.as_ref().map(Scope::Is).or(namespace.as_ref().map(Scope::StartsWith)),
+            scope: domain.as_ref().map(Scope::Is).or(subtree.as_ref().map(Scope::StartsWith)),
             writer: wanted.writer.as_deref(),
             lookup: lookup.as_ref(),
             source: source.as_ref(),

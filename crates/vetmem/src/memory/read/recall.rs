@@ -22,7 +22,7 @@ const DEFAULT_K: usize = 10;
 const MAX_K: usize = 1000;
 
 /// What to recall.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -51,27 +51,12 @@ pub struct Query {
     /// Gives every note that has the same text, and not just one of them.
     #[serde(default)]
     pub copies: bool,
-    /// Searches the LangGraph namespaces that start with these labels, and nothing else.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub namespace: Option<Vec<String>>,
 }
 
 impl Query {
     /// A query over the common notes of all domains.
     pub fn new(query: impl Into<String>) -> Self {
-        Self {
-            query: query.into(),
-            subject: None,
-            trust: None,
-            domain: None,
-            k: None,
-            filter: None,
-            min_similarity: None,
-            reveal: false,
-            copies: false,
-            namespace: None,
-        }
+        Self { query: query.into(), ..Self::default() }
     }
 
     /// Sets [`Query::subject`](#structfield.subject).
@@ -137,9 +122,9 @@ pub struct Recalled {
     pub results: Vec<Hit>,
     /// Notes that would have been among them. The next best took their places.
     pub withheld: Vec<Withheld>,
-    /// Why it was refused. JSON gives this in words, as `reason`.
-    #[serde(rename = "reason", skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    /// Why it was refused. JSON gives this as `code` and `reason`.
+    #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<vetmem_guard::RefusalFields>"))]
     pub refusal: Option<Refusal>,
 }
 
@@ -154,7 +139,6 @@ impl Recalled {
 struct Plan {
     partition: Partition,
     domain: Option<String>,
-    namespace: Option<Vec<String>>,
     filter: Filter,
     min_similarity: f32,
     reveal: bool,
@@ -215,7 +199,6 @@ impl Memory {
         Ok(Plan {
             partition: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partition,
             domain: query.domain.clone(),
-            namespace: query.namespace.clone(),
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
             reveal: query.reveal,
@@ -254,15 +237,18 @@ impl Memory {
     }
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
-        let Some(labels) = &plan.namespace else { return Ok(plan.partition.and_common()) };
-        let start = self.hasher().namespace(labels);
+        let Some(top) = &self.actor.nest else { return Ok(plan.partition.and_common()) };
+        let start = self.hasher().subtree(top);
         let pinned = self.pinned();
         let inside = Select {
             scope: Some(Scope::StartsWith(&start)),
             partition: pinned.as_ref(),
             ..Select::kind(Kind::Note)
         };
-        session.partitions(self.tenant(), inside)
+        let mut partitions = session.partitions(self.tenant(), inside)?;
+        // A common note may have any domain.
+        partitions.retain(|partition| *partition != Partition::Common);
+        Ok(partitions)
     }
 }
 

@@ -59,7 +59,7 @@ impl Memory {
         let key = (self.tenant().into(), domain.into());
         let head = session.head(self.tenant())?;
         let kept =
-            self.local.gates.get_or(&key, || Mutex::new(Calibrated { gate: fresh, as_of: head }));
+            self.process.gates.get_or(&key, || Mutex::new(Calibrated { gate: fresh, as_of: head }));
         let mut calibrated = kept.value.lock();
         if session.changes_since(self.tenant(), calibrated.as_of, 0)?.is_none() {
             calibrated.gate = Gate::new(config)?;
@@ -76,7 +76,7 @@ impl Memory {
             };
             Ok(record.body::<Body>()?.text.map(|text| (text, record.vectors.first().to_vec())))
         })?;
-        self.local.gates.weigh(key, &kept, count * REFERENCE_BYTES);
+        self.process.gates.weigh(key, &kept, count * REFERENCE_BYTES);
         Ok(calibrated.gate.evaluate(domain, text, vector))
     }
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use vetmem_guard::{Pseudonyms, Trust};
 
 use crate::Result;
-use crate::auth::check_name;
-use crate::crypto::{Hasher, namespace};
+use crate::auth::{NestedSubject, check_name};
+use crate::crypto::Hasher;
 use crate::memory::body::Body;
 use crate::memory::{Origin, Refusal};
 use crate::runtime::time;
@@ -48,14 +48,14 @@ pub struct NewNote {
     /// stays in this one's history.
     pub supersedes: Option<String>,
     #[serde(skip)]
-    pub(crate) past: Option<Past>,
+    pub(crate) exported: Option<Exported>,
     #[serde(skip)]
     pub(crate) file: Option<FileMark>,
 }
 
 /// What an imported note brings from the store that it was in.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Past {
+pub(crate) struct Exported {
     pub(crate) id: Option<String>,
     pub(crate) origin: Option<Origin>,
     pub(crate) expires_at: Option<Timestamp>,
@@ -78,7 +78,7 @@ impl NewNote {
             at: None,
             ttl_s: None,
             supersedes: None,
-            past: None,
+            exported: None,
             file: None,
         }
     }
@@ -136,19 +136,22 @@ impl NewNote {
         self.source_ref.as_deref().filter(|source_ref| !source_ref.is_empty())
     }
 
-    /// Its domain, if that is a LangGraph namespace.
-    pub(crate) fn namespace(&self) -> Option<&str> {
-        let source_type = self.source_type.as_deref()?;
-        self.domain.as_deref().filter(|domain| namespace::is_item(source_type, domain))
+    /// The nested subject that an imported note had.
+    pub(crate) fn exported_nest(&self) -> Option<NestedSubject> {
+        let domain = self.domain.as_deref().filter(|_| self.exported.is_some())?;
+        match self.subject {
+            Some(_) => NestedSubject::of_domain(domain),
+            None => NestedSubject::of_format_1(self.source_type.as_deref()?, domain),
+        }
     }
 
     /// Why an imported row cannot become a note, if it cannot.
     pub(crate) fn why_lost(&self) -> Option<Refusal> {
-        let past = self.past.as_ref()?;
-        if past.expires_at.is_some_and(|end| end <= time::now()) {
+        let exported = self.exported.as_ref()?;
+        if exported.expires_at.is_some_and(|end| end <= time::now()) {
             return Some(Refusal::Expired);
         }
-        (past.was_quarantined && self.text.is_empty()).then_some(Refusal::TextNotKept)
+        (exported.was_quarantined && self.text.is_empty()).then_some(Refusal::TextNotKept)
     }
 
     /// Its text fields with their defaults, as a note of `subject`, for screening.
@@ -165,7 +168,7 @@ impl NewNote {
             source_type: self.source_type.as_deref().unwrap_or("conversation"),
             source_ref: self.given_source().map(|source_ref| hasher.without_alias(source_ref)),
             metadata: self.metadata.as_ref(),
-            origin: self.past.as_ref().and_then(|past| past.origin.clone()),
+            origin: self.exported.as_ref().and_then(|exported| exported.origin.clone()),
             pseudonyms: Pseudonyms::default(),
         };
         check_name("domain", body.domain)?;

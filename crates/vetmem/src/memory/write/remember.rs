@@ -92,7 +92,7 @@ impl Memory {
             _ => Some(Refusal::Anomaly(Box::new(decision.clone()))),
         };
         let is_new =
-            status == Status::Stored && note.past.is_none() && note.record.facts.file.is_none();
+            status == Status::Stored && note.exported.is_none() && note.record.facts.file.is_none();
         Ok(Remembered {
             status,
             id: (status != Status::Blocked).then(|| note.record.id().to_string()),
@@ -110,10 +110,10 @@ impl Memory {
         let live_predecessor = predecessor.as_ref().and_then(|row| row.as_ref().ok());
         let live_predecessor = live_predecessor.filter(|old| !old.header.has_expired(time::now()));
         let outdated = self.outdated(txn, note, live_predecessor)?;
-        let Admitted { record, body, findings, past, held_for, .. } = note;
+        let Admitted { record, body, findings, exported, held_for, .. } = note;
         // Under the lock, as a batch is screened in no order.
         record.stamp(live_predecessor.into_iter().chain(&outdated));
-        let imported_expiry = past.as_ref().and_then(|past| past.expires_at);
+        let imported_expiry = exported.as_ref().and_then(|exported| exported.expires_at);
         record.header.expires_at = imported_expiry.or(record.header.expires_at);
         record.header.supersedes = outdated.as_ref().map(|older| older.id().clone());
         record.facts.supersedes = outdated.as_ref().map(|older| older.facts.version);
@@ -150,7 +150,7 @@ impl Memory {
         let members = self.hold_members(txn, &flood, &decision, record.facts.flood.as_deref())?;
         let also_quarantined = members.iter().map(|member| member.id().to_string()).collect();
         held.extend(members);
-        let mirror = self.local.mirror.stage_additions(txn, self.tenant(), &held)?;
+        let mirror = self.process.mirror.stage_additions(txn, self.tenant(), &held)?;
         Ok(Committed { status, decision, also_quarantined, mirror })
     }
 
@@ -162,7 +162,7 @@ impl Memory {
         predecessor: Option<&Record>,
     ) -> Result<Option<Record>> {
         match (&note.supersedes, predecessor) {
-            (Some(id), _) if note.past.is_some() => {
+            (Some(id), _) if note.exported.is_some() => {
                 self.imported_to_supersede(session, &note.record, id)
             }
             (Some(id), _) => self.to_supersede(session, &note.record, id).map(Some),

@@ -3,9 +3,8 @@
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::{Control, Finding, Findings, Guard, PiiAction, PiiConfig, Violation};
 
-use super::new_note::Past;
-use crate::auth::Subject;
-use crate::crypto::{Partition, namespace};
+use super::new_note::Exported;
+use crate::auth::NestedSubject;
 use crate::memory::body::{Body, ScreenedBody, Screening};
 use crate::memory::{Memory, NewNote, Refusal};
 use crate::runtime::time;
@@ -20,7 +19,7 @@ pub(super) struct Admitted {
     /// Why it must wait for a reviewer, whatever the gate says.
     pub(super) held_for: Option<Refusal>,
     pub(super) supersedes: Option<String>,
-    pub(super) past: Option<Past>,
+    pub(super) exported: Option<Exported>,
 }
 
 pub(super) enum Screened {
@@ -34,7 +33,8 @@ impl Memory {
         let hasher = self.hasher();
         let trust = self.actor.trust_of(note.trust)?;
         let ttl = time::ttl(note.ttl_s)?;
-        let subject = self.subject_of(&note)?;
+        let note = self.nest(note)?;
+        let subject = self.actor.subject_of(hasher, note.subject.as_deref())?;
         if let Some(refusal) = note.why_lost() {
             return Ok(Screened::Refused(Findings::default(), refusal));
         }
@@ -61,38 +61,42 @@ impl Memory {
         record.facts.ttl = ttl;
         record.facts.held_by = injection.as_ref().map(|violation| violation.finding.rule.clone());
         if let Some(text) = &body.text {
-            let before = if note.past.is_some() { Removed::Unknown } else { Removed::Nothing };
+            let before = if note.exported.is_some() { Removed::Unknown } else { Removed::Nothing };
             record.facts.removed = before.and(hasher.values(), &note.text, text);
         }
-        let NewNote { supersedes, past, file, .. } = note;
-        let exported_id = past.as_ref().and_then(|past| past.id.as_deref());
+        let NewNote { supersedes, exported, file, .. } = note;
+        let exported_id = exported.as_ref().and_then(|exported| exported.id.as_deref());
         record.header.other_lookup = exported_id
             .map(|id| hasher.exported_id(id))
             .or(file.as_ref().map(|file| hasher.file(file.path)));
         record.facts.file = file;
 
-        let was_quarantined = past.as_ref().is_some_and(|past| past.was_quarantined);
+        let was_quarantined = exported.as_ref().is_some_and(|exported| exported.was_quarantined);
         let held_for = injection
             .map(Refusal::Injection)
             .or(was_quarantined.then_some(Refusal::StillQuarantined));
         let redacted = personal(&findings).any(|found| !is_only_logged(found, pii));
-        let admitted = Admitted { record, body, findings, redacted, held_for, supersedes, past };
+        let admitted =
+            Admitted { record, body, findings, redacted, held_for, supersedes, exported };
         Ok(Screened::Admitted(Box::new(admitted)))
     }
 
-    fn subject_of<'a>(&'a self, note: &'a NewNote) -> Result<Subject<'a>> {
-        let namespace = note.namespace().filter(|_| self.actor.pin.is_none());
-        let subject =
-            self.actor.subject_of(self.hasher(), note.subject.as_deref().or(namespace))?;
-        if let Some(domain) = note.domain.as_deref()
-            && namespace::labels(domain).is_some()
-            && ![Partition::Common, self.hasher().partition(Some(domain))]
-                .contains(&subject.partition)
-        {
-            let why = "that domain is a LangGraph namespace, which is a subject of its own";
-            return Err(Error::Forbidden(why.into()));
+    /// Gives a note of a nested subject that subject's name, as its subject and its domain.
+    fn nest(&self, mut note: NewNote) -> Result<NewNote> {
+        let exported =
+            note.exported_nest().filter(|_| note.subject.is_some() || self.actor.pin.is_none());
+        let Some(nested) = self.actor.nest.clone().or(exported) else {
+            let has_subject = note.subject.is_some() || self.actor.subject().is_some();
+            let is_nested = note.domain.as_deref().and_then(NestedSubject::of_domain).is_some();
+            return if has_subject && is_nested { Err(not_its_domain()) } else { Ok(note) };
+        };
+        let hasher = self.hasher();
+        let subject = note.subject.get_or_insert_with(|| nested.name().into());
+        let domain = note.domain.get_or_insert_with(|| nested.name().into());
+        if domain != nested.name() || hasher.subject(subject) != hasher.subject(nested.name()) {
+            return Err(not_its_domain());
         }
-        Ok(subject)
+        Ok(note)
     }
 
     /// Where injections go to quarantine, such a note still passes the other controls first. It
@@ -113,6 +117,12 @@ impl Memory {
             _ => Ok((screening, None)),
         }
     }
+}
+
+fn not_its_domain() -> Error {
+    Error::Forbidden(
+        "a nested subject's domain is for its own notes, and they have no other".into(),
+    )
 }
 
 fn personal(findings: &Findings) -> impl Iterator<Item = &Finding> {

@@ -9,7 +9,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Map, Value, json};
 
-use super::new_note::Past;
+use super::new_note::Exported;
 use crate::memory::{NewNote, Origin};
 use crate::{Error, Result};
 
@@ -112,7 +112,7 @@ fn to_note(mut fields: Fields) -> NewNote {
         source_type: take("content_source_type"),
         source_ref: take("content_source_ref"),
         at: created_at,
-        past: Some(Past { origin, ..Past::default() }),
+        exported: Some(Exported { origin, ..Exported::default() }),
         ..NewNote::new(take("content_raw").unwrap_or_default())
     };
     note.metadata(fields.into())

@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::gateway::protocol::Delivery;
+
 /// Servers repeat these in each chunk, where any other string goes on from the last.
 fn is_repeated(key: &str) -> bool {
     matches!(key, "role" | "id" | "type" | "format") || key.ends_with("_reason")
@@ -10,14 +12,14 @@ fn is_repeated(key: &str) -> bool {
 
 /// Puts a stream's chunks together.
 #[derive(Default)]
-pub struct Assembler {
+pub(super) struct Assembler {
     whole: Map<String, Value>,
     choices: Value,
 }
 
 impl Assembler {
     /// Takes the next chunk.
-    pub fn add(&mut self, chunk: &Value) {
+    pub(super) fn add(&mut self, chunk: &Value) {
         for (key, value) in
             chunk.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
         {
@@ -31,14 +33,14 @@ impl Assembler {
     }
 
     /// Whether each choice has said why it ended.
-    pub fn is_finished(&self) -> bool {
+    pub(super) fn is_finished(&self) -> bool {
         self.choices
             .as_array()
             .is_some_and(|choices| choices.iter().all(|choice| choice["finish_reason"].is_string()))
     }
 
     /// What the plain reply would have been.
-    pub fn into_completion(mut self) -> Value {
+    pub(super) fn into_completion(mut self) -> Value {
         for choice in
             self.choices.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
         {
@@ -101,22 +103,9 @@ fn merge(whole: &mut Value, key: &str, more: &Value) {
     }
 }
 
-/// Whether it is an answer that the model ended itself, and not one that was cut off or filtered.
-pub fn is_cleanly_finished(completion: &Value) -> bool {
-    let is_clean = |choice: &Value| {
-        choice["message"].is_object()
-            && matches!(
-                choice["finish_reason"].as_str(),
-                Some("stop" | "tool_calls" | "function_call")
-            )
-    };
-    let choices = completion["choices"].as_array().filter(|choices| !choices.is_empty());
-    completion["error"].is_null() && choices.is_some_and(|choices| choices.iter().all(is_clean))
-}
-
 /// The chunks that would have streamed `completion`: each message whole, then why each ended, and
 /// then the usage if it is wanted.
-pub fn replay(completion: &Value, with_usage: bool) -> Vec<Value> {
+pub(super) fn replay(completion: &Value, delivery: Delivery) -> Vec<Value> {
     let mut envelope = completion.as_object().cloned().unwrap_or_default();
     let choices = envelope.shift_remove("choices").unwrap_or_default();
     let usage = envelope.shift_remove("usage");
@@ -139,7 +128,7 @@ pub fn replay(completion: &Value, with_usage: bool) -> Vec<Value> {
             json!({ "index": choice.get("index"), "delta": {}, "finish_reason": finish_reason });
         chunks.extend([chunk(json!([opening])), chunk(json!([closing]))]);
     }
-    if let Some(usage) = usage.filter(|_| with_usage) {
+    if let Some(usage) = usage.filter(|_| delivery == Delivery::StreamedWithUsage) {
         let mut last = chunk(json!([]));
         last["usage"] = usage;
         chunks.push(last);

@@ -1,0 +1,97 @@
+//! LiteLLM's generic guardrail API. It calls before the model with the messages, and after it with
+//! the reply's texts. Each answer says what LiteLLM should change.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::chat_completions::ChatCompletions;
+use crate::gateway::conversation::Conversation;
+use crate::gateway::originals::{Originals, Syntax};
+use crate::gateway::protocol::Protocol;
+use crate::gateway::turn::{Screened, Turn};
+use crate::{Actor, Result, Vetmem, parse_request};
+
+/// `POST /beta/litellm_basic_guardrail_api`.
+pub struct LiteLlm;
+
+#[derive(Deserialize)]
+struct Check {
+    texts: Option<Vec<String>>,
+    structured_messages: Option<Vec<Value>>,
+    tools: Option<Value>,
+}
+
+impl Protocol for LiteLlm {
+    fn read<'a>(&self, request: &'a mut Value) -> Result<Conversation<'a>> {
+        ChatCompletions.read(request)
+    }
+
+    fn wants_json(&self, _: &Value) -> bool {
+        false
+    }
+
+    /// On a stream, each text is all that has come so far.
+    fn restore(&self, reply: &mut Value, originals: &Originals) {
+        let mut restored = Vec::new();
+        let mut held_back = Vec::new();
+        for text in reply["texts"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            let whole = originals.restore(text, Syntax::Prose);
+            let (sure, _) = originals.restore_start(text, Syntax::Prose);
+            held_back.push(whole.chars().count() - sure.chars().count());
+            restored.push(whole);
+        }
+        *reply = json!({ "action": "GUARDRAIL_INTERVENED", "texts": restored, "stream_holdback_chars": held_back });
+    }
+}
+
+impl LiteLlm {
+    /// The answer to a check before the model, and what the check after it will need.
+    pub fn before_model(
+        &self,
+        vetmem: &Vetmem,
+        actor: &Actor,
+        check: Value,
+    ) -> Result<(Value, Originals)> {
+        let Check { texts, structured_messages, tools } = parse_request(check)?;
+        let texts = texts.unwrap_or_default();
+        // On routes that are no chat, the texts are all that there is.
+        let messages = structured_messages.filter(|messages| texts_of(messages).eq(&texts));
+        let is_chat = messages.is_some();
+        let parts = || texts.iter().map(|text| json!({ "text": text })).collect::<Vec<_>>();
+        let messages =
+            messages.unwrap_or_else(|| vec![json!({ "role": "user", "content": parts() })]);
+        let given = json!({ "messages": messages, "tools": tools });
+
+        let Turn { request, originals, .. } =
+            match Turn::screen(vetmem, actor, self, given.clone())? {
+                Screened::Passed(turn) => turn,
+                Screened::Refused { violation, .. } => {
+                    let answer =
+                        json!({ "action": "BLOCKED", "blocked_reason": violation.finding.message });
+                    return Ok((answer, Originals::default()));
+                }
+            };
+        if request == given {
+            return Ok((json!({ "action": "NONE" }), originals));
+        }
+        let screened = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
+        let answer = json!({
+            "action": "GUARDRAIL_INTERVENED",
+            "texts": texts_of(screened).collect::<Vec<_>>(),
+            "structured_messages": is_chat.then_some(screened),
+            "tools": Some(&request["tools"]).filter(|tools| **tools != given["tools"]),
+        });
+        Ok((answer, originals))
+    }
+}
+
+/// In the order in which LiteLLM lists them.
+fn texts_of(messages: &[Value]) -> impl Iterator<Item = &str> {
+    messages.iter().flat_map(|message| {
+        let parts = message["content"].as_array().into_iter().flatten();
+        message["content"]
+            .as_str()
+            .into_iter()
+            .chain(parts.filter_map(|part| part["text"].as_str()))
+    })
+}
