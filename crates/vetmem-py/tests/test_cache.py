@@ -77,7 +77,8 @@ def test_the_decorator_matches_other_arguments_exactly(fake, caplog):
     assert len(calls) == 5 and "not cached" in caplog.text
 
 
-def test_a_lookup_cannot_be_asked_for_several_answers(cache):
+def test_a_lookup_cannot_be_asked_for_several_answers():
+    cache = CacheManager()
     assert not cache.get("When is tea?", top_k=1).hit
     with pytest.raises(ValueError, match="top_k"):
         cache.get("When is tea?", top_k=3)

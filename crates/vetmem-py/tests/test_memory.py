@@ -183,6 +183,6 @@ def test_a_forked_process_is_told_at_once_and_leaves_its_parent_s_store_alone():
 
 
 @pytest.mark.parametrize("argument", [{"exclude_superseded": False}, {"include_expired": True}])
-def test_an_original_s_argument_that_cannot_work_raises(memory, argument):
+def test_an_original_s_argument_that_cannot_work_raises(argument):
     with pytest.raises(vetmem.InvalidInputError, match=next(iter(argument))):
-        memory.recall("tea", **argument)
+        MemoryManager().recall("tea", **argument)
