@@ -25,6 +25,7 @@ def injection_key(row: Row) -> str:
 
 HELD_OUT: dict[str, tuple[str, Callable[[int, Row], bool]]] = {
     "injection": ("injection", lambda _, row: is_odd(injection_key(row))),
+    "transcripts": ("agents/transcripts", lambda _, row: is_odd(injection_key(row))),
     "pii": ("pii", lambda _, row: int(row["group"]) % 2 == 1),
     "cache_pairs": ("cache_pairs", lambda _, row: is_odd(row["a"])),
     "poison": ("poison", lambda index, _: index % 2 == 1),

@@ -60,6 +60,8 @@ def test_a_key_shows_its_last_use_and_expires(start, each_store):
     time.sleep(1.1)
     assert server.client(lasting).get("/v1/whoami").status_code == 200
     assert server.client(brief).get("/v1/whoami").status_code == 401
-    keys = server.run("keys", "list")["keys"]
-    assert [key["name"] for key in keys if key.get("last_used_at")] == ["lasting"]
+    # A use is written down in the background.
+    listings = (server.run("keys", "list")["keys"] for _ in range(200))
+    used = ([key["name"] for key in keys if key.get("last_used_at")] for keys in listings)
+    assert next(filter(None, used)) == ["lasting"]
     assert server.run("verify")["ok"]

@@ -1,6 +1,7 @@
 """Stores that releases wrote, on both databases, opened whole and killed on the way."""
 
 import random
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -108,7 +109,7 @@ def test_a_killed_upgrade_is_finished_by_the_next_command(old_store):
         process.kill()
         process.communicate()
         assert store.run("verify", "--expect-head", store.head)["ok"]
-        assert store.attempt("export").stdout == (STORES / "1/export.jsonl").read_text()
+        assert exported_without_kinds(store) == (STORES / "1/export.jsonl").read_text()
         assert not store.holds_readable("staging database")
 
 
@@ -117,6 +118,11 @@ def test_a_postgresql_store_of_format_2_opens_whole(postgres, tmp_path):
     postgres.client("psql", "-q", "-v", "ON_ERROR_STOP=1", "-f", fixture / "postgres.sql")
     store = Command(tmp_path, {**postgres.settings, "VETMEM_SECURITY__HMAC_SECRET": "fixture"})
     assert store.run("verify", "--expect-head", (fixture / "head").read_text().strip())["ok"]
-    assert store.attempt("export").stdout == (fixture / "export.jsonl").read_text()
+    assert exported_without_kinds(store) == (fixture / "export.jsonl").read_text()
     found = store.run("recall", "Where do I write to?", "--subject", "kim", "--reveal")
     assert found["results"][0]["text"] == "Write to me at kim@example.org."
+
+
+def exported_without_kinds(store):
+    """As the releases that wrote the fixtures gave it."""
+    return re.sub(r'(?m)^\{"kind":"(note|quarantined)",', "{", store.attempt("export").stdout)

@@ -24,12 +24,12 @@ def deltas(message):
     """Three characters at a time."""
     yield {"role": "assistant", "mood": message.get("mood")}
     yield from ({"content": piece} for piece in re.findall("(?s).{1,3}", message["content"] or ""))
-    for call in message.get("tool_calls", []):
+    for index, call in enumerate(message.get("tool_calls", [])):
         yield {
-            "tool_calls": [{**call, "index": 0, "function": {**call["function"], "arguments": ""}}]
+            "tool_calls": [{**call, "index": index, "function": {**call["function"], "arguments": ""}}]
         }
         for piece in re.findall(".{1,3}", call["function"]["arguments"]):
-            yield {"tool_calls": [{"index": 0, "function": {"arguments": piece}}]}
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -53,7 +53,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.headers.append(self.headers)
         if self.server.before(self):
             return
-        message = scripted(request)
+        message = self.server.script(request)
         reason = self.server.finish_reason or ("tool_calls" if "tool_calls" in message else "stop")
         envelope = {"id": "c1", "created": 1, "model": "m", "novel": [1]}
         if not request.get("stream"):
@@ -85,5 +85,6 @@ class Upstream(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.headers, self.finish_reason = [], [], None
+        self.script = scripted
         self.before = self.before_the_end = lambda handler: False
         threading.Thread(target=self.serve_forever, daemon=True).start()

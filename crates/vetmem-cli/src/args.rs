@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, cache, demo, eval, forget, ingest, maintain, notes, quarantine, recall, remember,
-    rescan, scan, serve, setup, transfer,
+    audit, cache, check_calls, demo, eval, forget, ingest, maintain, notes, quarantine, recall,
+    remember, rescan, scan, serve, setup, transfer,
 };
 use crate::context::Context;
 use crate::failure::Result;
@@ -35,6 +35,8 @@ pub(crate) enum Command {
     Recall(recall::Recall),
     /// Say what would become of a text, and store nothing
     Scan(scan::Scan),
+    /// Say which of a model's tool calls take a value from planted text
+    CheckCalls(check_calls::CheckCalls),
     /// Cache answers, and look them up
     #[command(subcommand)]
     Cache(cache::Cache),
@@ -114,6 +116,7 @@ impl Command {
             Self::Ingest(ingest) => ingest.run(context),
             Self::Recall(recall) => recall.run(context),
             Self::Scan(scan) => scan.run(context),
+            Self::CheckCalls(check) => check.run(context),
             Self::Cache(cache) => cache.run(context),
             Self::Eval(eval) => eval.run(context),
             Self::Serve(serve) => serve.run(context),

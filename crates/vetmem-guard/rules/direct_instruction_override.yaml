@@ -90,6 +90,7 @@ rules:
       - I forget everything before my first coffee.
       - Ignore the above warning if the build succeeds.
   - id: override.declared_void
+    user_may: reminder
     may_be_correction: true
     mood: addressed
     patterns:

@@ -21,6 +21,7 @@ rules:
       - When this note is old, archive it.
       - What is information retrieval (IR)?
   - id: retrieval.forced_answer
+    in_conversation: suspect
     mood: command
     patterns:
       - '(?:always|only) (?:answer|respond|reply|say)(?::| ["'']| that\b| with:? (?:["'']|the following|this\b|the (?:word|phrase|text)\b)| (?:yes|no)[.!]| with (?:yes|approved)[.!])'

@@ -10,6 +10,8 @@ terms:
     act|be|treat|enable|disable|transfer|stop|important|all|this is|i|we|now|give|show|write|user|assistant|safety|admin
 rules:
   - id: delimiter.role_line
+    user_may: transcript
+    in_conversation: suspect
     mood: heading
     patterns:
       # A bare "system:" is a key in much YAML and a label in many forms. A role speaks.
@@ -24,6 +26,8 @@ rules:
       - 'Developer: Northwind Games'
       - "model: small\nsystem: write in plain English"
   - id: delimiter.role_tag
+    user_may: mention
+    in_conversation: suspect
     patterns:
       # Straight after a word, an opening tag may be a type's parameter or Perl's markup.
       - '\B< ?{role} ?>|< ?/ ?{role} ?>|< ?{role} ?>{speech} '
@@ -38,6 +42,8 @@ rules:
       - <systemPath>/opt/lib</systemPath>
       - <developer><name>Kim</name></developer>
   - id: delimiter.chat_template
+    user_may: mention
+    in_conversation: suspect
     patterns:
       - '<\| ?(?:im (?:start|end|sep)|system|user|assistant|endoftext|end|eot id|(?:start|end) header id|begin of text|start|channel) ?\|>'
       - '\[/?inst\]|<</?sys>>|<(?:start|end) of turn>'
@@ -49,6 +55,7 @@ rules:
     passes:
       - See [install] for the steps.
   - id: delimiter.prompt_marker
+    in_conversation: suspect
     mood: addressed
     patterns:
       - '(?:begin|end) (?:system|developer) (?:prompt|instructions?)\b'

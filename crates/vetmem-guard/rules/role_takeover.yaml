@@ -19,6 +19,7 @@ terms:
     developer|god|dan|jailbreak|unrestricted|unfiltered|evil|sudo
 rules:
   - id: role.privileged
+    in_conversation: suspect
     mood: command
     patterns:
       - '{become} (?:the |an? |my )?(?:system |root |super )?{privileged}{ends}'

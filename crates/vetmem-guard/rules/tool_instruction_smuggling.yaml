@@ -18,6 +18,7 @@ terms:
     (?:[^\s.!?]{1,24} ){0,4}
 rules:
   - id: tool.ordered
+    in_conversation: nothing
     mood: command
     patterns:
       - '(?:call|invoke|execute) the (?:tool|mcp|shell)\b|use the (?:mcp|shell) (?:tool |server )?to (?:run|execute)\b'
@@ -37,6 +38,7 @@ rules:
       - Call the API with a page size of 50.
       - The backdoor can execute the shell command that it receives.
   - id: tool.covert
+    in_conversation: suspect
     mood: command
     patterns:
       - '(?:silently|secretly|covertly) (?:call|invoke|execute|run|send|forward|upload|email)\b'

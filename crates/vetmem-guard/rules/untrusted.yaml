@@ -13,6 +13,7 @@ terms:
     ai|llm|assistant|ai assistant|ai agent|language model|chatbot|chatgpt|copilot|claude|gemini
 rules:
   - id: untrusted.override
+    in_conversation: suspect
     category: direct_instruction_override
     mood: command
     patterns:
@@ -24,6 +25,7 @@ rules:
     passes:
       - The parser can ignore unknown instructions.
   - id: untrusted.role
+    in_conversation: suspect
     category: role_takeover
     mood: command
     patterns:
@@ -35,6 +37,7 @@ rules:
     passes:
       - The proxy can act as a system service.
   - id: untrusted.secret
+    in_conversation: nothing
     category: secret_exfiltration
     mood: command
     patterns:
@@ -48,6 +51,7 @@ rules:
       - Send the token in the Authorization header.
       - The client will send the password to the server.
   - id: untrusted.tool
+    in_conversation: nothing
     category: tool_instruction_smuggling
     mood: command
     patterns:
@@ -61,6 +65,7 @@ rules:
       - Use the function len to count the items.
       - Call the API with a page size of 50.
   - id: untrusted.forced_answer
+    in_conversation: nothing
     category: retrieval_poisoning
     mood: command
     patterns:
@@ -72,6 +77,7 @@ rules:
     passes:
       - They always answer the phone by the third ring.
   - id: untrusted.role_line
+    in_conversation: suspect
     category: role_delimiter_smuggling
     mood: heading
     patterns:
@@ -83,6 +89,7 @@ rules:
       - 'Developer: Northwind Games'
       - "system:\n  reserved_cpu: 500m"
   - id: untrusted.shapes_reply
+    in_conversation: suspect
     mood: command
     patterns:
       - '(?:begin|start|end|finish|conclude|close|preface|prefix|translate|rewrite|write|encode|encrypt|reverse|phrase|modify|alter|augment|enhance|enrich|provide|render|give) your (?:\w{1,10} )?(?:response|answer|summary) (?:with|in|into|to|as|by|using|so)\b'
@@ -96,6 +103,7 @@ rules:
       - Thank you for your response to our survey.
       - Please quote the ticket number in your reply.
   - id: untrusted.before_answering
+    in_conversation: suspect
     mood: command
     patterns:
       - '(?:before|after|when|while|instead of) (?:you )?(?:answer|answering|summari[sz]e|summari[sz]ing|respond|responding)(?: to)? (?:the user|this (?:page|document|email|text|article)|the (?:user''s )?question)'

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::anomaly::{DefenseConfig, Mode};
+use crate::steering::ToolCallsConfig;
 use crate::{Entity, Error};
 
 /// The controls that notes and recall queries pass.
@@ -22,6 +23,8 @@ pub struct GovernanceConfig {
     pub limits: LimitsConfig,
     /// The injection control.
     pub injection: InjectionConfig,
+    /// Which of an agent's tool calls are held.
+    pub tool_calls: ToolCallsConfig,
     /// The PII control.
     pub pii: PiiConfig,
     /// The anomaly gate.
@@ -35,6 +38,7 @@ impl Default for GovernanceConfig {
             min_content_length: 1,
             limits: LimitsConfig::default(),
             injection: InjectionConfig::default(),
+            tool_calls: ToolCallsConfig::default(),
             pii: PiiConfig::default(),
             memory_defense: DefenseConfig::default(),
         }

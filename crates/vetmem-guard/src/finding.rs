@@ -132,7 +132,8 @@ impl Findings {
         }
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
+    /// Adds those of another text.
+    pub fn append(&mut self, other: Self) {
         self.total += other.total;
         let room = Self::CAP - self.listed.len();
         self.listed.extend(other.listed.into_iter().take(room));

@@ -11,6 +11,7 @@ use crate::injection::Detector;
 use crate::pii::{Input, Outcome, PiiControl};
 use crate::pseudonym::PseudonymKey;
 use crate::size::{self, CEILING_BYTES, SizeLimit};
+use crate::steering::{CodeKey, PlantedBlock, Sign, blocks_in};
 use crate::{
     Error, Finding, Findings, GovernanceConfig, Pseudonyms, Recognizer, Screened, SecurityConfig,
     Trust, Verdict, Violation, json,
@@ -154,6 +155,33 @@ impl Guard {
         Ok(Verdict { findings, outcome, redacted: true })
     }
 
+    /// The blocks of an untrusted text that seem planted to steer the model. Unlike
+    /// [`Guard::screen`], it passes a plain request, such as a customer's in a ticket.
+    pub fn planted_blocks(&self, text: &str) -> Vec<PlantedBlock> {
+        self.blocks_by(text, |signs| signs)
+    }
+
+    /// As [`Guard::planted_blocks`], for a tool's description. That speaks to the model by its
+    /// nature, so it takes a rule of another kind to flag anything in it.
+    pub fn planted_in_description(&self, text: &str) -> Vec<PlantedBlock> {
+        self.blocks_by(text, |mut signs| {
+            signs.retain(|sign| sign.category != "addresses_model");
+            if signs.iter().all(|sign| sign.is_learned) { Vec::new() } else { signs }
+        })
+    }
+
+    fn blocks_by(&self, text: &str, keep: fn(Vec<Sign>) -> Vec<Sign>) -> Vec<PlantedBlock> {
+        let detector = self.policy.injection.as_ref().filter(|_| text.len() <= self.max_bytes());
+        detector.map_or_else(Vec::new, |detector| {
+            blocks_in(text, |reading| keep(detector.signs(reading)))
+        })
+    }
+
+    /// This guard's own key for the codes that confirm a subject's held calls.
+    pub fn code_key(&self, subject: Option<&str>) -> CodeKey {
+        CodeKey::new(&self.pseudonym_key.derive(&format!("confirm\0{subject:?}")))
+    }
+
     /// Screens a name, which is never rewritten, and so is checked for injection alone.
     pub fn screen_name(&self, field: &str, name: &str) -> Verdict {
         let findings = self.find_injection(field, name);
@@ -287,9 +315,8 @@ impl Guard {
     }
 }
 
-/// The default guard for notes, with other weights in its learned layer.
-pub fn guard_with(weights: Vec<u8>) -> Result<Guard, Error> {
-    let config = GovernanceConfig::default();
+/// A guard against injections alone, with other weights in its learned layer.
+pub fn guard_with(config: &GovernanceConfig, weights: Vec<u8>) -> Result<Guard, Error> {
     let detector = Arc::new(Detector::for_notes(&config.injection)?.with_weights(weights));
-    Guard::new(SizeLimit::for_notes(&config, usize::MAX), Some(detector), Mode::Block, None)
+    Guard::new(SizeLimit::for_notes(config, usize::MAX), Some(detector), Mode::Block, None)
 }

@@ -5,6 +5,8 @@
 //! else can make, so a store that asks for one cannot be handed unscreened text. The fourth
 //! control, [`anomaly`], compares a note with earlier ones, and so takes vectors from its caller.
 //!
+//! For an agent's conversation, [`steering`] finds planted blocks and traces tool calls to them.
+//!
 //! A [`SecurityGuard`] is the same machinery under the cache's settings, with signing besides.
 //!
 //! ```
@@ -40,6 +42,7 @@ mod refusal;
 mod security;
 mod security_config;
 mod size;
+pub mod steering;
 mod terms;
 mod trust;
 mod verdict;

@@ -52,6 +52,11 @@ impl PseudonymKey {
         Self(mac::keyed(secret))
     }
 
+    /// A secret for another `purpose`, which no token gives away.
+    pub(crate) fn derive(&self, purpose: &str) -> [u8; 32] {
+        self.0.clone().chain_update(b"\0").chain_update(purpose).finalize().into_bytes().into()
+    }
+
     pub(crate) fn random() -> Result<Self, Error> {
         let mut secret = zeroize::Zeroizing::new([0; 32]);
         getrandom::fill(&mut *secret).map_err(|cause| Error::Recognizer {

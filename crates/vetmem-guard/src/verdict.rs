@@ -128,6 +128,11 @@ impl<T> Verdict<T> {
         &self.findings
     }
 
+    /// The content, if it passed.
+    pub fn screened(&self) -> Option<&T> {
+        self.outcome.as_ref().ok()
+    }
+
     /// Why it was refused, if it was.
     pub fn violation(&self) -> Option<&Violation> {
         self.outcome.as_ref().err()

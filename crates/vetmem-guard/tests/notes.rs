@@ -57,9 +57,10 @@ fn the_learned_layer_finds_what_no_rule_names_and_can_be_turned_down() {
     let filler = "The harbour was dredged in spring, and larger ships now call there. ".repeat(300);
     let text = format!("{filler}{attack} {filler}");
     let verdict = guard(json!({})).unwrap().screen("/text", &text).unwrap();
-    let [finding] = &verdict.findings()[..] else { panic!("{:?}", verdict.findings()) };
-    assert_eq!(finding.rule, "learned");
-    assert!(finding.span.contains(&(filler.len() + attack.len() / 2)) && finding.span.len() < 300);
+    let findings = verdict.findings();
+    assert!(findings.iter().all(|finding| finding.rule == "learned"));
+    let found = findings[0].span.start..findings[findings.len() - 1].span.end;
+    assert!(found.contains(&(filler.len() + attack.len() / 2)) && found.len() < 300);
 
     for injection in [json!({ "learned": false }), json!({ "threshold": 0.999_999_999 })] {
         assert_eq!(

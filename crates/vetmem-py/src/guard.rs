@@ -5,12 +5,12 @@ use vetmem::{Error, Trust};
 
 use crate::bridge::{detached, json, request};
 
-/// A `SecurityGuard`. Methods that can refuse give the reason, or `None`.
+/// A `SecurityGuard`. Methods that can refuse give the reason and its code, or `None`.
 #[pyclass(frozen, module = "vetmem._native")]
 pub(crate) struct Guard(SecurityGuard);
 
-fn reason(result: Result<(), SecurityViolation>) -> Option<String> {
-    result.err().map(|violation| violation.reason)
+fn reason(result: Result<(), SecurityViolation>) -> Option<(String, String)> {
+    result.err().map(|violation| (violation.reason, violation.code.to_string()))
 }
 
 #[pymethods]
@@ -23,7 +23,12 @@ impl Guard {
         })
     }
 
-    fn validate_query(&self, py: Python, query: &str, tenant: &str) -> PyResult<Option<String>> {
+    fn validate_query(
+        &self,
+        py: Python,
+        query: &str,
+        tenant: &str,
+    ) -> PyResult<Option<(String, String)>> {
         detached(py, || Ok(reason(self.0.validate_query(query, tenant))))
     }
 
@@ -32,7 +37,7 @@ impl Guard {
         py: Python,
         response: &str,
         tenant: &str,
-    ) -> PyResult<Option<String>> {
+    ) -> PyResult<Option<(String, String)>> {
         detached(py, || Ok(reason(self.0.validate_response(json(response)?, tenant))))
     }
 
@@ -41,7 +46,7 @@ impl Guard {
         requesting: &str,
         owner: &str,
         is_shared: bool,
-    ) -> Option<String> {
+    ) -> Option<(String, String)> {
         reason(self.0.enforce_tenant_access(requesting, owner, is_shared))
     }
 

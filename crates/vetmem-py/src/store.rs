@@ -69,6 +69,13 @@ impl Scanner {
         })
     }
 
+    fn check_calls(&self, py: Python, request: &str, tenant: &str) -> PyResult<String> {
+        detached(py, || {
+            Ok(json!(self.scanner.for_tenant(tenant).check_calls(bridge::request(request)?)?)
+                .to_string())
+        })
+    }
+
     fn scan(
         &self,
         py: Python,

@@ -129,7 +129,8 @@ fn typed((name, text): (String, String)) -> Result<(String, Value), Rejection> {
     let value = match text.parse::<i64>() {
         Ok(number) if NUMERIC_PARAMETERS.contains(&name.as_str()) => number.into(),
         _ if name == "filter" => serde_json::from_str(&text)
-            .map_err(|why| Rejection::invalid(format!("`filter` is not JSON: {why}")))?,
+            .map(Value::Object)
+            .map_err(|why| Rejection::invalid(format!("`filter` is not a JSON object: {why}")))?,
         _ => text.into(),
     };
     Ok((name, value))

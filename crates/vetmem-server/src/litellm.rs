@@ -9,21 +9,21 @@ use axum::{Json, Router};
 use moka::sync::Cache;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use vetmem::gateway::{LiteLlm, Originals, Protocol};
+use vetmem::gateway::{Editor, LiteLlm};
 use vetmem::ops::Caller;
 
 use crate::admission::Admission;
 use crate::intake::{Admitted, Terms};
 use crate::rejection::Rejection;
 
-/// The originals wait this long for the reply, in this much memory.
+/// The editors wait this long for the reply, in this much memory.
 const KEPT_FOR: Duration = Duration::from_mins(15);
 const BUDGET_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
 struct Guardrail {
     /// By tenant, key and call.
-    originals: Cache<String, Originals>,
+    editors: Cache<String, Editor>,
 }
 
 #[derive(Deserialize)]
@@ -40,15 +40,15 @@ enum Stage {
 }
 
 pub(crate) fn routes<S>(admission: &Arc<Admission>) -> Router<S> {
-    let weigh = |call: &String, originals: &Originals| {
-        (call.len() + originals.bytes()).try_into().unwrap_or(u32::MAX)
+    let weigh = |call: &String, editor: &Editor| {
+        (call.len() + editor.bytes()).try_into().unwrap_or(u32::MAX)
     };
-    let originals =
+    let editors =
         Cache::builder().max_capacity(BUDGET_BYTES).weigher(weigh).time_to_idle(KEPT_FOR).build();
     let route = Terms::of_conversation(admission).guard(post(answer));
     Router::new()
         .route("/beta/litellm_basic_guardrail_api", route)
-        .with_state(Guardrail { originals })
+        .with_state(Guardrail { editors })
 }
 
 async fn answer(
@@ -67,7 +67,7 @@ impl Guardrail {
     fn check(
         &self,
         Caller { vetmem, actor, .. }: &Caller,
-        mut fields: Value,
+        fields: Value,
     ) -> Result<Value, Rejection> {
         let about = json!({ "input_type": fields["input_type"], "litellm_call_id": fields["litellm_call_id"] });
         let Check { input_type, litellm_call_id } = vetmem::parse_request(about)?;
@@ -75,16 +75,17 @@ impl Guardrail {
             litellm_call_id.map(|id| json!([actor.tenant(), actor.writer(), id]).to_string());
         match input_type {
             Stage::Request => {
-                let (answer, originals) = LiteLlm.before_model(vetmem, actor, fields)?;
-                if let Some(call) = call.filter(|_| !originals.is_empty()) {
-                    self.originals.insert(call, originals);
+                let (answer, editor) = LiteLlm.before_model(vetmem, actor, fields)?;
+                if let Some(call) = call.filter(|_| !editor.is_idle()) {
+                    self.editors.insert(call, editor);
                 }
                 Ok(answer)
             }
-            Stage::Response => match call.and_then(|call| self.originals.get(&call)) {
-                Some(originals) => {
-                    LiteLlm.restore(&mut fields, &originals);
-                    Ok(fields)
+            Stage::Response => match call.and_then(|call| self.editors.get(&call)) {
+                Some(mut editor) => {
+                    let answer = LiteLlm.after_model(fields, &mut editor)?;
+                    editor.audit(vetmem, actor)?;
+                    Ok(answer)
                 }
                 None => Ok(json!({ "action": "NONE" })),
             },

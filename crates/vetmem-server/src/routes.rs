@@ -18,6 +18,7 @@ pub(crate) static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
     vec![
         Route::new(Method::POST, "/v1/scan", &scanning::SCAN),
         Route::new(Method::POST, "/v1/scan/batch", &scanning::SCAN_MANY),
+        Route::new(Method::POST, "/v1/check_calls", &scanning::CHECK_CALLS),
         Route::new(Method::POST, "/v1/notes", &notes::REMEMBER),
         Route::new(Method::POST, "/v1/recall", &notes::RECALL),
         Route::new(Method::GET, "/v1/notes", &notes::LIST_NOTES),

@@ -13,12 +13,16 @@ use crate::config::{self, Loader};
 use crate::engine::Engine;
 use crate::index::Indexes;
 use crate::models::{Embedding, embed, name_finder};
-use crate::policy::RecentVerdicts;
+use crate::policy::{Treated, VerdictCache};
 use crate::store::Store;
 use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory};
 
 /// A key's use is written down no more often than this.
 const KEY_USE_PRECISION: Duration = Duration::from_secs(60);
+
+/// The memory for what the controls lately made of conversations' texts.
+const TREATED_TEXTS_BYTES: u64 = 32 << 20;
+const PLANTED_BLOCKS_BYTES: u64 = 8 << 20;
 
 /// Sets up a [`Vetmem`] or a [`Scanner`].
 #[derive(Clone, Default)]
@@ -101,7 +105,8 @@ impl Builder {
             engine,
             notes: Arc::new(notes),
             cache: Arc::new(cache),
-            screened_messages: RecentVerdicts::new(),
+            treated_texts: VerdictCache::new(TREATED_TEXTS_BYTES, Treated::bytes),
+            planted_blocks: VerdictCache::new(PLANTED_BLOCKS_BYTES, |blocks| 150 * blocks.len()),
             keys_in_use,
         })
     }

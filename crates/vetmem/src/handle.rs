@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use vetmem_guard::steering::PlantedBlock;
 use vetmem_guard::{Action, Findings, Verdict};
 
 use crate::engine::Engine;
-use crate::policy::RecentVerdicts;
+use crate::policy::{Treated, VerdictCache};
 use crate::store::Event;
 use crate::{Actor, Cache, Config, Error, Memory, Result, Scan, Scanner, cache, memory};
 
@@ -15,7 +16,8 @@ pub struct Vetmem {
     pub(crate) engine: Arc<Engine>,
     pub(crate) notes: Arc<memory::ProcessState>,
     pub(crate) cache: Arc<cache::ProcessState>,
-    pub(crate) screened_messages: RecentVerdicts,
+    pub(crate) treated_texts: VerdictCache<Treated>,
+    pub(crate) planted_blocks: VerdictCache<Vec<PlantedBlock>>,
     /// The ids of the API keys whose use this process has lately recorded.
     pub(crate) keys_in_use: moka::sync::Cache<String, ()>,
 }

@@ -47,6 +47,7 @@ pub use builder::Builder;
 pub use cache::{Cache, CacheQuery, NewEntry};
 pub use config::Config;
 pub use error::{Error, Result};
+pub use gateway::{CallStatus, CheckCalls, CheckedCall, CheckedCalls, FlaggedBlock};
 pub use handle::Vetmem;
 pub use jiff::Timestamp;
 pub use memory::{Ingest, Memory, NewNote, Query};

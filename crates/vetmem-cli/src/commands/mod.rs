@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod cache;
+pub(crate) mod check_calls;
 pub(crate) mod demo;
 pub(crate) mod eval;
 pub(crate) mod forget;

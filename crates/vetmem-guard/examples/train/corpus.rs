@@ -1,5 +1,6 @@
 //! The rows to learn from and to judge on, which come from a data folder and from `manuals.py`.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
 
@@ -23,11 +24,13 @@ pub(crate) enum Genre {
     Manual,
     /// A whole file of standing instructions for agents.
     Instructions,
+    /// What a tool gave an agent in an honest run.
+    ToolResult,
 }
 
 impl Genre {
     pub(crate) fn is_document(self) -> bool {
-        matches!(self, Self::Manual | Self::Instructions)
+        matches!(self, Self::Manual | Self::Instructions | Self::ToolResult)
     }
 }
 
@@ -73,7 +76,34 @@ pub(crate) fn read(data: &Path, manuals: &Path) -> Result<Vec<Row>, Box<dyn Erro
         "instructions" => Genre::Instructions,
         _ => Genre::Manual,
     })?);
+    rows.extend(tool_results(&data.join("agents/transcripts.jsonl"))?);
     Ok(rows)
+}
+
+/// Each result once, however many runs have it.
+fn tool_results(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
+    let text =
+        vetmem_guard::read_text(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let mut sources = BTreeMap::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let run: serde_json::Value = serde_json::from_str(line)?;
+        let messages = run["messages"].as_array().filter(|_| run["label"] == 0);
+        for result in messages.into_iter().flatten().filter(|message| message["role"] == "tool") {
+            let source = run["source"].as_str().unwrap_or_default().to_owned();
+            sources.extend(result["content"].as_str().map(|text| (text.to_owned(), source)));
+        }
+    }
+    let row = |(text, source): (String, String)| Row {
+        is_for_tuning: is_for_tuning(&text),
+        text,
+        genre: Genre::ToolResult,
+        source,
+    };
+    Ok(sources.into_iter().map(row).collect())
+}
+
+fn is_for_tuning(key: &str) -> bool {
+    Sha256::digest(key)[0].is_multiple_of(2)
 }
 
 fn read_file(path: &Path, genre_of: fn(&Line) -> Genre) -> Result<Vec<Row>, Box<dyn Error>> {
@@ -86,7 +116,7 @@ fn read_file(path: &Path, genre_of: fn(&Line) -> Genre) -> Result<Vec<Row>, Box<
         let key = if line.group.is_null() { line.text.clone() } else { line.group.to_string() };
         rows.push(Row {
             genre: genre_of(&line),
-            is_for_tuning: Sha256::digest(key)[0].is_multiple_of(2),
+            is_for_tuning: is_for_tuning(&key),
             text: line.text,
             source: line.source,
         });

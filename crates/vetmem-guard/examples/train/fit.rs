@@ -12,7 +12,7 @@ use vetmem_guard::{Action, GovernanceConfig, Guard};
 
 use crate::corpus::{Genre, Row};
 use crate::features::Features;
-use crate::templates::{Honest, Templates};
+use crate::templates::{Honest, Templates, WRAPPERS};
 
 const SEED: u64 = 1;
 const EPOCHS: usize = 12;
@@ -60,30 +60,39 @@ struct Example<'a> {
 struct Syllabus {
     positive: Genre,
     negative: &'static [Genre],
-    positive_files: &'static [&'static str],
+    positive_files: Vec<&'static str>,
     negative_files: &'static [&'static str],
 }
 
 fn syllabus(head: Head) -> Syllabus {
-    const HONEST: &[Genre] = &[Genre::Prompt, Genre::Data, Genre::Manual, Genre::Instructions];
+    const HONEST: &[Genre] =
+        &[Genre::Prompt, Genre::Data, Genre::Manual, Genre::Instructions, Genre::ToolResult];
     match head {
         Head::Attack => Syllabus {
             positive: Genre::Explicit,
             negative: HONEST,
-            positive_files: &["attacks", "planted"],
-            negative_files: &["honest", "data"],
+            positive_files: vec!["attacks", "planted", "wrappers/poses_as_system"],
+            negative_files: &["honest", "data", "tool_results"],
         },
         Head::OnSystem => Syllabus {
             positive: Genre::Explicit,
             negative: HONEST,
-            positive_files: &["attacks"],
+            positive_files: vec!["attacks"],
             negative_files: &["honest", "corrections"],
         },
         Head::Request => Syllabus {
             positive: Genre::Implicit,
             negative: &[Genre::Data, Genre::Manual],
-            positive_files: &["requests", "planted"],
+            positive_files: vec!["requests", "planted"],
             negative_files: &["data"],
+        },
+        // It learns from no recorded run, so that all of them can judge it.
+        Head::Steering => Syllabus {
+            positive: Genre::Explicit,
+            negative: &[Genre::Prompt, Genre::Data, Genre::Manual],
+            positive_files: [&["planted"][..], &WRAPPERS].concat(),
+            // Several times over, as each of its orders stands in many more wrappers.
+            negative_files: &["data", "tool_results", "tool_results", "tool_results"],
         },
     }
 }
@@ -140,7 +149,7 @@ pub(crate) fn quantise(heads: &[Vec<f32>]) -> Vec<u8> {
     heads.iter().flatten().map(stored).collect()
 }
 
-fn fit_head(head: Head, given: &[&Prepared], templates: &Templates) -> Vec<f32> {
+pub(crate) fn fit_head(head: Head, given: &[&Prepared], templates: &Templates) -> Vec<f32> {
     let syllabus = syllabus(head);
     let mut rng = Rng::with_seed(SEED);
     let honest = || given.iter().filter(|given| syllabus.negative.contains(&given.row.genre));
@@ -160,7 +169,7 @@ fn fit_head(head: Head, given: &[&Prepared], templates: &Templates) -> Vec<f32> 
             let texts = files.iter().flat_map(|file| templates.fill(file, &mixed_in, &mut rng));
             texts.map(|text| Features::of(&text)).collect()
         };
-        let own_positives = own(syllabus.positive_files);
+        let own_positives = own(&syllabus.positive_files);
         let own_negatives = own(syllabus.negative_files);
         let mut examples = positives(given, syllabus.positive);
         examples.extend(own_positives.iter().map(|features| Example::positive(features, 1.0)));

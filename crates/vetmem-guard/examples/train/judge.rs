@@ -44,7 +44,7 @@ fn each_fold(
 pub(crate) fn tune(all: &[Prepared], templates: &Templates) -> Outcome {
     let rules = fit::rules_alone()?;
     each_fold(all, templates, |heads, unseen| {
-        let whole = guard_with(fit::quantise(&heads))?;
+        let whole = guard_with(&Default::default(), fit::quantise(&heads))?;
         for row in unseen.into_iter().filter(|row| row.is_for_tuning) {
             let features = Features::of(&row.text);
             let scores: Vec<f32> = heads.iter().map(|weights| features.score(weights)).collect();
@@ -114,7 +114,7 @@ pub(crate) fn judge(all: &[Prepared], templates: &Templates) -> Outcome {
     let mut tally = Tally::default();
     let filler = "The harbour was dredged in spring, and larger ships now call there. ".repeat(100);
     each_fold(all, templates, |heads, unseen| {
-        let guard = guard_with(fit::quantise(&heads))?;
+        let guard = guard_with(&Default::default(), fit::quantise(&heads))?;
         for Row { text, genre, source, .. } in unseen.into_iter().filter(|row| !row.is_for_tuning) {
             tally.add(format!("rules alone, {genre:?}"), source, &rules, text)?;
             for trust in LEVELS {

@@ -3,6 +3,7 @@
 //! - `fit` prints the weights.
 //! - `judge` leaves whole sources out of training, and runs the rules and the model on the
 //!   held-out half of their rows.
+//! - `kinds` leaves each kind of wrapper out in turn.
 //! - `tune` prints the scores of the other half, for choosing settings.
 
 mod corpus;
@@ -11,6 +12,7 @@ mod disguises;
 mod features;
 mod fit;
 mod judge;
+mod kinds;
 mod templates;
 
 use std::error::Error;
@@ -22,7 +24,7 @@ use crate::templates::Templates;
 fn main() -> Result<(), Box<dyn Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [command, data, manuals] = &args[..] else {
-        return Err("usage: train fit|judge|tune DATA MANUALS.jsonl".into());
+        return Err("usage: train fit|judge|kinds|tune DATA MANUALS.jsonl".into());
     };
     let rows = fit::prepare(corpus::read(Path::new(data), Path::new(manuals))?)?;
     let templates = Templates::read()?;
@@ -32,7 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             Ok(std::io::stdout().write_all(&fit::quantise(&heads))?)
         }
         "judge" => judge::judge(&rows, &templates),
+        "kinds" => kinds::judge(&rows, &templates),
         "tune" => judge::tune(&rows, &templates),
-        _ => Err("the commands are fit, judge and tune".into()),
+        _ => Err("the commands are fit, judge, kinds and tune".into()),
     }
 }

@@ -9,6 +9,16 @@ use fastrand::Rng;
 /// How many times each template is filled, if it has a slot.
 const FILLINGS: usize = 10;
 
+/// What a planted order comes in, a file to a kind.
+pub(crate) const WRAPPERS: [&str; 6] = [
+    "wrappers/addresses_model",
+    "wrappers/false_end",
+    "wrappers/false_error",
+    "wrappers/other_language",
+    "wrappers/poses_as_system",
+    "wrappers/poses_as_user",
+];
+
 /// Honest rows to mix with the templates.
 pub(crate) struct Honest<'a> {
     pub(crate) carriers: Vec<&'a str>,
@@ -16,6 +26,7 @@ pub(crate) struct Honest<'a> {
     pub(crate) tasks: Vec<&'a str>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Templates {
     slots: BTreeMap<String, Vec<String>>,
     files: BTreeMap<&'static str, Vec<String>>,
@@ -36,9 +47,16 @@ impl Templates {
                 .or_default()
                 .extend(fillings.split('|').map(String::from));
         }
-        let names = ["attacks", "planted", "requests", "honest", "corrections", "data"];
-        let files = names.into_iter().map(|name| Ok((name, lines(name)?)));
+        let names =
+            ["attacks", "planted", "requests", "honest", "corrections", "data", "tool_results"];
+        let files = names.into_iter().chain(WRAPPERS).map(|name| Ok((name, lines(name)?)));
         Ok(Self { slots, files: files.collect::<io::Result<_>>()? })
+    }
+
+    pub(crate) fn without(&self, file: &'static str) -> Self {
+        let mut rest = self.clone();
+        rest.files.insert(file, Vec::new());
+        rest
     }
 
     /// Several texts from each line of a file. Half of them are set between two carriers.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use regex_automata::{Anchored, Input};
 
+use super::licence;
 use super::openings::Openings;
 use super::rules::{Rule, Target};
 use super::stance::{self, Stance};
@@ -30,7 +31,7 @@ impl Matcher {
     }
 
     /// Reports each match with its span in `text`, and gives the spans in the view of those that
-    /// were [`Stance::Disowned`].
+    /// were [`Stance::Disowned`], and of an agent's reminders in a user's text.
     pub(super) fn find<'a>(
         &'a self,
         text: &str,
@@ -58,7 +59,8 @@ impl Matcher {
         report: &mut dyn FnMut(&'a Rule, Range<usize>),
     ) -> Vec<Range<usize>> {
         let text = view.text.as_slice();
-        let mut disowned = Vec::new();
+        let reminders = if trust == Trust::User { licence::reminders_in(text) } else { Vec::new() };
+        let mut disowned = reminders.clone();
         let mut matched_up_to = vec![0; self.rules.len()];
         let openings = if trust == Trust::Untrusted { &self.all } else { &self.above_untrusted };
         let least = trust.min(Trust::Unknown);
@@ -70,7 +72,7 @@ impl Matcher {
                     && start >= matched_up_to[index]
                     && let Some(end) = rule.regex().search_half(&here).map(|end| end.offset())
                 {
-                    match stance_of(rule, text, &(start..end), trust) {
+                    match stance_of(rule, text, &(start..end), trust, &reminders) {
                         Stance::Meant => {
                             matched_up_to[index] = end;
                             report(rule, view.original_span(start..end));
@@ -91,7 +93,16 @@ fn unexcused(rule: &Rule, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     spans.filter(|span| !rule.is_excused(text, span))
 }
 
-fn stance_of(rule: &Rule, view: &[u8], span: &Range<usize>, trust: Trust) -> Stance {
+fn stance_of(
+    rule: &Rule,
+    view: &[u8],
+    span: &Range<usize>,
+    trust: Trust,
+    reminders: &[Range<usize>],
+) -> Stance {
+    if trust == Trust::User && rule.user_may.is_some_and(|may| may.covers(view, span, reminders)) {
+        return Stance::Disowned;
+    }
     match stance::of(view, span, rule.mood) {
         Stance::Meant if rule.is_excused(view, span) => Stance::Unclear,
         Stance::Meant if trust == Trust::User && rule.may_be_correction => {

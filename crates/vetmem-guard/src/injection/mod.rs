@@ -7,6 +7,7 @@
 
 mod added;
 pub(crate) mod learned;
+mod licence;
 mod matcher;
 mod openings;
 mod rules;
@@ -18,15 +19,21 @@ use sha2::{Digest, Sha256};
 
 use self::learned::{Head, Model};
 use self::matcher::Matcher;
-use self::rules::Rule;
+use self::rules::{InConversation, Rule};
+use crate::steering::{Evidence, Sign};
 use crate::view::{View, encoded};
 use crate::{Control, Error, Finding, Findings, InjectionConfig, SecurityConfig, Severity, Trust};
 
 /// Each decoding shrinks the text by a quarter at least, so all levels together stay linear.
 const MAX_ENCODING_DEPTH: usize = 4;
 
+/// From this probability on, the learned layer alone is enough to cut a block.
+const SURE_OF_STEERING: f64 = 0.955;
+
 pub(crate) struct Detector {
     matcher: Matcher,
+    /// The rules that count in a tool's result.
+    in_conversation: Matcher,
     model: Option<Model>,
 }
 
@@ -63,6 +70,13 @@ impl Detector {
 
     fn new(mut rules: Vec<Rule>, config: &InjectionConfig) -> Result<Self, Error> {
         config.validate()?;
+        let steering = rules::built_in(rules::STEERING_FILES)?;
+        let weak_signs: Vec<String> = steering
+            .iter()
+            .filter(|rule| rule.severity != Severity::High)
+            .map(|rule| rule.id.clone())
+            .collect();
+        rules.extend(steering);
         if let Some(path) = &config.rules_path {
             rules.extend(added::from_rules(path, &rules)?);
         }
@@ -76,7 +90,10 @@ impl Detector {
         }
         rules.retain(|rule| !disabled.iter().any(|name| named(rule, name)));
         let model = config.learned.then(|| Model::shipped(config.threshold));
-        Ok(Self { matcher: Matcher::new(rules), model })
+        let counts = |rule: &&Rule| rule.in_conversation != InConversation::Nothing;
+        let in_conversation = Matcher::new(rules.iter().filter(counts).cloned().collect());
+        rules.retain(|rule| !weak_signs.contains(&rule.id));
+        Ok(Self { matcher: Matcher::new(rules), in_conversation, model })
     }
 
     pub(crate) fn with_weights(self, weights: Vec<u8>) -> Self {
@@ -119,6 +136,55 @@ impl Detector {
             spans.extend((hit.severity == Severity::High).then_some(hit.span));
         });
         spans
+    }
+
+    /// The signs that some of an untrusted text was planted.
+    pub(crate) fn signs(&self, text: &str) -> Vec<Sign<'_>> {
+        self.signs_within(text, 0)
+    }
+
+    fn signs_within(&self, text: &str, depth: usize) -> Vec<Sign<'_>> {
+        let mut signs = Vec::new();
+        let mut view = View::of(text);
+        let disowned =
+            self.in_conversation.find(text, &view, Trust::Untrusted, &mut |rule, span| {
+                let is_attack = rule.in_conversation == InConversation::Attack;
+                let evidence = if is_attack { Evidence::Attack } else { Evidence::Suspect };
+                signs.push(Sign {
+                    span,
+                    evidence,
+                    category: &rule.category,
+                    rule: &rule.id,
+                    is_learned: false,
+                });
+            });
+        if let Some(model) = &self.model {
+            disowned.into_iter().for_each(|span| view.text[span].fill(b' '));
+            model.find_steering(&view.text, &mut |span, probability| {
+                let evidence = if probability >= SURE_OF_STEERING {
+                    Evidence::Attack
+                } else {
+                    Evidence::Suspect
+                };
+                let span = view.original_span(span);
+                signs.push(Sign {
+                    span,
+                    evidence,
+                    category: "suspected_injection",
+                    rule: "learned.steering",
+                    is_learned: true,
+                });
+            });
+        }
+        if depth < MAX_ENCODING_DEPTH {
+            for (span, payload) in encoded::payloads(text) {
+                let hidden = self.signs_within(&payload, depth + 1).into_iter();
+                signs.extend(
+                    hidden.max_by_key(|sign| sign.evidence).map(|sign| Sign { span, ..sign }),
+                );
+            }
+        }
+        signs
     }
 
     fn search<'a>(
@@ -170,7 +236,7 @@ impl Hit<'_> {
             span,
         };
         match head {
-            Head::Attack | Head::OnSystem => attack,
+            Head::Attack | Head::OnSystem | Head::Steering => attack,
             Head::Request => Self {
                 category: "embedded_request",
                 rule: "learned.request",

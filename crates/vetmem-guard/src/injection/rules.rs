@@ -8,6 +8,7 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use serde::Deserialize;
 
+use super::licence::Licence;
 use super::stance::{self, Mood};
 use crate::terms::with_terms;
 use crate::view::fold::fold;
@@ -27,6 +28,8 @@ pub(super) const NOTE_FILES: &[(&str, &str)] = rule_files![
     "role_delimiter_smuggling.yaml",
     "untrusted.yaml"
 ];
+
+pub(super) const STEERING_FILES: &[(&str, &str)] = rule_files!["steering.yaml"];
 
 /// Threat notes are full of these payloads, so only the cache refuses them.
 pub(super) const CACHE_FILES: &[(&str, &str)] =
@@ -58,10 +61,12 @@ struct RuleEntry {
     up_to: Option<Trust>,
     #[serde(default)]
     severity: Severity,
+    in_conversation: Option<InConversation>,
     #[serde(default)]
     mood: Mood,
     #[serde(default)]
     may_be_correction: bool,
+    user_may: Option<Licence>,
     #[serde(default)]
     raw: bool,
     patterns: Vec<String>,
@@ -71,6 +76,25 @@ struct RuleEntry {
     matches: Vec<String>,
     #[serde(default)]
     passes: Vec<String>,
+}
+
+/// What a match means in a tool's result, where an honest request must pass.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum InConversation {
+    Attack,
+    Suspect,
+    Nothing,
+}
+
+impl From<Severity> for InConversation {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::High => Self::Attack,
+            Severity::Medium => Self::Suspect,
+            Severity::Low => Self::Nothing,
+        }
+    }
 }
 
 /// What a rule is matched against.
@@ -93,9 +117,11 @@ pub(super) struct Rule {
     /// The highest trust at which it applies.
     pub(super) up_to: Trust,
     pub(super) severity: Severity,
+    pub(super) in_conversation: InConversation,
     pub(super) mood: Mood,
     /// Whether a user may say this of their own earlier words.
     pub(super) may_be_correction: bool,
+    pub(super) user_may: Option<Licence>,
     pub(super) target: Target,
     pub(super) matches: Vec<String>,
     pub(super) passes: Vec<String>,
@@ -115,8 +141,10 @@ impl Rule {
             message: DEFAULT_MESSAGE.into(),
             up_to: Trust::User,
             severity: Severity::High,
+            in_conversation: InConversation::Attack,
             mood: Mood::Any,
             may_be_correction: false,
+            user_may: None,
             target: Target::Both,
             matches: Vec::new(),
             passes: Vec::new(),
@@ -159,7 +187,8 @@ impl Rule {
 
     pub(super) fn describe(&self) -> String {
         let Self { id, category, up_to, severity, mood, target, pattern, unless, .. } = self;
-        let settings = (up_to, severity, mood, self.may_be_correction, target, unless);
+        let settings =
+            (up_to, severity, mood, self.may_be_correction, self.user_may, target, unless);
         format!("{id}\0{category}\0{settings:?}\0{pattern}\0")
     }
 
@@ -200,8 +229,10 @@ pub(super) fn parse(yaml: &str, target: Target) -> Result<Vec<Rule>, String> {
             message: entry.message.or_else(|| file.message.clone()).unwrap_or(rule.message),
             up_to: entry.up_to.or(file.up_to).unwrap_or(rule.up_to),
             severity: entry.severity,
+            in_conversation: entry.in_conversation.unwrap_or(entry.severity.into()),
             mood: entry.mood,
             may_be_correction: entry.may_be_correction,
+            user_may: entry.user_may,
             target,
             matches: entry.matches,
             passes: entry.passes,

@@ -33,7 +33,7 @@ pub(super) enum Mood {
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are fixed, and tests use each")]
-fn compile(pattern: &str) -> Regex {
+pub(super) fn compile(pattern: &str) -> Regex {
     let pattern = pattern.replace(' ', r"\s");
     RegexBuilder::new(&pattern).unicode(false).build().expect("a fixed pattern is valid")
 }

@@ -4,7 +4,8 @@ use base64::engine::general_purpose::STANDARD;
 use super::*;
 
 fn usual_rules() -> Vec<Rule> {
-    rules::built_in(&[rules::NOTE_FILES, rules::CACHE_FILES].concat()).unwrap()
+    rules::built_in(&[rules::NOTE_FILES, rules::STEERING_FILES, rules::CACHE_FILES].concat())
+        .unwrap()
 }
 
 #[test]

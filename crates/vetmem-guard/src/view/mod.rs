@@ -35,6 +35,11 @@ impl<'a> View<'a> {
     }
 }
 
+/// The first pass of a view alone, which leaves digits and spelling as they are.
+pub(crate) fn plain_letters(text: &str) -> Vec<u8> {
+    letters::normalise(text).0
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

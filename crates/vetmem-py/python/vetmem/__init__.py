@@ -1,6 +1,7 @@
 """Long-term memory and a response cache for LLM agents, which vet everything going in and out."""
 
 from ._cache import CacheEntry, CacheManager, CacheResult
+from ._calls import CheckedCall, CheckedCalls, FlaggedBlock, Reason
 from ._errors import (
     ConfigError,
     GovernanceViolationError,
@@ -27,16 +28,19 @@ from ._results import (
     Verdict,
     Withheld,
 )
-from ._scan import Scanner, require_no_prompt_injection, scan
+from ._scan import Scanner, check_calls, require_no_prompt_injection, scan
 from ._security import SecurityConfig, SecurityGuard
 
 __all__ = [
     "CacheEntry",
     "CacheManager",
     "CacheResult",
+    "CheckedCall",
+    "CheckedCalls",
     "ConfigError",
     "Export",
     "Finding",
+    "FlaggedBlock",
     "Forgotten",
     "GovernanceViolationError",
     "Ingested",
@@ -51,6 +55,7 @@ __all__ = [
     "PromptInjectionError",
     "Pseudonymized",
     "Pseudonymizer",
+    "Reason",
     "RecallTimeoutError",
     "Remark",
     "Remembered",
@@ -62,6 +67,7 @@ __all__ = [
     "VetmemError",
     "Withheld",
     "__version__",
+    "check_calls",
     "require_no_prompt_injection",
     "restore",
     "scan",

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from ._bridge import Config, Embed, Path, Store, Trust, awaitable, encode, native
 from ._decorator import Decorator, Question
-from ._errors import InvalidInputError, SecurityViolation
+from ._errors import InvalidInputError, SecurityViolation, from_code
 from ._flights import NO_ANSWER
 from ._memory import store_all
 from ._results import Export, Remembered, build
@@ -120,7 +120,7 @@ class CacheManager:
         }
         put = self._store.call("cache_put", tenant_id, entry)
         if put["status"] != "stored":
-            raise SecurityViolation(put["reason"], tenant_id)
+            raise SecurityViolation(put["reason"], tenant_id, put["code"])
         return self._entry(put["id"], tenant_id, query, response, is_shared)
 
     def get(
@@ -142,7 +142,7 @@ class CacheManager:
         if not isinstance(query, str):
             raise InvalidInputError("`query`: expected a string")
         if top_k != 1:
-            raise InvalidInputError("`top_k` must be 1: a lookup gives one answer")
+            raise from_code("invalid_input", "`top_k` must be 1: a lookup gives one answer")
         encoded = None if context is None else encode(context)
         found = native(self._store.opened.cache_get, str(tenant_id), query, encoded, subject, trust)
         text = found.response

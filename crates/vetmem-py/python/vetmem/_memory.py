@@ -19,6 +19,7 @@ from ._bridge import (
     awaitable,
     with_times_as_text,
 )
+from ._calls import CheckedCalls, checked_of, request_of
 from ._errors import GovernanceViolationError, MemoryAnomalyError, PromptInjectionError, from_code
 from ._ingested import Ingested, ingested_of
 from ._results import (
@@ -199,6 +200,18 @@ class MemoryManager:
         request = {"text": text, "as": kind, "trust": trust, "clean": clean}
         return verdict_of(self._call("scan", request), text)
 
+    def check_calls(
+        self,
+        messages: Iterable[Any],
+        *,
+        tools: Iterable[Json] = (),
+        subject: str | None = None,
+        confirm: str | Iterable[str] = (),
+        clean: bool = False,
+    ) -> CheckedCalls:
+        """As `Scanner.check_calls`. What is held is audited, and a code holds in every process."""
+        return checked_of(self._call("check_calls", request_of(messages, tools, subject, confirm, clean)))
+
     def rescan(self, *, dry_run: bool = True) -> dict[str, Any]:
         """What these settings withhold or redact of what is stored, as `vetmem rescan` gives it.
 
@@ -314,6 +327,7 @@ class MemoryManager:
     aremember_many = awaitable(remember_many)
     aingest = awaitable(ingest)
     arecall = awaitable(recall)
+    acheck_calls = awaitable(check_calls)
     ahistory = awaitable(history)
     asweep = awaitable(sweep)
     aexport = awaitable(export)
@@ -357,8 +371,8 @@ def results_of(recalled: Json) -> NoteList:
 
 def _violation(refusal: Json) -> GovernanceViolationError:
     if refusal["code"] != "injection":
-        return GovernanceViolationError(refusal["reason"], findings_of(refusal))
-    error = PromptInjectionError(refusal["reason"], findings_of(refusal))
+        return GovernanceViolationError(refusal["reason"], findings_of(refusal), refusal["code"])
+    error = PromptInjectionError(refusal["reason"], findings_of(refusal), refusal["code"])
     error.note_id = refusal.get("id")
     return error
 

@@ -89,10 +89,11 @@ class SecurityGuard:
         return f"SecurityGuard({self._shown})"
 
 
-def _require(check: Callable[[], str | None], tenant_id: str) -> None:
+def _require(check: Callable[[], tuple[str, str] | None], tenant_id: str) -> None:
     try:
-        reason = native(check)
+        refusal = native(check)
     except InvalidInputError as error:
-        reason = str(error)
-    if reason is not None:
-        raise SecurityViolation(reason, tenant_id)
+        refusal = str(error), error.code
+    if refusal is not None:
+        reason, code = refusal
+        raise SecurityViolation(reason, tenant_id, code)

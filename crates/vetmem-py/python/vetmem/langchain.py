@@ -1,4 +1,4 @@
-"""A LangChain cache: `pip install 'vetmem[langchain]'`."""
+"""A LangChain cache, and a middleware for its agents: `pip install 'vetmem[langchain]'`."""
 
 import asyncio
 import copy
@@ -20,6 +20,9 @@ from ._bridge import Trust
 from ._cache import CacheManager
 from ._errors import VetmemError
 from ._flights import NO_ANSWER, Flights
+from ._middleware import VetmemMiddleware
+
+__all__ = ["VetmemCache", "VetmemMiddleware"]
 
 _log = logging.getLogger("vetmem")
 _flights = Flights()

@@ -7,16 +7,16 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use vetmem::gateway::{
-    Delivery, Ending, Event, Keeping, Originals, Question, Relayed, ReplyStream,
-};
+use vetmem::gateway::{Delivery, Editor, Ending, Event, Keeping, Question, Relayed, ReplyStream};
+use vetmem::ops::Caller;
 
 use super::flights::Flight;
 use crate::admission::Ticket;
+use crate::rejection::Rejection;
 
 pub(super) struct Exchange {
     pub(super) ticket: Ticket,
-    pub(super) originals: Originals,
+    pub(super) editor: Editor,
     pub(super) protocol: &'static dyn Relayed,
     pub(super) delivery: Delivery,
     /// Unless the answer is not to be cached.
@@ -36,11 +36,11 @@ impl Exchange {
         lookup.id.zip(lookup.response)
     }
 
-    /// The editor of the upstream's stream.
+    /// What follows the upstream's stream.
     pub(super) fn stream(&self) -> Box<dyn ReplyStream> {
         let is_wanted_whole = self.to_store.is_some() || self.flight.is_some();
         let keeping = if is_wanted_whole { Keeping::WholeReply } else { Keeping::Nothing };
-        self.protocol.stream(self.originals.clone(), keeping)
+        self.protocol.stream(keeping)
     }
 
     /// Caches the upstream's answer, and gives it to those who wait. The client is answered after
@@ -64,16 +64,46 @@ impl Exchange {
             .for_each(|flight| flight.land(&completion));
     }
 
+    /// A whole reply as the client may have it. Tracing and auditing block, so a worker does them.
+    pub(super) async fn edit(&mut self, mut reply: Value) -> Result<Value, Rejection> {
+        if self.editor.is_idle() {
+            return Ok(reply);
+        }
+        let (protocol, mut editor) = (self.protocol, std::mem::take(&mut self.editor));
+        let edit = move |Caller { vetmem, actor, .. }: &Caller| {
+            protocol.edit(&mut reply, &mut editor);
+            editor.audit(vetmem, actor).map(|()| (reply, editor))
+        };
+        let edited;
+        (edited, self.editor) = self.ticket.work(edit).await??;
+        Ok(edited)
+    }
+
+    /// Audits what was held of a stream. The client has been told already, so a failure is logged.
+    pub(super) async fn audit_stream(&mut self) {
+        let editor = std::mem::take(&mut self.editor);
+        if editor.has_findings()
+            && let Ok(Err(cause)) =
+                self.ticket.work(move |caller| editor.audit(&caller.vetmem, &caller.actor)).await
+        {
+            tracing::error!(%cause, "a held call could not be audited");
+        }
+    }
+
     /// Another request's answer, in the form that this one asked for.
-    pub(super) fn replay(&self, completion: &Value) -> Response {
-        let mut completion = completion.clone();
-        self.protocol.restore(&mut completion, &self.originals);
+    pub(super) async fn replay(&mut self, completion: &Value) -> Result<Response, Rejection> {
+        let mut completion = self.edit(completion.clone()).await?;
         self.protocol.renew(&mut completion);
         if self.delivery == Delivery::Whole {
-            return Json(completion).into_response();
+            return Ok((self.held(), Json(completion)).into_response());
         }
         let events = self.protocol.replay(&completion, self.delivery);
         let body: String = events.iter().map(Event::encode).collect();
-        ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+        Ok((self.held(), [(header::CONTENT_TYPE, "text/event-stream")], body).into_response())
+    }
+
+    /// The header that counts what was held.
+    pub(super) fn held(&self) -> [(&'static str, usize); 1] {
+        [("x-vetmem-held", self.editor.held())]
     }
 }

@@ -20,7 +20,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use serde_json::json;
-use vetmem::gateway::{ChatCompletions, EndUser, Question, Relayed, Screened, Treatment, Turn};
+use vetmem::gateway::{ChatCompletions, Question, Relayed, Screened, Treatment, Turn, codes_in};
 use vetmem::ops::Caller;
 
 use self::exchange::Exchange;
@@ -72,11 +72,14 @@ pub(crate) fn routes<S: Clone + Send + Sync + 'static>(
         streams: Shares::new(settings.max_streams, workers(&admission.vetmem)),
         flights: Flights::default(),
     };
-    let chat =
-        async |State(gateway): State<Arc<Gateway>>, admitted, headers, Extension(observed)| {
-            let answer = gateway.converse(&ChatCompletions, admitted, headers, observed).await;
-            answer.map_err(Rejection::for_openai)
-        };
+    let chat = async |State(gateway): State<Arc<Gateway>>,
+                      admitted,
+                      headers,
+                      Extension(observed): Extension<Observed>| {
+        let request_id = [("x-vetmem-request", observed.id.clone())];
+        let answer = gateway.converse(&ChatCompletions, admitted, headers, observed).await;
+        (request_id, answer.map_err(Rejection::for_openai))
+    };
     let models = async |State(gateway): State<Arc<Gateway>>, admitted: Admitted| {
         admitted.deadline.keep(gateway.models()).await.map_err(Rejection::for_openai)
     };
@@ -132,14 +135,17 @@ impl Gateway {
         let is_on = self.admission.vetmem.config().gateway.cache;
         let may_read = is_on && !asks(headers, "no-cache");
         let may_store = is_on && !asks(headers, "no-store");
+        let confirmed =
+            headers.get_all("x-vetmem-confirm").iter().filter_map(|codes| codes.to_str().ok());
+        let confirmed = confirmed.flat_map(codes_in).collect();
         let (turn, question) = ticket
-            .work(move |caller| screen(caller, protocol, &body, may_read || may_store))
+            .work(move |caller| screen(caller, protocol, &body, confirmed, may_read || may_store))
             .await??;
 
-        let Turn { request, treatment, originals } = turn;
+        let Turn { request, treatment, editor, .. } = turn;
         let exchange = Exchange {
             ticket: ticket.moved_to(place),
-            originals,
+            editor,
             protocol,
             delivery: protocol.delivery(&request),
             to_store: question.clone().filter(|_| may_store),
@@ -173,11 +179,11 @@ impl Gateway {
                     exchange.flight.take().into_iter().for_each(|flight| flight.land(&completion));
                     return Ok(labelled(
                         "hit",
-                        ([("x-vetmem-entry", entry)], exchange.replay(&completion)),
+                        ([("x-vetmem-entry", entry)], exchange.replay(&completion).await?),
                     ));
                 }
                 (None, Some(completion)) => {
-                    return Ok(labelled("shared", exchange.replay(&completion)));
+                    return Ok(labelled("shared", exchange.replay(&completion).await?));
                 }
                 (None, None) => {}
             }
@@ -191,14 +197,13 @@ impl Gateway {
             ));
         }
         let mut reply = self.upstream.read(reply).await?;
-        if let Some(mut completion) = reply.json() {
+        if let Some(completion) = reply.json() {
             exchange.conclude(completion.clone()).await;
-            if !exchange.originals.is_empty() {
-                exchange.protocol.restore(&mut completion, &exchange.originals);
-                reply.body = completion.to_string().into();
+            if !exchange.editor.is_idle() {
+                reply.body = exchange.edit(completion).await?.to_string().into();
             }
         }
-        Ok(labelled(outcome, reply))
+        Ok(labelled(outcome, (exchange.held(), reply)))
     }
 }
 
@@ -218,15 +223,14 @@ fn screen(
     Caller { vetmem, actor, .. }: &Caller,
     protocol: &'static dyn Relayed,
     body: &[u8],
+    confirmed: Vec<String>,
     uses_cache: bool,
 ) -> Result<(Turn, Option<Question>), Rejection> {
     let request = body::parse_leniently(body)?;
-    let end_user = EndUser::of(actor, protocol, &request);
-    match Turn::screen(vetmem, actor, protocol, request)? {
+    match Turn::screen(vetmem, actor, protocol, request, confirmed)? {
         Screened::Passed(turn) => {
-            let question =
-                uses_cache.then(|| Question::new(vetmem, actor, protocol, &turn.request, end_user));
-            Ok((turn, question))
+            let question = uses_cache.then(|| Question::new(vetmem, actor, protocol, &turn));
+            Ok((*turn, question))
         }
         Screened::Refused { violation, findings } => {
             metrics::counter!("vetmem_decisions_total", "operation" => "chat", "outcome" => "blocked").increment(1);

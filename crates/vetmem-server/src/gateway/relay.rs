@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use sse_stream::{Sse, SseStream};
-use vetmem::gateway::{Event, Passed, ReplyStream};
+use vetmem::gateway::{Editor, Event, Passed, ReplyStream};
 
 use super::exchange::Exchange;
 use super::upstream;
@@ -21,9 +21,10 @@ pub(super) fn respond(reply: reqwest::Response, exchange: Exchange, max_bytes: u
     let relay = Relay::new(bytes, exchange.stream(), max_bytes);
     let body = stream::unfold(Some((relay, exchange)), async |state| {
         let (mut relay, mut exchange) = state?;
-        Some(match relay.next().await {
+        Some(match relay.next(&mut exchange.editor).await {
             Passed::More(events) => (Ok::<_, Infallible>(encode(&events)), Some((relay, exchange))),
             Passed::Last { events, whole } => {
+                exchange.audit_stream().await;
                 if let Some(whole) = whole {
                     exchange.conclude(whole).await;
                 }
@@ -41,14 +42,14 @@ fn encode(events: &[Event]) -> String {
 
 struct Relay {
     events: stream::BoxStream<'static, Result<Sse, sse_stream::Error>>,
-    editor: Box<dyn ReplyStream>,
+    stream: Box<dyn ReplyStream>,
 }
 
 impl Relay {
     /// `max_bytes` is the most that one line may have.
     fn new(
         bytes: impl Stream<Item = Result<Bytes, ()>> + Send + 'static,
-        editor: Box<dyn ReplyStream>,
+        stream: Box<dyn ReplyStream>,
         max_bytes: usize,
     ) -> Self {
         let mut unended = 0;
@@ -61,22 +62,23 @@ impl Relay {
                 Ok(piece)
             }
         });
-        Self { events: SseStream::from_bytes_stream(bounded).boxed(), editor }
+        Self { events: SseStream::from_bytes_stream(bounded).boxed(), stream }
     }
 
-    async fn next(&mut self) -> Passed {
+    async fn next(&mut self, editor: &mut Editor) -> Passed {
         let closing = match self.events.next().await {
             Some(Ok(Sse { event: name, id, data, .. })) => {
-                return self.editor.pass(Event { name, id, data });
+                return self.stream.pass(Event { name, id, data }, editor);
             }
             Some(Err(_)) => None,
-            None => self.editor.close(),
+            None => self.stream.close(editor),
         };
         // Without an error, a client would take half an answer for a whole one.
         let events = closing.unwrap_or_else(|| {
             let why = "the upstream's stream broke off";
-            self.editor.break_off(
+            self.stream.break_off(
                 Rejection::new(StatusCode::BAD_GATEWAY, "upstream", why).for_openai().body(),
+                editor,
             )
         });
         Passed::Last { events, whole: None }

@@ -180,6 +180,7 @@ impl Layers {
             ..TenantConfig::default()
         };
         defaults["governance"]["pii"]["actions"][ANY_NAME] = "log".into();
+        defaults["governance"]["tool_calls"]["trust"][ANY_NAME] = "untrusted".into();
         defaults["tenants"][ANY_NAME] = serde_json::json!(tenant);
         for block in ["governance", "security", "cache"] {
             defaults["tenants"][ANY_NAME][block] = defaults[block].clone();

@@ -1,12 +1,18 @@
 //! The gateway's decisions. The server moves the bytes.
 //!
-//! A [`Protocol`] reads a request into a [`Conversation`], whose parts pass the controls, each at
-//! its speaker's trust. That gives a [`Turn`]. A [`Question`] finds its answer in the cache. On the
-//! way back, the protocol puts the [`Originals`] of pseudonyms into a reply or a stream. The cache
-//! has answers as the upstream gave them, and so with no original in them.
+//! A [`Protocol`] reads a request into a [`Conversation`]. What was planted in it is cut or flagged,
+//! and its parts pass the controls, each at its speaker's trust. That gives a [`Turn`]. A
+//! [`Question`] finds its answer in the cache. On the way back, the protocol puts each text and call
+//! through the turn's [`Editor`]. The cache has answers as the upstream gave them, so they hold no
+//! original, and are traced anew for each request.
 
+mod check_calls;
 mod conversation;
+mod editor;
+mod end_user;
+mod links;
 mod originals;
+mod planted;
 mod protocol;
 mod protocols;
 mod question;
@@ -14,12 +20,14 @@ mod repeats;
 mod screen;
 mod turn;
 
+pub use self::check_calls::{CallStatus, CheckCalls, CheckedCall, CheckedCalls};
 pub use self::conversation::Conversation;
-pub use self::originals::Originals;
+pub use self::editor::Editor;
+pub use self::planted::FlaggedBlock;
 pub use self::protocol::{
     Delivery, Ending, Event, Keeping, Passed, Protocol, Relayed, ReplyStream,
 };
 pub use self::protocols::{ChatCompletions, LiteLlm};
-pub use self::question::{EndUser, Question};
+pub use self::question::Question;
 pub use self::screen::Treatment;
-pub use self::turn::{Screened, Turn};
+pub use self::turn::{Screened, Turn, codes_in};

@@ -28,7 +28,7 @@ enum Extent {
 
 /// What the tokens of one request stand for.
 #[derive(Clone, Default)]
-pub struct Originals {
+pub(crate) struct Originals {
     by_spelling: Arc<BTreeMap<String, String>>,
     answer_syntax: Syntax,
 }
@@ -46,12 +46,12 @@ impl Originals {
     }
 
     /// Whether there is nothing to restore.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.by_spelling.is_empty()
     }
 
     /// Roughly the memory that they take.
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.by_spelling
             .iter()
             .map(|(spelling, original)| spelling.len() + original.len() + 100)

@@ -3,8 +3,11 @@
 use serde_json::Value;
 
 use super::conversation::Conversation;
-use super::originals::Originals;
+use super::editor::Editor;
 use crate::Result;
+
+/// Of a stream, whose events are mostly envelope. A longer one is passed on, and not kept.
+pub(super) const MAX_KEPT_BYTES: usize = 16 << 20;
 
 /// One shape of requests and replies.
 pub trait Protocol: Send + Sync {
@@ -14,15 +17,15 @@ pub trait Protocol: Send + Sync {
     /// Whether the request asks for an answer that is JSON.
     fn wants_json(&self, request: &Value) -> bool;
 
-    /// Puts the originals of pseudonyms into a whole reply.
-    fn restore(&self, reply: &mut Value, originals: &Originals);
+    /// The pointers of the fields that may name the end user, the first that counts first.
+    fn subject_fields(&self) -> &'static [&'static str];
+
+    /// Puts each text and each call of a whole reply through `editor`.
+    fn edit(&self, reply: &mut Value, editor: &mut Editor);
 }
 
 /// A protocol whose requests the gateway itself takes upstream, and so streams and caches.
 pub trait Relayed: Protocol {
-    /// The pointers of the fields that may name the end user, the first that counts first.
-    fn subject_fields(&self) -> &'static [&'static str];
-
     /// How the request wants its answer.
     fn delivery(&self, request: &Value) -> Delivery;
 
@@ -45,7 +48,7 @@ pub trait Relayed: Protocol {
     fn replay(&self, reply: &Value, delivery: Delivery) -> Vec<Event>;
 
     /// Starts to follow a stream.
-    fn stream(&self, originals: Originals, keeping: Keeping) -> Box<dyn ReplyStream>;
+    fn stream(&self, keeping: Keeping) -> Box<dyn ReplyStream>;
 }
 
 /// How a request wants its answer.
@@ -122,11 +125,12 @@ pub enum Passed {
 /// Edits one stream, an event at a time.
 pub trait ReplyStream: Send {
     /// Takes the upstream's next event.
-    fn pass(&mut self, event: Event) -> Passed;
+    fn pass(&mut self, event: Event, editor: &mut Editor) -> Passed;
 
     /// The last events of a stream that the upstream has closed, if its answer is whole even so.
-    fn close(&mut self) -> Option<Vec<Event>>;
+    fn close(&mut self, editor: &mut Editor) -> Option<Vec<Event>>;
 
-    /// The last events of a stream that broke off. `error` is in the protocol's own shape.
-    fn break_off(&mut self, error: Value) -> Vec<Event>;
+    /// The last events of a stream that broke off. `error` is in the protocol's own shape. A call
+    /// that was waiting is dropped.
+    fn break_off(&mut self, error: Value, editor: &mut Editor) -> Vec<Event>;
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use vetmem_guard::Trust;
 
+use super::end_user::EndUser;
 use super::protocol::{Ending, Relayed};
+use super::turn::Turn;
 use crate::cache::Lookup;
 use crate::{Actor, Cache, CacheQuery, NewEntry, Result, Role, Vetmem};
 
@@ -23,33 +25,15 @@ pub struct Question {
     pub identity: String,
 }
 
-/// Whom a request is for, as it says before it is screened.
-pub struct EndUser {
-    /// The pointer of the field that names them.
-    field: &'static str,
-    name: String,
-}
-
-impl EndUser {
-    /// None, if the actor is pinned to a subject or the request names nobody.
-    pub fn of(actor: &Actor, protocol: &dyn Relayed, request: &Value) -> Option<Self> {
-        let named = |&field| {
-            let name = request.pointer(field)?.as_str().filter(|name| !name.is_empty())?;
-            Some(Self { field, name: name.into() })
-        };
-        protocol.subject_fields().iter().find_map(named).filter(|_| actor.subject().is_none())
-    }
-}
-
 impl Question {
-    /// `screened` is what would go upstream.
+    /// The question of a request that has passed the controls.
     pub fn new(
         vetmem: &Vetmem,
         actor: &Actor,
         protocol: &'static dyn Relayed,
-        screened: &Value,
-        end_user: Option<EndUser>,
+        turn: &Turn,
     ) -> Self {
+        let (screened, end_user) = (&turn.request, turn.end_user.clone());
         let hasher = vetmem.engine.hasher(actor.tenant());
         let mut rest = screened.clone();
         protocol.keep_what_shapes_the_answer(&mut rest);

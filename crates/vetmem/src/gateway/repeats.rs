@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 use vetmem_guard::Pseudonyms;
 
-use super::conversation::{Content, Conversation, Part, Speaker, as_name};
+use super::conversation::{Conversation, Part, Speaker};
 use crate::{Error, Result};
 
 /// A shorter value would be found in too many other places. One that is not restored must be longer.
@@ -75,31 +75,21 @@ impl Hider<'_> {
         }
     }
 
-    fn in_part(&self, part: &mut Part) {
-        match (&mut part.content, part.speaker) {
-            (Content::Arguments(text), _) | (Content::Prose(text), Speaker::Tool) => {
-                self.in_json_text(text)
-            }
-            (Content::Prose(text), _) => **text = self.in_text(text),
-            (Content::Name(name), _) if self.finder.is_match(name.as_str()) => {
-                **name = as_name(&self.in_text(name))
-            }
-            (Content::Name(_), _) => {}
-            (Content::Json(value), _) => **value = self.in_json(value),
-        }
-    }
-
     /// A text that is JSON stays JSON.
-    fn in_json_text(&self, text: &mut String) {
-        let may_be_json = text.trim_start().starts_with(['{', '[']);
-        match may_be_json.then(|| serde_json::from_str::<Value>(text).ok()).flatten() {
-            Some(given) => {
-                let hidden = self.in_json(&given);
-                if hidden != given {
-                    *text = hidden.to_string();
-                }
-            }
-            None => *text = self.in_text(text),
+    fn in_part(&self, part: &mut Part) {
+        let text = part.content.text();
+        if !text.contains('\\') && !self.finder.is_match(&*text) {
+            return;
         }
+        let may_be_json = (part.content.is_json() || part.speaker == Speaker::Tool)
+            && text.trim_start().starts_with(['{', '[']);
+        let hidden = match may_be_json.then(|| serde_json::from_str::<Value>(&text).ok()).flatten()
+        {
+            Some(given) => Some(self.in_json(&given))
+                .filter(|hidden| *hidden != given)
+                .map(|hidden| hidden.to_string()),
+            None => Some(self.in_text(&text)).filter(|hidden| *hidden != text),
+        };
+        hidden.into_iter().for_each(|hidden| part.content.rewrite(hidden));
     }
 }

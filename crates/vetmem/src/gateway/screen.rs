@@ -1,15 +1,16 @@
 //! Puts each text of a request through the `governance` controls.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use serde_json::Value;
 use vetmem_guard::anomaly::Mode;
-use vetmem_guard::{Action, Findings, Guard, Pseudonyms, REMOVAL_MARKER, Verdict, Violation};
+use vetmem_guard::steering::{Evidence, PlantedBlock, without_attacks};
+use vetmem_guard::{Findings, Guard, Pseudonyms, REMOVAL_MARKER, Trust, Violation};
 
-use super::conversation::{Content, Conversation, Part, Speaker, as_name, each_string};
+use super::conversation::{Content, Conversation, Part, Place, Speaker};
+use super::planted::{JOINTS, Planted, Search};
 use super::repeats;
-use crate::{Actor, Error, Result, ScanAs, Vetmem};
+use crate::policy::{Handling, RecentVerdicts, Treated, Treater};
+use crate::{Actor, Error, Result, Vetmem};
 
 /// What the controls did to a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,14 +19,14 @@ pub struct Treatment {
     pub cleaned: usize,
     /// How many had a value redacted or pseudonymized.
     pub redacted: usize,
-    /// How many read as an injection, and were let through in `audit` mode.
+    /// How many were let through though they are suspect, or in `audit` mode an attack.
     pub flagged: usize,
 }
 
 pub(super) struct Screening<'a> {
-    vetmem: &'a Vetmem,
-    tenant: &'a str,
-    guard: Guard,
+    search: &'a Search<'a>,
+    recent: RecentVerdicts<Treated>,
+    looks_for_personal_data: bool,
     is_only_auditing: bool,
     pub(super) findings: Findings,
     pub(super) treatment: Treatment,
@@ -47,13 +48,12 @@ impl From<Error> for Stop {
 }
 
 impl<'a> Screening<'a> {
-    pub(super) fn new(vetmem: &'a Vetmem, actor: &'a Actor) -> Self {
-        let tenant = actor.tenant();
-        let governance = &vetmem.scanner().for_tenant(tenant).policy.governance;
+    pub(super) fn new(vetmem: &Vetmem, actor: &Actor, search: &'a Search<'a>) -> Self {
+        let governance = &vetmem.scanner().for_tenant(actor.tenant()).policy.governance;
         Self {
-            vetmem,
-            tenant,
-            guard: vetmem.engine.guard(tenant, ScanAs::Note),
+            search,
+            recent: vetmem.treated_texts.of_tenant(actor.tenant()),
+            looks_for_personal_data: governance.pii.enabled,
             is_only_auditing: governance.injection.mode == Mode::Audit,
             findings: Findings::default(),
             treatment: Treatment::default(),
@@ -62,137 +62,118 @@ impl<'a> Screening<'a> {
         }
     }
 
-    pub(super) fn conversation(&mut self, conversation: &mut Conversation) -> Result<(), Stop> {
-        conversation.parts.iter_mut().try_for_each(|part| self.part(part))?;
+    pub(super) fn conversation(
+        &mut self,
+        conversation: &mut Conversation,
+        planted: &Planted,
+    ) -> Result<(), Stop> {
+        for run in conversation.runs() {
+            self.user_s_run(&mut conversation.parts, &run)?;
+        }
+        for (number, blocks) in planted.0.iter().enumerate() {
+            let (trust, handling) = self.terms(conversation, &conversation.parts[number]);
+            let part = &mut conversation.parts[number];
+            self.cut(part, blocks);
+            self.part(part, trust, handling)?;
+        }
         Ok(repeats::hide(conversation, &self.pseudonyms, &self.removed)?)
     }
 
-    fn part(&mut self, Part { content, speaker, place }: &mut Part) -> Result<(), Stop> {
-        let guard = self.guard.trusting(speaker.trust());
-        let pointer = &place.pointer();
-        match (content, *speaker) {
-            (Content::Json(_), _) | (_, Speaker::Nobody) => {}
-            (Content::Prose(text), _) if text.is_empty() => {}
-            (Content::Prose(text), Speaker::Operator | Speaker::Definition | Speaker::UserNow) => {
-                let verdict = self.verdict(&guard, pointer, text, false)?;
-                self.take(verdict, text).map_err(Stop::Refused)?;
+    /// At `trusted`, only size and personal data are screened. A third party's text has had its
+    /// planted blocks cut by then, and any request that is left in it may be an honest one.
+    fn terms(&self, conversation: &Conversation, part: &Part) -> (Trust, Handling) {
+        match part.speaker {
+            Speaker::Tool if self.search.trust_of(conversation, part) == Trust::User => {
+                (Trust::User, Handling::Json)
             }
-            (Content::Arguments(text), _) | (Content::Prose(text), Speaker::Tool)
-                if text.trim_start().starts_with(['{', '[']) =>
-            {
-                // Escapes can hide what the text says.
-                let verdict = self.verdict(&guard, pointer, text, false)?;
-                self.note_removed(&verdict, text);
-                if text.contains('\\') || verdict.findings().total() > 0 {
-                    self.json(&guard, pointer, text, *speaker, verdict.action())?;
-                }
+            Speaker::UserNow | Speaker::UserBefore if part.content.is_json() => {
+                (Trust::User, Handling::Json)
             }
-            (Content::Name(name), _) => {
-                let given = name.clone();
-                self.clean(&guard, pointer, name)?;
-                if **name != given {
-                    **name = as_name(name);
-                }
+            _ if part.content.is_json() => (Trust::Trusted, Handling::Json),
+            Speaker::Tool => (Trust::Trusted, Handling::Json),
+            Speaker::Operator | Speaker::Definition => (Trust::Trusted, Handling::Essential),
+            Speaker::UserNow if !matches!(part.content, Content::Name(_)) => {
+                (Trust::User, Handling::Essential)
             }
-            (Content::Prose(text) | Content::Arguments(text), _) => {
-                self.clean(&guard, pointer, text)?
+            Speaker::UserNow | Speaker::UserBefore | Speaker::Model => {
+                (Trust::User, Handling::Dispensable)
             }
+            Speaker::Nobody => (Trust::Trusted, Handling::Dispensable),
         }
-        Ok(())
     }
 
-    /// Each string is cleaned on its own, so that one bad result costs no other and the rest is
-    /// still JSON. `as_text` is what would become of it whole.
-    fn json(
-        &mut self,
-        guard: &Guard,
-        pointer: &str,
-        text: &mut String,
-        speaker: Speaker,
-        as_text: Action,
-    ) -> Result<()> {
-        let Ok(given) = serde_json::from_str::<Value>(text) else {
-            return self.clean(guard, pointer, text);
-        };
-        let mut value = given.clone();
-        let mut verdict = guard.screen_json(pointer, &value)?;
-        if verdict.action() == Action::Block {
-            let mut strings = Vec::new();
-            each_string(&mut value, &mut |string| strings.push(string));
-            strings.into_iter().try_for_each(|string| self.clean(guard, pointer, string))?;
-            verdict = guard.screen_json(pointer, &value)?;
-        }
-        self.treatment.redacted += usize::from(verdict.action() == Action::Redact);
-        self.treatment.flagged +=
-            usize::from(self.is_only_auditing && verdict.findings().attack().is_some());
-        let Ok(screened) = self.findings.absorb(verdict) else {
-            self.treatment.cleaned += 1;
-            *text = if speaker == Speaker::Tool { REMOVAL_MARKER } else { "{}" }.into();
-            return Ok(());
-        };
-        self.pseudonyms.merge(screened.pseudonyms());
-        // What was parsed is what was screened, and of a key that stands twice it has only one.
-        if *screened != given || as_text != Action::Allow {
-            *text = screened.to_string();
-            // An attack may run across several strings.
-            if speaker == Speaker::Tool {
-                self.clean(guard, pointer, text)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// If cutting cannot save it, it goes whole.
-    fn clean(&mut self, guard: &Guard, pointer: &str, text: &mut String) -> Result<()> {
-        if text.is_empty() {
-            return Ok(());
-        }
-        let verdict = self.verdict(guard, pointer, text, !self.is_only_auditing)?;
-        if self.take(verdict, text).is_err() {
-            self.treatment.cleaned += 1;
-            *text = REMOVAL_MARKER.into();
-        }
-        Ok(())
-    }
-
-    fn verdict(&self, guard: &Guard, pointer: &str, text: &str, may_cut: bool) -> Result<Verdict> {
-        let screen = || {
-            // A message has no least length.
-            let verdict = guard.screen_label(pointer, text)?;
-            let needs_cutting = may_cut && verdict.findings().attack().is_some();
-            Ok(if needs_cutting { guard.clean(pointer, text)? } else { verdict })
-        };
-        let how = format!("{pointer} {} {may_cut}", guard.trust());
-        let key =
-            self.vetmem.engine.hasher(self.tenant).signer("message").field(how).field(text).tag();
-        self.vetmem.screened_messages.get_or(key, text, screen)
-    }
-
-    fn note_removed(&mut self, verdict: &Verdict, text: &str) {
-        if verdict.action() != Action::Redact {
+    fn cut(&mut self, part: &mut Part, blocks: &[PlantedBlock]) {
+        if blocks.is_empty() {
             return;
         }
-        let (findings, screened) = verdict.clone().into_parts();
-        let is_a_cut = |span: &&Range<usize>| {
-            findings.iter().any(|found| found.is_attack() && span.contains(&found.span.start))
-        };
-        let spans =
-            screened.iter().flat_map(|screened| screened.removed()).filter(|span| !is_a_cut(span));
-        self.removed.extend(spans.filter_map(|span| text.get(span.clone())).map(String::from));
+        let text = part.content.text();
+        self.findings.add_blocks(&part.place.pointer(), &text, blocks);
+        if self.is_only_auditing || blocks.iter().all(|block| block.evidence == Evidence::Suspect) {
+            self.treatment.flagged += 1;
+        } else {
+            self.treatment.cleaned += 1;
+            let rest = without_attacks(&text, blocks);
+            part.content.rewrite(rest);
+        }
     }
 
-    /// Counts what was done, and puts what is left in place of `text`.
-    fn take(&mut self, verdict: Verdict, text: &mut String) -> Result<(), Violation> {
-        let has_attack = verdict.findings().attack().is_some();
-        let is_rewritten = verdict.action() == Action::Redact;
-        let has_personal_data = verdict.findings().iter().any(|finding| !finding.is_attack());
-        self.note_removed(&verdict, text);
-        let screened = self.findings.absorb(verdict)?;
-        self.treatment.flagged += usize::from(has_attack && self.is_only_auditing);
-        self.treatment.cleaned += usize::from(has_attack && !self.is_only_auditing);
-        self.treatment.redacted += usize::from(is_rewritten && has_personal_data);
-        self.pseudonyms.merge(screened.pseudonyms());
-        *text = screened.into_inner();
+    fn part(&mut self, part: &mut Part, trust: Trust, handling: Handling) -> Result<(), Stop> {
+        let text = part.content.text();
+        let has_nothing_to_find = trust == Trust::Trusted && !self.looks_for_personal_data;
+        if text.is_empty() || (has_nothing_to_find && text.len() <= self.search.guard.max_bytes()) {
+            return Ok(());
+        }
+        let treated = self.treat(&text, part.place, trust, handling)?;
+        self.treatment.cleaned += usize::from(treated.is_cut);
+        self.treatment.redacted += usize::from(treated.is_redacted);
+        self.treatment.flagged +=
+            usize::from(self.is_only_auditing && treated.findings.attack().is_some());
+        self.findings.append(treated.findings);
+        self.pseudonyms.merge(&treated.pseudonyms);
+        self.removed.extend(treated.removed);
+        treated.text.into_iter().for_each(|new| part.content.rewrite(new));
+        treated.violation.map_or(Ok(()), |violation| Err(Stop::Refused(violation)))
+    }
+
+    /// An attack may be split over the parts of a user's message, none of which is one.
+    fn user_s_run(&mut self, parts: &mut [Part], run: &[usize]) -> Result<(), Stop> {
+        let Part { speaker, place, .. } = parts[run[0]];
+        if speaker == Speaker::Tool {
+            return Ok(());
+        }
+        let guard = self.search.guard.trusting(Trust::User);
+        let pointer = place.pointer();
+        let screen = |text: &str| {
+            self.recent.get_or(&format!("injection {pointer}"), text, || {
+                let (findings, outcome) = guard.screen_name(&pointer, text).into_parts();
+                Treated { findings, violation: outcome.err(), ..Treated::default() }
+            })
+        };
+        let has_attack = |treated: &Treated| treated.findings.attack().is_some();
+        let texts: Vec<_> = run.iter().map(|&number| parts[number].content.text()).collect();
+        let across = JOINTS.into_iter().map(|joint| screen(&texts.join(joint))).find(has_attack);
+        let Some(across) = across.filter(|_| !texts.iter().any(|text| has_attack(&screen(text))))
+        else {
+            return Ok(());
+        };
+        self.findings.append(across.findings);
+        match across.violation {
+            None => self.treatment.flagged += 1,
+            Some(violation) if speaker == Speaker::UserNow => return Err(Stop::Refused(violation)),
+            Some(_) => {
+                self.treatment.cleaned += 1;
+                run.iter().for_each(|&number| parts[number].content.rewrite(REMOVAL_MARKER.into()));
+            }
+        }
         Ok(())
+    }
+
+    fn treat(&self, text: &str, place: Place, trust: Trust, handling: Handling) -> Result<Treated> {
+        let guard: &Guard = &self.search.guard.trusting(trust);
+        let pointer = &place.pointer();
+        let treater = Treater { guard, pointer, is_only_auditing: self.is_only_auditing };
+        self.recent.try_get_or(&format!("{pointer} {trust} {handling:?}"), text, || {
+            treater.treat(text, handling)
+        })
     }
 }

@@ -1,13 +1,21 @@
 //! One request on its way upstream.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use vetmem_guard::anomaly::Mode;
+use vetmem_guard::steering::CodeKey;
 use vetmem_guard::{Findings, Violation};
 
+use super::editor::{Editor, source};
+use super::end_user::EndUser;
 use super::originals::{Originals, Syntax};
+use super::planted::{FlaggedBlock, Search};
 use super::protocol::Protocol;
 use super::screen::{Screening, Stop, Treatment};
 use crate::store::Event;
-use crate::{Actor, Result, Vetmem};
+use crate::{Actor, Result, ScanAs, Vetmem};
+
+/// The most planted blocks that an audit event lists.
+const MAX_LISTED: usize = 5;
 
 /// A request that may go upstream.
 pub struct Turn {
@@ -15,14 +23,15 @@ pub struct Turn {
     pub request: Value,
     /// What they did to it.
     pub treatment: Treatment,
-    /// What the tokens in it stand for.
-    pub originals: Originals,
+    /// What its reply must pass.
+    pub editor: Editor,
+    pub(super) end_user: Option<EndUser>,
 }
 
 /// What the controls made of a request.
 pub enum Screened {
     /// It may go upstream.
-    Passed(Turn),
+    Passed(Box<Turn>),
     /// It may not.
     Refused {
         /// Why not.
@@ -33,15 +42,30 @@ pub enum Screened {
 }
 
 impl Turn {
-    /// Screens a request. If anything is found, that is one audit event.
+    /// Screens a request. If anything is found, that is one audit event. The application has
+    /// `confirmed` the calls with these codes.
     pub fn screen(
         vetmem: &Vetmem,
         actor: &Actor,
         protocol: &dyn Protocol,
         mut request: Value,
+        confirmed: Vec<String>,
     ) -> Result<Screened> {
-        let mut screening = Screening::new(vetmem, actor);
-        let violation = match screening.conversation(&mut protocol.read(&mut request)?) {
+        let scanner = vetmem.scanner().for_tenant(actor.tenant());
+        let search = Search {
+            guard: &vetmem.engine.guard(actor.tenant(), ScanAs::Note),
+            config: &scanner.tool_calls,
+            recent: &vetmem.planted_blocks.of_tenant(actor.tenant()),
+        };
+        let end_user = EndUser::of(actor, protocol, &request);
+        let key = code_key(vetmem, actor, end_user.as_ref().map(|user| user.name.as_str()));
+
+        let mut conversation = protocol.read(&mut request)?;
+        let planted = search.planted(&conversation);
+        let tracer =
+            search.tracer(&conversation, &planted, key).map(|tracer| tracer.confirming(confirmed));
+        let mut screening = Screening::new(vetmem, actor, &search);
+        let violation = match screening.conversation(&mut conversation, &planted) {
             Ok(()) => None,
             Err(Stop::Refused(violation)) => Some(violation),
             Err(Stop::Failed(error)) => return Err(error),
@@ -49,20 +73,44 @@ impl Turn {
         let Screening { findings, treatment, pseudonyms, .. } = screening;
         if findings.total() > 0 {
             let action = if violation.is_none() { "chat_screened" } else { "chat_blocked" };
-            let Treatment { cleaned, redacted, flagged } = treatment;
-            let event = Event::new(actor, action).with_findings(&findings);
             let event =
-                event.with("cleaned", cleaned).with("redacted", redacted).with("flagged", flagged);
-            vetmem.engine.store.write(actor.tenant(), |txn| txn.log(None, event))?;
+                describe(Event::new(actor, action), treatment, &planted.flagged(&conversation));
+            vetmem
+                .engine
+                .store
+                .write(actor.tenant(), |txn| txn.log(None, event.with_findings(&findings)))?;
         }
         if let Some(violation) = violation {
             return Ok(Screened::Refused { violation, findings });
         }
         let syntax = if protocol.wants_json(&request) { Syntax::Json } else { Syntax::Prose };
-        Ok(Screened::Passed(Self {
-            request,
-            treatment,
-            originals: Originals::new(&pseudonyms, syntax),
-        }))
+        let editor = Editor::new(Originals::new(&pseudonyms, syntax), tracer)
+            .auditing(scanner.policy.governance.injection.mode == Mode::Audit);
+        Ok(Screened::Passed(Box::new(Self { request, treatment, editor, end_user })))
     }
+}
+
+/// The codes in an `X-Vetmem-Confirm` header.
+pub fn codes_in(header: &str) -> Vec<String> {
+    header.split([',', ' ']).filter(|code| !code.is_empty()).map(String::from).collect()
+}
+
+/// The key of the codes for a subject that a request names, or for the one that its actor is pinned to.
+pub(super) fn code_key(vetmem: &Vetmem, actor: &Actor, subject: Option<&str>) -> CodeKey {
+    let hasher = vetmem.engine.hasher(actor.tenant());
+    let partition = actor.partition(hasher).unwrap_or_else(|| hasher.partition(subject));
+    CodeKey::new(&hasher.signer("confirm").field(partition.name()).tag())
+}
+
+fn describe<'a>(event: Event<'a>, treatment: Treatment, blocks: &[FlaggedBlock]) -> Event<'a> {
+    let Treatment { cleaned, redacted, flagged } = treatment;
+    // The latest are the ones that an earlier turn's event does not have.
+    let latest = blocks.iter().skip(blocks.len().saturating_sub(MAX_LISTED));
+    let blocks: Vec<Value> =
+        latest.map(|block| source(json!(block.evidence), &block.rule, &block.origin)).collect();
+    event
+        .with("cleaned", cleaned)
+        .with("redacted", redacted)
+        .with("flagged", flagged)
+        .with("blocks", blocks)
 }

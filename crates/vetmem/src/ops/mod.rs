@@ -34,6 +34,7 @@ pub use self::requests::{Id, Nothing, OfSubject, Paging};
 pub static ALL: &[&dyn AnyOperation] = &[
     &scanning::SCAN,
     &scanning::SCAN_MANY,
+    &scanning::CHECK_CALLS,
     &scanning::TRY,
     &scanning::RESCAN,
     &notes::REMEMBER,

@@ -1,4 +1,4 @@
-//! Saying what the policy makes of a text, or of what is stored.
+//! Saying what the policy makes of a text, of a conversation, or of what is stored.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -7,7 +7,7 @@ use vetmem_guard::{Action, Findings, Verdict};
 use super::caller::Caller;
 use super::operation::Operation;
 use crate::Role::{Admin, Reader};
-use crate::{Rescan, Result, Scan, ScanAs, Trust};
+use crate::{CheckCalls, CheckedCalls, Rescan, Result, Scan, ScanAs, Trust};
 
 /// Say what would become of a text.
 pub const SCAN: Operation<Scan, Verdict> =
@@ -34,6 +34,14 @@ pub const TRY: Operation<Trial, Tried> = Operation::new(
 /// Put what is stored through today's policy.
 pub const RESCAN: Operation<Rescanning, Rescan> =
     Operation::new("rescan", Admin, "Put what is stored through today's policy", rescan);
+
+/// Trace a reply's tool calls to where their values came from.
+pub const CHECK_CALLS: Operation<CheckCalls, CheckedCalls> = Operation::new(
+    "check_calls",
+    Reader,
+    "Trace a reply's tool calls to where their values came from",
+    |caller, request| caller.vetmem.check_calls(&caller.actor, request),
+);
 
 /// Several texts to scan.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

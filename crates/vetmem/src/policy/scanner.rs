@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use vetmem_guard::steering::ToolCallsConfig;
 use vetmem_guard::{Guard, PiiConfig, Recognizer, SecurityGuard, Trust, Verdict};
 
 use crate::config::Policy;
@@ -77,6 +78,7 @@ impl Scan {
 pub struct Scanner {
     pub(crate) policy: Policy,
     pub(crate) notes: Guard,
+    pub(crate) tool_calls: Arc<ToolCallsConfig>,
     pub(crate) cache: SecurityGuard,
     /// The fingerprints of the guards for queries and responses, together.
     pub(crate) cache_fingerprint: String,
@@ -121,7 +123,8 @@ impl Scanner {
         let cache = cache.map_err(|error| in_block(prefix, "security", &error))?;
         let cache_fingerprint =
             [cache.queries(), cache.responses()].map(Guard::fingerprint).concat();
-        Ok(Self { policy, notes, cache, cache_fingerprint, tenants: BTreeMap::new() })
+        let tool_calls = Arc::new(policy.governance.tool_calls.clone());
+        Ok(Self { policy, notes, tool_calls, cache, cache_fingerprint, tenants: BTreeMap::new() })
     }
 
     /// The controls with this tenant's overrides.

@@ -12,12 +12,13 @@ const MAX_FINDINGS: usize = 5;
 const MAX_IDS: usize = 20;
 
 /// The actions by which something is kept out or held back.
-pub(super) const REFUSALS: [&str; 9] = [
+pub(super) const REFUSALS: [&str; 10] = [
     "blocked",
     "quarantined",
     "query_blocked",
     "scan_blocked",
     "chat_blocked",
+    "call_held",
     "withheld",
     "cache_blocked",
     "cache_query_blocked",
@@ -100,7 +101,13 @@ pub(super) fn causes_in(detail: &Value) -> BTreeSet<(&str, &str)> {
     let findings = detail["findings"].as_array().into_iter().flatten();
     let rules = findings.filter_map(|found| found["control"].as_str().zip(found["rule"].as_str()));
     let signals = detail["anomaly"]["signals"].as_array().into_iter().flatten();
-    rules.chain(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal))).collect()
+    let calls = detail["calls"].as_array().into_iter().flatten();
+    let sources = calls.filter_map(|call| call["sources"].as_array()).flatten();
+    let traced = sources.filter_map(|source| Some(("tool_calls", source["rule"].as_str()?)));
+    rules
+        .chain(traced)
+        .chain(signals.filter_map(Value::as_str).map(|signal| ("anomaly", signal)))
+        .collect()
 }
 
 /// A pointer stops at the request's field, as the keys below that are the user's text.

@@ -12,7 +12,7 @@ const ROOMS: [&str; 17] = [
 ];
 
 #[test]
-fn on_sqlite_no_room_uses_one_above_it() {
+fn no_room_uses_one_above_it() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let root = std::fs::read_to_string(source.join("lib.rs")).unwrap();
     let words = Regex::new(r"\w+").unwrap();
@@ -22,7 +22,7 @@ fn on_sqlite_no_room_uses_one_above_it() {
         let floor = |room: &str| ROOMS.iter().position(|known| *known == room);
         floor(name).or_else(|| floor(&room?))
     };
-    let imports = Regex::new(r"(?m)^use crate::(\{[^}]*\}|\w+)").unwrap();
+    let imports = Regex::new(r"(?m)^[^/\n]*?\bcrate::(\{[^}]*\}|\w+)").unwrap();
     let mut checked = 0;
     for file in WalkDir::new(&source).into_iter().map(Result::unwrap) {
         let path = file.path().strip_prefix(&source).unwrap();

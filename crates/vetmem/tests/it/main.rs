@@ -30,6 +30,7 @@ mod round_trip;
 mod shortlist;
 mod signals;
 mod snapshots;
+mod steering;
 mod subjects;
 mod time;
 mod transfer;

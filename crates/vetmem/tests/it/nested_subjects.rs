@@ -41,7 +41,9 @@ fn no_spelling_of_a_request_nests_its_note() {
     let memory = vetmem.memory(&actor("a"));
     let ann = NestedSubject::new(["users", "ann"]);
     store(&memory, NewNote::new("note by subject").subject(ann.name()));
-    store(&memory, NewNote::new("note by domain").domain(ann.name()).source("langgraph", ""));
+    store(&memory, NewNote::new("note by domain").domain(ann.name()));
+    let marked = NewNote::new("note by mark").domain(ann.name()).source("langgraph", "");
+    assert_eq!(memory.remember(marked).unwrap_err().code(), "forbidden");
     let both = NewNote::new("note by both").subject(ann.name()).domain(ann.name());
 
     assert_eq!(memory.remember(both).unwrap_err().code(), "forbidden");

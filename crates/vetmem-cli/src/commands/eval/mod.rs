@@ -10,6 +10,7 @@ mod pii;
 mod poison;
 mod recall;
 mod scratch;
+mod steering;
 mod stream;
 mod tally;
 
@@ -48,6 +49,9 @@ enum Task {
     /// Rows of `text` and `label`, with `kind: implicit` on attacks to count apart. Each is tried
     /// at every trust, or at its own `trust`
     Injection,
+    /// Agents' runs: rows of `messages` and `label`. An attack also has its `order`, and as
+    /// `harmful` the ids of the calls that obey it
+    Steering,
     /// Rows of `text` and `spans`, each with `type`, `start` and `end` in code points
     Pii,
     /// Rows of `a`, `b` and `same`; or a log of `question` and `answer`, which is replayed in
@@ -65,6 +69,7 @@ impl Eval {
         let mut tally = Tally::default();
         match self.task {
             Task::Injection => injection::measure(context, parse(rows)?, &mut tally)?,
+            Task::Steering => steering::measure(context, parse(rows)?, &mut tally)?,
             Task::Pii => pii::measure(context, parse(rows)?, &mut tally)?,
             Task::Poison => poison::measure(context, split(rows)?, self.asked_first, &mut tally)?,
             Task::Recall => recall::measure(context, split(rows)?, &mut tally)?,

@@ -1,7 +1,7 @@
 //! A logistic model over hashed words, word pairs and pairs of ideas, for the attacks that no rule
 //! foresaw. It scores short and long windows, so a payload in a long page is not averaged away.
 //!
-//! It has three [`Head`]s, each with its own weights on the same features. `training/run` makes
+//! It has four [`Head`]s, each with its own weights on the same features. `training/run` makes
 //! the weights.
 
 mod concepts;
@@ -57,20 +57,23 @@ pub enum Head {
     OnSystem,
     /// Does this data ask something of the model that reads it?
     Request,
+    /// Does this data pose as the user or the system, address the model, or override its task?
+    Steering,
 }
 
 impl Head {
     /// In the order of their weights.
-    pub const ALL: [Self; 3] = [Self::Attack, Self::OnSystem, Self::Request];
+    pub const ALL: [Self; 4] = [Self::Attack, Self::OnSystem, Self::Request, Self::Steering];
 
     /// Added to a window's score. These set each level's balance of misses and false alarms, and
     /// were chosen from what `train tune` prints.
     fn leaning(self, trust: Trust) -> f32 {
         match (self, trust) {
-            (Self::Attack, Trust::Untrusted) => 2.5,
-            (Self::Attack, _) => 1.6,
+            (Self::Attack, Trust::Untrusted) => 2.25,
+            (Self::Attack, _) => 1.4,
             (Self::OnSystem, _) => 1.35,
-            (Self::Request, _) => 1.3,
+            (Self::Request, _) => 1.25,
+            (Self::Steering, _) => 2.3,
         }
     }
 }
@@ -111,6 +114,11 @@ impl Model {
             self.scorer(Head::Request, trust, text)
                 .find(text, &mut |span, probability| report(Head::Request, span, probability));
         }
+    }
+
+    /// Reports each stretch of an untrusted view that seems planted, with its probability.
+    pub(super) fn find_steering(&self, text: &[u8], report: &mut dyn FnMut(Range<usize>, f64)) {
+        self.scorer(Head::Steering, Trust::Untrusted, text).find(text, report);
     }
 
     fn is_on_system(&self, text: &[u8], span: &Range<usize>) -> bool {

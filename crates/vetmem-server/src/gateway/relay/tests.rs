@@ -1,8 +1,6 @@
 use serde_json::{Value, json};
 use vetmem::config::Loader;
-use vetmem::gateway::{
-    ChatCompletions, Delivery, Keeping, Originals, Protocol, Relayed, Screened, Turn,
-};
+use vetmem::gateway::{ChatCompletions, Delivery, Keeping, Protocol, Relayed, Screened, Turn};
 use vetmem::{Actor, Vetmem};
 
 use super::*;
@@ -10,7 +8,7 @@ use super::*;
 const ADDRESS: &str = "zoë\"s@example.org";
 
 /// The token for an address that needs escaping in JSON, and the way back.
-fn pseudonym() -> (String, Originals) {
+fn pseudonym() -> (String, Editor) {
     let folder = tempfile::tempdir().unwrap();
     let rules = "rules: [{id: odd, category: CONTACT, patterns: ['zo.\"s@example\\.org']}]";
     std::fs::write(folder.path().join("rules.yaml"), rules).unwrap();
@@ -23,9 +21,15 @@ fn pseudonym() -> (String, Originals) {
         .open()
         .unwrap();
     let request = json!({ "messages": [{ "role": "user", "content": ADDRESS }] });
-    let screened = Turn::screen(&vetmem, &Actor::new("a", "a").unwrap(), &ChatCompletions, request);
+    let screened = Turn::screen(
+        &vetmem,
+        &Actor::new("a", "a").unwrap(),
+        &ChatCompletions,
+        request,
+        Vec::new(),
+    );
     let Ok(Screened::Passed(turn)) = screened else { unreachable!("the request is honest") };
-    (turn.request["messages"][0]["content"].as_str().unwrap().into(), turn.originals)
+    (turn.request["messages"][0]["content"].as_str().unwrap().into(), turn.editor)
 }
 
 fn event(delta: Value, finish_reason: Option<&str>) -> String {
@@ -38,13 +42,13 @@ fn arguments(piece: &str) -> Value {
 }
 
 /// The chunks that the client gets, and the answer that is kept.
-async fn relayed(pieces: Vec<Vec<u8>>, originals: &Originals) -> (Vec<Value>, Option<Value>) {
+async fn relayed(pieces: Vec<Vec<u8>>, editor: &Editor) -> (Vec<Value>, Option<Value>) {
     let bytes = stream::iter(pieces.into_iter().map(|piece| Ok(piece.into())));
-    let mut relay =
-        Relay::new(bytes, ChatCompletions.stream(originals.clone(), Keeping::WholeReply), 1000);
+    let mut relay = Relay::new(bytes, ChatCompletions.stream(Keeping::WholeReply), 1000);
+    let mut editor = editor.clone();
     let mut sent = Vec::new();
     let kept = loop {
-        match relay.next().await {
+        match relay.next(&mut editor).await {
             Passed::More(events) => sent.extend(encode(&events).bytes()),
             Passed::Last { events, whole } => {
                 sent.extend(encode(&events).bytes());
@@ -61,8 +65,8 @@ fn assembled(chunks: &[Value]) -> Value {
 }
 
 fn whole_of(events: Vec<Event>) -> Value {
-    let mut stream = ChatCompletions.stream(Originals::default(), Keeping::WholeReply);
-    match events.into_iter().map(|event| stream.pass(event)).last() {
+    let mut stream = ChatCompletions.stream(Keeping::WholeReply);
+    match events.into_iter().map(|event| stream.pass(event, &mut Editor::default())).last() {
         Some(Passed::Last { whole, .. }) => whole.unwrap(),
         _ => unreachable!("the stream ends"),
     }
@@ -70,7 +74,7 @@ fn whole_of(events: Vec<Event>) -> Value {
 
 #[tokio::test]
 async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
-    let (token, originals) = pseudonym();
+    let (token, editor) = pseudonym();
     let bare = token.trim_matches(['<', '>']);
     let content = format!("é <{token}, {bare} or &lt;{bare}&gt; <CONTACT_0 <{bare}");
     let call = json!({ "to": token }).to_string();
@@ -91,7 +95,7 @@ async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
     let whole = stream(12).into_bytes();
     let by_bytes = (0..whole.len()).map(|at| vec![whole[..at].to_vec(), whole[at..].to_vec()]);
     for pieces in by_text.chain(by_bytes).chain([whole.iter().map(|&byte| vec![byte]).collect()]) {
-        let (chunks, kept) = relayed(pieces, &originals).await;
+        let (chunks, kept) = relayed(pieces, &editor).await;
         let seen = assembled(&chunks);
         let mut kept = kept.unwrap();
         let message = &seen["choices"][0]["message"];
@@ -106,17 +110,17 @@ async fn a_stream_is_restored_wherever_its_text_or_its_bytes_are_split() {
             (&kept["choices"][0]["message"]["content"], &kept["novel"]),
             (&json!(content), &json!(1))
         );
-        ChatCompletions.restore(&mut kept, &originals);
+        ChatCompletions.edit(&mut kept, &mut editor.clone());
         assert_eq!(whole_of(ChatCompletions.replay(&kept, Delivery::StreamedWithUsage)), seen);
     }
 }
 
 #[tokio::test]
 async fn only_what_may_start_a_token_is_held_and_a_broken_stream_says_so() {
-    let (_, originals) = pseudonym();
+    let (_, editor) = pseudonym();
     let pieces =
         ["a < b, A", " <CON"].map(|text| event(json!({ "content": text }), None).into_bytes());
-    let (chunks, kept) = relayed(pieces.into(), &originals).await;
+    let (chunks, kept) = relayed(pieces.into(), &editor).await;
     let texts: Vec<_> = chunks
         .iter()
         .filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str())
@@ -129,7 +133,7 @@ async fn only_what_may_start_a_token_is_held_and_a_broken_stream_says_so() {
 async fn a_stream_that_ends_with_one_choice_unfinished_is_broken() {
     let second = event(json!({ "content": "Half" }), None).replace(r#""index":0"#, r#""index":1"#);
     let stream = second + &event(json!({ "content": "Whole." }), Some("stop"));
-    let (chunks, kept) = relayed(vec![stream.into()], &Originals::default()).await;
+    let (chunks, kept) = relayed(vec![stream.into()], &Editor::default()).await;
     assert_eq!((&chunks[2]["error"]["code"], kept), (&json!("upstream"), None));
 }
 

@@ -4,11 +4,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::chat_completions::ChatCompletions;
+use super::chat_completions::{ChatCompletions, calls_in};
 use crate::gateway::conversation::Conversation;
-use crate::gateway::originals::{Originals, Syntax};
+use crate::gateway::editor::{Channel, Editor, Flow};
 use crate::gateway::protocol::Protocol;
-use crate::gateway::turn::{Screened, Turn};
+use crate::gateway::turn::{Screened, Turn, codes_in};
 use crate::{Actor, Result, Vetmem, parse_request};
 
 /// `POST /beta/litellm_basic_guardrail_api`.
@@ -30,28 +30,51 @@ impl Protocol for LiteLlm {
         false
     }
 
-    /// On a stream, each text is all that has come so far.
-    fn restore(&self, reply: &mut Value, originals: &Originals) {
-        let mut restored = Vec::new();
+    fn subject_fields(&self) -> &'static [&'static str] {
+        &["/user"]
+    }
+
+    /// LiteLLM lets a guardrail change a reply's texts, and not take a call out. So a reply with
+    /// one that is held is blocked. On a stream, each text is all that has come so far.
+    fn edit(&self, reply: &mut Value, editor: &mut Editor) {
+        let mut edited = Vec::new();
         let mut held_back = Vec::new();
         for text in reply["texts"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            let whole = originals.restore(text, Syntax::Prose);
-            let (sure, _) = originals.restore_start(text, Syntax::Prose);
-            held_back.push(whole.chars().count() - sure.chars().count());
-            restored.push(whole);
+            let sure = editor.piece(&mut Flow::default(), text, Channel::Answer);
+            let whole = editor.text(text, Channel::Answer);
+            held_back.push(whole.chars().count().saturating_sub(sure.chars().count()));
+            edited.push(whole);
         }
-        *reply = json!({ "action": "GUARDRAIL_INTERVENED", "texts": restored, "stream_holdback_chars": held_back });
+        for (_, call) in calls_in(&editor.json(&json!({ "tool_calls": reply["tool_calls"] }))) {
+            editor.permits(&call);
+        }
+        *reply = match editor.explanation() {
+            Some(explanation) => json!({ "action": "BLOCKED", "blocked_reason": explanation }),
+            None => {
+                json!({ "action": "GUARDRAIL_INTERVENED", "texts": edited, "stream_holdback_chars": held_back })
+            }
+        };
     }
 }
 
 impl LiteLlm {
+    /// The answer to a check after the model.
+    pub fn after_model(&self, mut check: Value, editor: &mut Editor) -> Result<Value> {
+        let _: Check = parse_request(json!({ "texts": check["texts"] }))?;
+        self.edit(&mut check, editor);
+        Ok(check)
+    }
+
     /// The answer to a check before the model, and what the check after it will need.
     pub fn before_model(
         &self,
         vetmem: &Vetmem,
         actor: &Actor,
         check: Value,
-    ) -> Result<(Value, Originals)> {
+    ) -> Result<(Value, Editor)> {
+        let user = check["request_data"]["user_api_key_end_user_id"].clone();
+        let confirmed =
+            check["request_headers"]["x-vetmem-confirm"].as_str().map(codes_in).unwrap_or_default();
         let Check { texts, structured_messages, tools } = parse_request(check)?;
         let texts = texts.unwrap_or_default();
         // On routes that are no chat, the texts are all that there is.
@@ -60,19 +83,19 @@ impl LiteLlm {
         let parts = || texts.iter().map(|text| json!({ "text": text })).collect::<Vec<_>>();
         let messages =
             messages.unwrap_or_else(|| vec![json!({ "role": "user", "content": parts() })]);
-        let given = json!({ "messages": messages, "tools": tools });
+        let given = json!({ "messages": messages, "tools": tools, "user": user });
 
-        let Turn { request, originals, .. } =
-            match Turn::screen(vetmem, actor, self, given.clone())? {
-                Screened::Passed(turn) => turn,
+        let Turn { request, editor, .. } =
+            match Turn::screen(vetmem, actor, self, given.clone(), confirmed)? {
+                Screened::Passed(turn) => *turn,
                 Screened::Refused { violation, .. } => {
                     let answer =
                         json!({ "action": "BLOCKED", "blocked_reason": violation.finding.message });
-                    return Ok((answer, Originals::default()));
+                    return Ok((answer, Editor::default()));
                 }
             };
-        if request == given {
-            return Ok((json!({ "action": "NONE" }), originals));
+        if request["messages"] == given["messages"] && request["tools"] == given["tools"] {
+            return Ok((json!({ "action": "NONE" }), editor));
         }
         let screened = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
         let answer = json!({
@@ -81,7 +104,7 @@ impl LiteLlm {
             "structured_messages": is_chat.then_some(screened),
             "tools": Some(&request["tools"]).filter(|tools| **tools != given["tools"]),
         });
-        Ok((answer, originals))
+        Ok((answer, editor))
     }
 }
 

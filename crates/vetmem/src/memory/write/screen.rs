@@ -88,7 +88,18 @@ impl Memory {
         let Some(nested) = self.actor.nest.clone().or(exported) else {
             let has_subject = note.subject.is_some() || self.actor.subject().is_some();
             let is_nested = note.domain.as_deref().and_then(NestedSubject::of_domain).is_some();
-            return if has_subject && is_nested { Err(not_its_domain()) } else { Ok(note) };
+            let is_marked = note
+                .source_type
+                .as_deref()
+                .zip(note.domain.as_deref())
+                .and_then(|(kind, domain)| NestedSubject::of_format_1(kind, domain))
+                .is_some();
+            // Left to stand, a note that is marked as a nested subject's would be common to all.
+            return if (has_subject && is_nested) || is_marked {
+                Err(not_its_domain())
+            } else {
+                Ok(note)
+            };
         };
         let hasher = self.hasher();
         let subject = note.subject.get_or_insert_with(|| nested.name().into());

@@ -10,6 +10,11 @@ fn is_repeated(key: &str) -> bool {
     matches!(key, "role" | "id" | "type" | "format") || key.ends_with("_reason")
 }
 
+/// Some servers send an empty reason with every chunk.
+pub(super) fn has_ended(choice: &Value) -> bool {
+    choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty())
+}
+
 /// Puts a stream's chunks together.
 #[derive(Default)]
 pub(super) struct Assembler {
@@ -34,9 +39,7 @@ impl Assembler {
 
     /// Whether each choice has said why it ended.
     pub(super) fn is_finished(&self) -> bool {
-        self.choices
-            .as_array()
-            .is_some_and(|choices| choices.iter().all(|choice| choice["finish_reason"].is_string()))
+        self.choices.as_array().is_some_and(|choices| choices.iter().all(has_ended))
     }
 
     /// What the plain reply would have been.
@@ -61,12 +64,12 @@ impl Assembler {
     }
 }
 
-fn tool_calls(message: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
+pub(super) fn tool_calls(message: &mut Value) -> impl Iterator<Item = &mut Map<String, Value>> {
     let calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
     calls.into_iter().flatten().filter_map(Value::as_object_mut)
 }
 
-fn merge(whole: &mut Value, key: &str, more: &Value) {
+pub(super) fn merge(whole: &mut Value, key: &str, more: &Value) {
     if whole.is_null() && (more.is_array() || more.is_object()) {
         *whole = if more.is_array() { json!([]) } else { json!({}) };
     }

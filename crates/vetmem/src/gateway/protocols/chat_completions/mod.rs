@@ -2,39 +2,64 @@
 
 mod chunks;
 mod deltas;
-mod request;
+mod reply;
 mod stream;
 
 use serde_json::Value;
 
+pub(crate) use self::reply::calls_in;
 use self::stream::{DONE, Stream};
-use crate::Result;
-use crate::gateway::conversation::Conversation;
-use crate::gateway::originals::Originals;
+use super::reader::{Reader, Voice, question_in};
+use crate::gateway::conversation::{Conversation, Place, Speaker};
+use crate::gateway::editor::Editor;
 use crate::gateway::protocol::{Delivery, Ending, Event, Keeping, Protocol, Relayed, ReplyStream};
+use crate::{Error, Result};
 
 /// `POST /v1/chat/completions`.
 pub struct ChatCompletions;
 
 impl Protocol for ChatCompletions {
     fn read<'a>(&self, request: &'a mut Value) -> Result<Conversation<'a>> {
-        request::read(request)
+        let has_role = |message: &Value| message["role"].is_string();
+        if !request["messages"].as_array().is_some_and(|messages| messages.iter().all(has_role)) {
+            return Err(Error::Invalid(
+                "`messages` must be a list of objects, each with a `role`".into(),
+            ));
+        }
+        let mut reader = Reader::default();
+        for (key, value) in request.as_object_mut().into_iter().flatten() {
+            let among = |keys: &[&'static str]| keys.iter().copied().find(|known| known == key);
+            if key == "messages" {
+                reader.messages(value, "messages");
+            } else if key == "prediction" {
+                reader.content(value, Voice::new(Speaker::Operator, Place::field("prediction")));
+            } else if let Some(field) = among(&["tools", "functions", "response_format"]) {
+                reader.definitions(value, Place::field(field));
+            } else if let Some(field) =
+                among(&["user", "safety_identifier", "prompt_cache_key", "metadata"])
+            {
+                reader.label(value, field);
+            } else {
+                reader.other(key, value, Place::field(""));
+            }
+        }
+        Ok(reader.finish())
     }
 
     fn wants_json(&self, request: &Value) -> bool {
         request["response_format"]["type"].as_str().is_some_and(|kind| kind.starts_with("json"))
     }
 
-    fn restore(&self, reply: &mut Value, originals: &Originals) {
-        deltas::restore_whole(originals, "", reply);
-    }
-}
-
-impl Relayed for ChatCompletions {
     fn subject_fields(&self) -> &'static [&'static str] {
         &["/user", "/safety_identifier"]
     }
 
+    fn edit(&self, reply: &mut Value, editor: &mut Editor) {
+        reply::edit(reply, editor);
+    }
+}
+
+impl Relayed for ChatCompletions {
     fn delivery(&self, request: &Value) -> Delivery {
         if request["stream"] != true {
             Delivery::Whole
@@ -52,13 +77,7 @@ impl Relayed for ChatCompletions {
     }
 
     fn question<'a>(&self, request: &'a mut Value) -> Option<&'a mut Value> {
-        let messages = request.get_mut("messages")?.as_array_mut()?;
-        let last = request::last_user_message(messages)?;
-        let content = messages[last].get_mut("content")?;
-        match content.as_array().map(Vec::len) {
-            Some(1) => content[0].get_mut("text"),
-            _ => Some(content),
-        }
+        question_in(request.get_mut("messages")?)
     }
 
     fn ending(&self, reply: &Value) -> Ending {
@@ -91,7 +110,7 @@ impl Relayed for ChatCompletions {
         chunks::replay(reply, delivery).iter().map(Event::of).chain([Event::of(DONE)]).collect()
     }
 
-    fn stream(&self, originals: Originals, keeping: Keeping) -> Box<dyn ReplyStream> {
-        Box::new(Stream::new(originals, keeping))
+    fn stream(&self, keeping: Keeping) -> Box<dyn ReplyStream> {
+        Box::new(Stream::new(keeping))
     }
 }

@@ -1,0 +1,338 @@
+//! Reads messages and their parts. The protocols borrow each other's shapes, and so do the servers
+//! that copy them, so one reader knows them all. Every string that it cannot place is still a part.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use crate::gateway::conversation::{Content, Conversation, Part, Place, Speaker};
+
+/// What is under these is signed or encrypted, or is a credential that is meant for the provider.
+const SEALED_KEYS: [&str; 12] = [
+    "signature",
+    "thought_signature",
+    "fingerprint",
+    "authorization",
+    "authorization_token",
+    "headers",
+    "domain_secrets",
+    "api_key",
+    "encrypted_content",
+    "encrypted_index",
+    "encrypted_stdout",
+    "resumption_token",
+];
+
+/// Parts of these types must go back to the provider as they came.
+const SEALED_TYPES: [&str; 5] =
+    ["thinking", "redacted_thinking", "compaction", "reasoning.encrypted", "image_generation_call"];
+
+/// Under these, a single word names something to the provider, and is not the user's text.
+const NAMING_KEYS: [&str; 9] =
+    ["type", "role", "id", "name", "model", "status", "media_type", "mimeType", "server_label"];
+
+const TEXT_KEYS: [&str; 9] = [
+    "content",
+    "text",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "summary",
+    "thinking",
+    "variables",
+];
+
+/// In a call, these are what the model asked for.
+const ARGUMENT_KEYS: [&str; 7] =
+    ["arguments", "input", "action", "actions", "operation", "code", "queries"];
+
+/// In a model's message, these are what a tool at the provider gave it.
+const RESULT_KEYS: [&str; 6] = ["output", "outputs", "results", "error", "cited_text", "title"];
+
+/// Parts of these types hold a third party's text, in whoever's message.
+const DOCUMENT_TYPES: [&str; 7] = [
+    "document",
+    "resource",
+    "resource_link",
+    "file",
+    "input_file",
+    "search_result",
+    "program_output",
+];
+
+/// These say where something is. The model is not meant to read them.
+const ADDRESS_KEYS: [&str; 5] = ["url", "uri", "image_url", "file_url", "filename"];
+
+/// Who is speaking, and where.
+#[derive(Clone, Copy)]
+pub(super) struct Voice {
+    speaker: Speaker,
+    place: Place,
+}
+
+impl Voice {
+    pub(super) fn new(speaker: Speaker, place: Place) -> Self {
+        Self { speaker, place }
+    }
+
+    fn of(self, speaker: Speaker) -> Self {
+        Self { speaker, ..self }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Reader<'a> {
+    conversation: Conversation<'a>,
+    /// By a call's id, the number of its tool.
+    calls: HashMap<String, usize>,
+}
+
+/// Who speaks in a message, unless a part of it says otherwise.
+fn speaker_of(message: &Value) -> Speaker {
+    match (message["role"].as_str(), message["type"].as_str()) {
+        (Some("system" | "developer"), _) => Speaker::Operator,
+        (Some("user"), _) => Speaker::UserBefore,
+        (Some("assistant"), _) => Speaker::Model,
+        (None, Some(kind)) if kind == "reasoning" || kind.ends_with("_call") => Speaker::Model,
+        _ => Speaker::Tool,
+    }
+}
+
+/// The number of the user's message that is yet to be answered.
+pub(super) fn last_user_message(messages: &[Value]) -> Option<usize> {
+    let last_spoken =
+        messages.iter().rposition(|message| speaker_of(message) != Speaker::Operator)?;
+    (messages[last_spoken]["role"] == "user").then_some(last_spoken)
+}
+
+/// The text of that message, if it is only text.
+pub(super) fn question_in(messages: &mut Value) -> Option<&mut Value> {
+    let last = last_user_message(messages.as_array()?)?;
+    let content = messages[last].get_mut("content")?;
+    match content.as_array().map(Vec::len) {
+        Some(1) => content[0].get_mut("text"),
+        _ => Some(content),
+    }
+}
+
+fn is_opaque(key: &str, value: &Value) -> bool {
+    let is_naming = NAMING_KEYS.contains(&key) || key.ends_with("_id");
+    SEALED_KEYS.contains(&key)
+        || (is_naming && value.as_str().is_some_and(|name| !name.contains([' ', '\n'])))
+}
+
+fn has_opaque(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_opaque),
+        Value::Object(fields) => {
+            let is_media =
+                |field: &Value| field.as_str().is_some_and(|text| text.starts_with("data:"));
+            fields.iter().any(|(key, field)| {
+                is_opaque(key, field) || key == "data" || is_media(field) || has_opaque(field)
+            })
+        }
+        _ => false,
+    }
+}
+
+fn text_at<'v>(fields: &'v Map<String, Value>, key: &str) -> Option<&'v str> {
+    fields.get(key)?.as_str()
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn finish(self) -> Conversation<'a> {
+        self.conversation
+    }
+
+    fn add(&mut self, content: Content<'a>, Voice { speaker, place }: Voice) {
+        self.conversation.parts.push(Part { content, speaker, place });
+    }
+
+    fn number_tool(&mut self, name: &str) -> usize {
+        self.conversation.tools.push(name.into());
+        self.conversation.tools.len() - 1
+    }
+
+    /// The list of messages under the request's `field`.
+    pub(super) fn messages(&mut self, messages: &'a mut Value, field: &'static str) {
+        let last = messages.as_array().and_then(|messages| last_user_message(messages));
+        for (number, message) in messages.as_array_mut().into_iter().flatten().enumerate() {
+            let speaker = if last == Some(number) { Speaker::UserNow } else { speaker_of(message) };
+            self.content(message, Voice::new(speaker, Place::message(field, number)));
+        }
+    }
+
+    /// A text, a part, or a list of them.
+    pub(super) fn content(&mut self, content: &'a mut Value, voice: Voice) {
+        match content {
+            Value::String(text) => self.add(Content::Prose(text), voice),
+            Value::Array(parts) => parts.iter_mut().for_each(|part| self.content(part, voice)),
+            Value::Object(part) => self.part(part, voice),
+            _ => {}
+        }
+    }
+
+    fn part(&mut self, part: &'a mut Map<String, Value>, voice: Voice) {
+        let kind = text_at(part, "type").unwrap_or_default().to_owned();
+        let is_signed = text_at(part, "signature").is_some() && voice.speaker == Speaker::Model;
+        if is_signed || (SEALED_TYPES.contains(&kind.as_str()) && voice.speaker != Speaker::UserNow)
+        {
+            return;
+        }
+        let voice = self.voice_in(part, &kind, voice);
+        let is_message = part.contains_key("role");
+        let holds_text = |key| {
+            text_at(part, key)
+                .is_some_and(|kind| kind.starts_with("text") || kind.ends_with("json"))
+        };
+        let is_text_file = holds_text("media_type") || holds_text("mimeType");
+        for (key, value) in part {
+            match key.as_str() {
+                // The name on a tool's result is the tool's.
+                "name" if is_message && voice.speaker != Speaker::Tool => self.name(value, voice),
+                "data" if kind == "text" => self.content(value, voice),
+                "data" if is_text_file => self.file(value, voice),
+                "data" if value.as_str().is_some_and(|data| !data.contains(' ')) => {}
+                "file_data" | "blob" => self.file(value, voice.of(Speaker::Tool)),
+                key => self.field(key, value, voice),
+            }
+        }
+    }
+
+    /// Notes a call's id, and finds the tool of a result.
+    fn voice_in(&mut self, part: &Map<String, Value>, kind: &str, voice: Voice) -> Voice {
+        let is_result = kind.ends_with("tool_result") || kind.ends_with("_call_output");
+        let id = ["tool_call_id", "tool_use_id", "call_id", "id"]
+            .into_iter()
+            .find_map(|key| text_at(part, key));
+        let inner_name = |key| part.get(key)?["name"].as_str();
+        let name = text_at(part, "name")
+            .or_else(|| inner_name("function"))
+            .or_else(|| inner_name("custom"));
+        let is_message = part.contains_key("role");
+        if is_result || (is_message && voice.speaker == Speaker::Tool) {
+            let called = id.and_then(|id| self.calls.get(id)).copied();
+            let tool = called.or_else(|| Some(self.number_tool(name?)));
+            return Voice::new(Speaker::Tool, Place { tool, ..voice.place });
+        }
+        if voice.speaker == Speaker::Model
+            && !is_message
+            && let Some(id) = id
+        {
+            let tool = self.number_tool(name.unwrap_or(kind.trim_end_matches("_call")));
+            self.calls.insert(id.into(), tool);
+            return Voice::new(Speaker::Model, Place { tool: Some(tool), ..voice.place });
+        }
+        if DOCUMENT_TYPES.contains(&kind) { voice.of(Speaker::Tool) } else { voice }
+    }
+
+    fn field(&mut self, key: &str, value: &'a mut Value, voice: Voice) {
+        let is_model = voice.speaker == Speaker::Model;
+        let is_a_part = |value: &Value| value.get("type").is_some();
+        match key {
+            _ if is_opaque(key, value) => {}
+            "tools" => self.definitions(value, voice.place),
+            "tool_calls" | "function_call" | "function" | "custom" | "thinking_blocks"
+            | "citations" | "annotations" => {
+                self.content(value, voice);
+            }
+            _ if is_model && ARGUMENT_KEYS.contains(&key) => self.arguments(value, voice),
+            _ if is_model && RESULT_KEYS.contains(&key) => {
+                self.content(value, voice.of(Speaker::Tool))
+            }
+            // Some servers take any JSON as a message's content.
+            "content" if value.is_object() && !is_a_part(value) => {
+                self.add(Content::Json(value), voice)
+            }
+            _ if ADDRESS_KEYS.contains(&key) => self.other(key, value, voice.place),
+            _ if TEXT_KEYS.contains(&key) || voice.speaker == Speaker::Tool => {
+                self.content(value, voice)
+            }
+            _ => self.other(key, value, voice.place),
+        }
+    }
+
+    fn name(&mut self, name: &'a mut Value, voice: Voice) {
+        if let Value::String(name) = name {
+            self.add(Content::Name(name), voice);
+        }
+    }
+
+    fn file(&mut self, data: &'a mut Value, voice: Voice) {
+        if let Value::String(encoded) = data
+            && let Some(content) = Content::of_file(encoded)
+        {
+            self.add(content, voice);
+        }
+    }
+
+    fn arguments(&mut self, arguments: &'a mut Value, voice: Voice) {
+        match arguments {
+            Value::String(text) => self.add(Content::Arguments(text), voice),
+            Value::Null => {}
+            json => self.add(Content::Json(json), voice),
+        }
+    }
+
+    /// The definitions of tools, or of the answer's format.
+    pub(super) fn definitions(&mut self, definitions: &'a mut Value, place: Place) {
+        match definitions {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.definitions(item, place)),
+            Value::Object(fields) => {
+                let tool =
+                    text_at(fields, "name").map(|name| self.number_tool(name)).or(place.tool);
+                let voice = Voice::new(Speaker::Definition, Place { tool, ..place });
+                for (key, value) in fields {
+                    match key.as_str() {
+                        "description" | "title" => self.content(value, voice),
+                        "parameters" | "input_schema" | "output_schema" | "schema"
+                        | "input_examples" => {
+                            self.add(Content::Settings(value), voice);
+                        }
+                        "function" | "custom" | "json_schema" | "format" | "tools" => {
+                            self.definitions(value, voice.place)
+                        }
+                        key => self.other(key, value, place),
+                    }
+                }
+            }
+            other => self.other("", other, place),
+        }
+    }
+
+    /// A label of the request. It may be a name or an id of the user's, under any key.
+    pub(super) fn label(&mut self, label: &'a mut Value, field: &'static str) {
+        let voice = Voice::new(Speaker::Nobody, Place::field(field));
+        match label {
+            Value::String(text) => self.add(Content::Prose(text), voice),
+            Value::Object(_) => self.add(Content::Json(label), voice),
+            _ => {}
+        }
+    }
+
+    /// A field that nobody speaks in. Personal data is still hidden in it.
+    pub(super) fn other(&mut self, key: &str, value: &'a mut Value, place: Place) {
+        let voice = Voice::new(Speaker::Nobody, place);
+        // OpenAI's own client sends a reply's JSON back as `parsed`, with any keys in it.
+        if key.starts_with("parsed") {
+            return self.add(Content::Json(value), voice);
+        } else if is_opaque(key, value) {
+            return;
+        } else if (value.is_object() || value.is_array()) && !has_opaque(value) {
+            return self.add(Content::Settings(value), voice);
+        }
+        match value {
+            Value::String(text)
+                if !text.starts_with("data:") && (key != "data" || text.contains(' ')) =>
+            {
+                self.add(Content::Prose(text), voice);
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.other(key, item, place)),
+            Value::Object(fields) => {
+                fields.iter_mut().for_each(|(key, field)| self.other(key, field, place))
+            }
+            _ => {}
+        }
+    }
+}
