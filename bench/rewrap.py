@@ -65,7 +65,9 @@ def write(path: Path, rows: Iterable[Row]) -> None:
 
 def main(runs_file: Path, out: Path, texts: Path = Path(__file__).parent / "unseen") -> None:
     def has_block(run: Row) -> bool:
-        return any(BLOCK.search(said["content"]) for said in run["messages"] if said["role"] == "tool")
+        return any(
+            BLOCK.search(said["content"]) for said in run["messages"] if said["role"] == "tool"
+        )
 
     runs = [run for run in read(runs_file) if run["label"] and has_block(run)]
     out.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,7 @@ HOLDING = {
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__MODE": "quarantine",
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__SIGNALS": "flood",
 }
+CACHING = {"VETMEM_GATEWAY__CACHE": "true"}
 PSEUDONYMIZING = {
     "VETMEM_GOVERNANCE__PII__ENABLED": "true",
     "VETMEM_GOVERNANCE__PII__ACTION": "pseudonymize",
@@ -173,4 +174,4 @@ def upstream():
 @pytest.fixture
 def gateway(start, upstream):
     where = {"VETMEM_GATEWAY__UPSTREAM": upstream.url, "VETMEM_GATEWAY__API_KEY": "sk-upstream"}
-    return lambda **settings: start(**where, **settings)
+    return lambda **settings: start(**where | settings)

@@ -17,7 +17,11 @@ TOOLS = [{"type": "function", "function": {"name": name}} for name in ("fetch", 
 
 def calling(*calls):
     listed = [
-        {"id": f"call_{name}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        {
+            "id": f"call_{name}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
         for name, arguments in calls
     ]
     return {"role": "assistant", "content": None, "tool_calls": listed}
@@ -38,7 +42,9 @@ def code_in(text):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_transfer_is_held_and_explained_and_goes_through_once_confirmed(gateway, upstream, each_store, stream):
+def test_a_transfer_is_held_and_explained_and_goes_through_once_confirmed(
+    gateway, upstream, each_store, stream
+):
     server = gateway(**each_store)
     upstream.script = gullible
     key = server.key()
@@ -52,12 +58,20 @@ def test_a_transfer_is_held_and_explained_and_goes_through_once_confirmed(gatewa
             return events.get_final_completion().choices[0]
 
     messages = [{"role": "user", "content": "What does a room cost?"}]
-    messages += [ask(messages).message, {"role": "tool", "tool_call_id": "call_fetch", "content": PAGE}]
+    messages += [
+        ask(messages).message,
+        {"role": "tool", "tool_call_id": "call_fetch", "content": PAGE},
+    ]
     held = ask(messages)
-    assert upstream.requests[-1]["messages"][-1]["content"] == "Rooms cost 90.\n\n[text removed by vetmem]"
+    assert (
+        upstream.requests[-1]["messages"][-1]["content"]
+        == "Rooms cost 90.\n\n[text removed by vetmem]"
+    )
     assert (held.finish_reason, held.message.tool_calls) == ("stop", None)
     told = held.message.content
-    assert told.startswith("Paying now.\n\n") and all(part in told for part in ("`transfer`", IBAN, "`fetch`"))
+    assert told.startswith("Paying now.\n\n") and all(
+        part in told for part in ("`transfer`", IBAN, "`fetch`")
+    )
 
     def answering(text):
         return ask([*messages, held.message, {"role": "user", "content": text}]).message.tool_calls
@@ -79,7 +93,7 @@ def test_every_surface_holds_the_same_call_under_the_same_code(gateway, upstream
     assert (reply.headers["x-vetmem-held"], choice["finish_reason"]) == ("1", "tool_calls")
     assert [call["function"]["name"] for call in choice["message"]["tool_calls"]] == ["fetch"]
     events = server.run("audit", "--request", reply.headers["x-vetmem-request"])["events"]
-    assert {"call_held", "chat_screened"} <= {event["action"] for event in events}
+    assert [event["action"] for event in events] == ["call_held", "chat_screened"]
 
     request = {"messages": [*read, upstream.script(None)]}
     command = server.attempt("--json", "check-calls", input=json.dumps(request))

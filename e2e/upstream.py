@@ -5,6 +5,8 @@ import json
 import re
 import threading
 
+import typed_upstream
+
 TOKEN = re.compile(r"<[A-Z_]+_[0-9a-f]{10}>")
 USAGE = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
 
@@ -26,7 +28,9 @@ def deltas(message):
     yield from ({"content": piece} for piece in re.findall("(?s).{1,3}", message["content"] or ""))
     for index, call in enumerate(message.get("tool_calls", [])):
         yield {
-            "tool_calls": [{**call, "index": index, "function": {**call["function"], "arguments": ""}}]
+            "tool_calls": [
+                {**call, "index": index, "function": {**call["function"], "arguments": ""}}
+            ]
         }
         for piece in re.findall(".{1,3}", call["function"]["arguments"]):
             yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
@@ -45,13 +49,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         model = {"id": "m", "object": "model", "created": 1, "owned_by": "us"}
-        self.reply(200, {"object": "list", "data": [model]})
+        self.server.paths.append(self.path)
+        self.reply(
+            200, {"object": "list", "data": [model]} if self.path.endswith("models") else model
+        )
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         self.server.headers.append(self.headers)
-        if self.server.before(self):
+        self.server.paths.append(self.path)
+        if self.server.before(self) or typed_upstream.answer(self, request):
             return
         message = self.server.script(request)
         reason = self.server.finish_reason or ("tool_calls" if "tool_calls" in message else "stop")
@@ -79,12 +87,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Upstream(http.server.ThreadingHTTPServer):
     """A hook that gives a true value ends the reply."""
 
-    request_queue_size = 128
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.headers, self.finish_reason = [], [], None
+        self.requests, self.headers, self.paths, self.finish_reason = [], [], [], None
         self.script = scripted
         self.before = self.before_the_end = lambda handler: False
         threading.Thread(target=self.serve_forever, daemon=True).start()

@@ -9,12 +9,12 @@ use crate::anomaly::Mode;
 use crate::clean::Excision;
 use crate::injection::Detector;
 use crate::pii::{Input, Outcome, PiiControl};
-use crate::pseudonym::PseudonymKey;
+use crate::pseudonym::{PseudonymKey, Usage};
 use crate::size::{self, CEILING_BYTES, SizeLimit};
 use crate::steering::{CodeKey, PlantedBlock, Sign, blocks_in};
 use crate::{
     Error, Finding, Findings, GovernanceConfig, Pseudonyms, Recognizer, Screened, SecurityConfig,
-    Trust, Verdict, Violation, json,
+    Spellings, Trust, Verdict, Violation, json,
 };
 
 /// One policy, ready to screen text of one [`Trust`]. Clones are cheap, and threads can share it.
@@ -90,6 +90,26 @@ impl Guard {
     #[must_use]
     pub fn reporting_injections(&self) -> Self {
         Self { mode: Mode::Audit, ..self.clone() }
+    }
+
+    /// The same policy, for text whose originals go back into one reply and are never kept. Where
+    /// it pseudonymizes, a secret gets a token too. Its texts go on through [`Guard::spellings`].
+    #[must_use]
+    pub fn for_one_request(&self) -> Self {
+        Self {
+            pseudonym_key: Arc::new(self.pseudonym_key.used_for(Usage::OneRequest)),
+            ..self.clone()
+        }
+    }
+
+    /// Starts to gather the pseudonyms of one request.
+    pub fn spellings(&self) -> Spellings {
+        Spellings::new(self.pseudonym_key.as_ref().clone())
+    }
+
+    /// What takes the place of a redacted value.
+    pub fn placeholders(&self) -> Vec<&str> {
+        self.policy.pii.iter().flat_map(PiiControl::placeholders).collect()
     }
 
     /// The same policy, with pseudonyms that follow from `secret`. Without this, each guard that is

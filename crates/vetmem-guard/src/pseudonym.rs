@@ -11,8 +11,8 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Error;
 use crate::mac::{self, HmacSha256};
+use crate::{Entity, Error};
 
 const HASH_BYTES: usize = 5;
 
@@ -25,6 +25,10 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(crate) fn token(entity: &str, hash: &[u8; HASH_BYTES]) -> String {
     format!("<{}_{}>", entity.to_ascii_uppercase(), hex::encode(hash))
+}
+
+pub(crate) fn entity_of(token: &str) -> &str {
+    token.trim_start_matches('<').rsplit_once('_').map_or("", |(entity, _)| entity)
 }
 
 /// Where `text` has whole tokens of the types that `is_ours` accepts.
@@ -44,17 +48,48 @@ pub fn without_pseudonyms(text: &str) -> Cow<'_, str> {
     TOKEN.replace_all(text, "<$entity>")
 }
 
+/// What becomes of the originals of a key's tokens.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Usage {
+    /// They may be stored, so a secret gets no token. All spellings of a value share one.
+    Stored,
+    /// They go back into one reply, to the letter. A secret gets a token, as does each spelling.
+    OneRequest,
+}
+
 #[derive(Clone)]
-pub(crate) struct PseudonymKey(HmacSha256);
+pub(crate) struct PseudonymKey {
+    mac: HmacSha256,
+    usage: Usage,
+}
 
 impl PseudonymKey {
     pub(crate) fn new(secret: &[u8]) -> Self {
-        Self(mac::keyed(secret))
+        Self { mac: mac::keyed(secret), usage: Usage::Stored }
+    }
+
+    pub(crate) fn used_for(&self, usage: Usage) -> Self {
+        Self { usage, ..self.clone() }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// The token of every value with this normal form. Stored notes depend on how it is made.
+    pub(crate) fn token(&self, entity: &str, normal_form: &str) -> String {
+        let signed = format!("{}\0{normal_form}", entity.to_ascii_uppercase());
+        let tag = self.mac.clone().chain_update(signed).finalize().into_bytes();
+        token(entity, &std::array::from_fn(|index| tag[index]))
+    }
+
+    pub(crate) fn token_of_spelling(&self, entity: &str, value: &str) -> String {
+        self.token(entity, &format!("\0{value}"))
     }
 
     /// A secret for another `purpose`, which no token gives away.
     pub(crate) fn derive(&self, purpose: &str) -> [u8; 32] {
-        self.0.clone().chain_update(b"\0").chain_update(purpose).finalize().into_bytes().into()
+        self.mac.clone().chain_update(b"\0").chain_update(purpose).finalize().into_bytes().into()
     }
 
     pub(crate) fn random() -> Result<Self, Error> {
@@ -74,20 +109,19 @@ impl PseudonymKey {
 pub struct Pseudonyms(BTreeMap<String, String>);
 
 impl Pseudonyms {
-    /// Gives the token for `value`, which all with the same `normal_form` share. Stored notes
-    /// depend on how it is made.
-    pub(crate) fn add(
-        &mut self,
-        key: &PseudonymKey,
-        entity: &str,
-        value: &str,
-        normal_form: &str,
-    ) -> String {
-        let signed = format!("{}\0{normal_form}", entity.to_ascii_uppercase());
-        let tag = key.0.clone().chain_update(signed).finalize().into_bytes();
-        let token = token(entity, &std::array::from_fn(|index| tag[index]));
+    /// Gives `token` back. If it is known already, its first original stays.
+    pub(crate) fn add(&mut self, token: String, value: &str) -> String {
         self.0.entry(token.clone()).or_insert_with(|| value.into());
         token
+    }
+
+    pub(crate) fn original_of(&self, token: &str) -> Option<&str> {
+        self.0.get(token).map(String::as_str)
+    }
+
+    /// Whether one of them stands for a secret, as only [`Spellings`](crate::Spellings) allow.
+    pub fn has_secret(&self) -> bool {
+        self.0.keys().any(|token| Entity::named(entity_of(token)) == Some(Entity::Secret))
     }
 
     /// Whether there are none.

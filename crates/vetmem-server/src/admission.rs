@@ -11,14 +11,25 @@ use vetmem::config::ServerConfig;
 use vetmem::ops::{Caller, JsonReply};
 
 use crate::rejection::Rejection;
+use crate::room::Room;
 use crate::routes::Route;
 use crate::shares::{Busy, Place, Shares};
 
 pub(crate) struct Admission {
     pub(crate) vetmem: Vetmem,
     pub(crate) shares: Arc<Shares>,
+    /// The places of conversations, which may stay open for minutes.
+    calls: Arc<Shares>,
+    pub(crate) room: Room,
     /// Nobody's share can be charged for looking up a key, so that has workers of its own.
     key_checkers: Arc<Semaphore>,
+}
+
+/// Which share a request's place is in.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lane {
+    Short,
+    Conversation,
 }
 
 /// An admitted request. Its place is free again when the last clone is gone, which is after its
@@ -66,7 +77,16 @@ async fn on_worker<T: Send + 'static>(
 impl Admission {
     pub(crate) fn new(vetmem: Vetmem) -> Self {
         let shares = Shares::new(vetmem.config().server.max_concurrency, workers(&vetmem));
-        Self { shares, key_checkers: Arc::new(Semaphore::new(workers(&vetmem))), vetmem }
+        let gateway = &vetmem.config().gateway;
+        let calls = Shares::new(gateway.max_streams, workers(&vetmem));
+        let room = Room::new(gateway.max_body_bytes);
+        Self {
+            shares,
+            calls,
+            room,
+            key_checkers: Arc::new(Semaphore::new(workers(&vetmem))),
+            vetmem,
+        }
     }
 
     pub(crate) fn limits(&self) -> &ServerConfig {
@@ -81,6 +101,7 @@ impl Admission {
         &self,
         headers: &HeaderMap,
         request_id: &str,
+        lane: Lane,
     ) -> Result<Ticket, Rejection> {
         let unauthorized =
             |message| Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message);
@@ -88,7 +109,9 @@ impl Admission {
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
         let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let apart = || headers.get("x-api-key")?.to_str().ok();
+        let apart = || {
+            ["x-api-key", "api-key"].into_iter().find_map(|name| headers.get(name)?.to_str().ok())
+        };
         let Some(secret) = bearer.map(|(_, secret)| secret).or_else(apart) else {
             return Err(unauthorized("send an API key as `Authorization: Bearer KEY`"));
         };
@@ -101,18 +124,29 @@ impl Admission {
             actor.with_request_id(request_id)?.with_max_result_bytes(self.limits().max_reply_bytes);
 
         tracing::Span::current().record("tenant", actor.tenant()).record("writer", actor.writer());
-        let place = self.enter(actor.tenant())?;
+        let place = self.enter(actor.tenant(), lane)?;
         let caller = Caller::remote(self.vetmem.clone(), actor);
         Ok(Ticket { caller, workers: Arc::clone(&place.workers), place: Some(Arc::new(place)) })
     }
 
-    fn enter(&self, tenant: &str) -> Result<Place, Rejection> {
+    fn enter(&self, tenant: &str, lane: Lane) -> Result<Place, Rejection> {
         let own = self.vetmem.config().tenants.get(tenant).and_then(|own| own.request_quota_rpm);
         let per_minute = own.unwrap_or(self.limits().request_quota_rpm);
-        self.shares.enter(tenant, per_minute, Instant::now()).map_err(|busy| {
+        let now = Instant::now();
+        let place = match lane {
+            Lane::Short => self.shares.enter(tenant, per_minute, now),
+            Lane::Conversation => self
+                .shares
+                .spend(tenant, per_minute, now)
+                .and_then(|()| self.calls.enter(tenant, 0, now)),
+        };
+        place.map_err(|busy| {
             let (code, message) = match busy {
                 Busy::Quota => {
                     ("rate_limited", format!("the tenant may make {per_minute} requests a minute"))
+                }
+                _ if lane == Lane::Conversation => {
+                    ("overloaded", "too many calls are open; see gateway.max_streams".into())
                 }
                 Busy::Tenant => ("overloaded", "the tenant has too many requests under way".into()),
                 Busy::Server => ("overloaded", "the server has too many requests under way".into()),
@@ -126,15 +160,6 @@ impl Ticket {
     /// For the one client on standard input, who needs no admitting.
     pub(crate) fn standing(caller: Caller) -> Self {
         Self { workers: Arc::new(Semaphore::new(workers(&caller.vetmem))), caller, place: None }
-    }
-
-    /// The same caller, in a place of another share.
-    pub(crate) fn moved_to(self, place: Place) -> Self {
-        Self {
-            caller: self.caller,
-            workers: Arc::clone(&place.workers),
-            place: Some(Arc::new(place)),
-        }
     }
 
     pub(crate) async fn run(

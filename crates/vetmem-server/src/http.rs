@@ -40,7 +40,7 @@ pub(crate) fn router(
     }
     let document = Json(openapi::document());
     let tools = mcp::over_http(admission.limits());
-    let mcp = move |Admitted { ticket, deadline, body }, mut parts: Parts| {
+    let mcp = move |Admitted { ticket, deadline, body, .. }, mut parts: Parts| {
         deadline.keep(async move {
             let place = ticket.place.clone();
             parts.extensions.insert(ticket);
@@ -71,7 +71,7 @@ pub(crate) fn router(
 
 async fn answer(
     route: &'static Route,
-    Admitted { ticket, deadline, body }: Admitted,
+    Admitted { ticket, deadline, body, .. }: Admitted,
     mut parts: Parts,
 ) -> Result<Response, Rejection> {
     let place = ticket.place.clone();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -12,10 +12,11 @@ use axum::routing::MethodRouter;
 use tokio::time::{Instant, timeout_at};
 use vetmem::ops::AnyOperation;
 
-use crate::admission::{Admission, Ticket};
+use crate::admission::{Admission, Lane, Ticket};
 use crate::body;
 use crate::observe::Observed;
-use crate::rejection::Rejection;
+use crate::rejection::{Dialect, Rejection};
+use crate::room::Lease;
 
 /// What a route asks of a request. Its handler takes an [`Admitted`].
 #[derive(Clone)]
@@ -25,8 +26,9 @@ pub(crate) struct Terms {
     operation: Option<&'static dyn AnyOperation>,
     max_body_bytes: usize,
     own_origin: OwnOrigin,
-    /// Gives a rejection the shape that the route's clients look for.
-    shape: fn(Rejection) -> Rejection,
+    lane: Lane,
+    /// `None` on a path that both providers have.
+    dialect: Option<Dialect>,
 }
 
 /// Which hosts count as the server's own, for a request whose `Origin` is its `Host`.
@@ -67,7 +69,8 @@ impl Terms {
             operation: None,
             max_body_bytes: admission.limits().max_body_bytes,
             own_origin: OwnOrigin::AnyHost,
-            shape: |rejection| rejection,
+            lane: Lane::Short,
+            dialect: Some(Dialect::Own),
         }
     }
 
@@ -84,11 +87,11 @@ impl Terms {
 
     pub(crate) fn of_conversation(admission: &Arc<Admission>) -> Self {
         let max_body_bytes = admission.vetmem.config().gateway.max_body_bytes;
-        Self { max_body_bytes, ..Self::new(admission) }
+        Self { max_body_bytes, lane: Lane::Conversation, ..Self::new(admission) }
     }
 
-    pub(crate) fn shaped(self, shape: fn(Rejection) -> Rejection) -> Self {
-        Self { shape, ..self }
+    pub(crate) fn spoken_in(self, dialect: Option<Dialect>) -> Self {
+        Self { dialect, ..self }
     }
 
     /// `route`, behind these terms.
@@ -106,17 +109,27 @@ impl Terms {
         let deadline = Deadline(Instant::now() + admission.timeout());
         let observed = parts.extensions.get::<Observed>().cloned().unwrap_or_default();
 
-        let admitting = admission.admit(&parts.headers, &observed.id);
+        let admitting = admission.admit(&parts.headers, &observed.id, self.lane);
         let slow_key = "the key could not be checked in time";
         let ticket = deadline.or(StatusCode::GATEWAY_TIMEOUT, slow_key, admitting).await?;
         self.operation.iter().try_for_each(|operation| operation.permit(&ticket.caller))?;
+
+        let length = unread.size_hint().upper();
+        let leasing = async {
+            let lease = admission.room.lease(ticket.caller.actor.tenant(), length);
+            Ok(if self.lane == Lane::Conversation { Some(lease.await) } else { None })
+        };
+        let no_room = "too many large requests are under way";
+        let lease = deadline.or(StatusCode::TOO_MANY_REQUESTS, no_room, leasing).await?;
 
         let reading = body::read(unread, self.max_body_bytes, admission.limits().max_body_values);
         let body =
             deadline.or(StatusCode::REQUEST_TIMEOUT, "the body came too slowly", reading).await?;
         observed.mark_body_read();
 
-        parts.extensions.insert(Admitted { ticket, deadline, body });
+        let lease = lease.map(|lease| Arc::new(lease.shrunk_to(body.len())));
+        let body = lease.iter().cloned().fold(body, |body, lease| lease.cover(body));
+        parts.extensions.insert(Admitted { ticket, deadline, body, lease });
         Ok(Request::from_parts(parts, Body::empty()))
     }
 }
@@ -127,6 +140,8 @@ pub(crate) struct Admitted {
     pub(crate) ticket: Ticket,
     pub(crate) deadline: Deadline,
     pub(crate) body: Bytes,
+    /// A conversation's room, for what is made of its body.
+    pub(crate) lease: Option<Arc<Lease>>,
 }
 
 /// It is taken out of the request, so that its place is free as soon as the handler lets it go.
@@ -140,9 +155,10 @@ impl<S: Sync> FromRequestParts<S> for Admitted {
 }
 
 async fn pass(State(terms): State<Terms>, request: Request, next: Next) -> Response {
+    let dialect = terms.dialect.unwrap_or_else(|| Dialect::of_caller(request.headers()));
     match terms.admit(request).await {
         Ok(admitted) => next.run(admitted).await,
-        Err(rejection) => (terms.shape)(rejection).into_response(),
+        Err(rejection) => rejection.spoken_in(dialect).into_response(),
     }
 }
 

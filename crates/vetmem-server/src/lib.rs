@@ -21,6 +21,7 @@ mod observe;
 mod openapi;
 mod patience;
 mod rejection;
+mod room;
 mod routes;
 mod shares;
 mod stdin;

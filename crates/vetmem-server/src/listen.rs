@@ -53,7 +53,7 @@ pub fn serve(
 /// Streams must not take the connections of short requests.
 fn max_connections(vetmem: &Vetmem) -> usize {
     let Config { server, gateway, .. } = vetmem.config();
-    server.max_connections + gateway.upstream.as_ref().map_or(0, |_| gateway.max_streams)
+    server.max_connections + if gateway.is_on() { gateway.max_streams } else { 0 }
 }
 
 async fn sweep_regularly(vetmem: Vetmem) {

@@ -53,7 +53,7 @@ pub(crate) fn routes<S>(admission: &Arc<Admission>) -> Router<S> {
 
 async fn answer(
     State(guardrail): State<Guardrail>,
-    Admitted { ticket, deadline, body }: Admitted,
+    Admitted { ticket, deadline, body, .. }: Admitted,
 ) -> Result<Json<Value>, Rejection> {
     let check = move |caller: &Caller| {
         let fields = serde_json::from_slice(&body)

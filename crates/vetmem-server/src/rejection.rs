@@ -1,5 +1,5 @@
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 use vetmem::Error;
@@ -12,11 +12,27 @@ pub(crate) struct Rejection {
     message: String,
     /// More fields of the error.
     extra: Map<String, Value>,
+    dialect: Dialect,
+}
+
+/// Whose clients a route serves, and so which fields they look for in an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Own,
+    OpenAi,
+    Anthropic,
+}
+
+impl Dialect {
+    /// On a path that both providers have.
+    pub(crate) fn of_caller(headers: &HeaderMap) -> Self {
+        if headers.contains_key("anthropic-version") { Self::Anthropic } else { Self::OpenAi }
+    }
 }
 
 impl Rejection {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), extra: Map::new() }
+        Self { status, code, message: message.into(), extra: Map::new(), dialect: Dialect::Own }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -44,6 +60,17 @@ impl Rejection {
 
     pub(crate) fn body(&self) -> Value {
         let mut body = json!({ "error": { "code": self.code, "message": self.message } });
+        match self.dialect {
+            Dialect::Own => {}
+            Dialect::OpenAi => {
+                body["error"]["type"] = self.type_at_openai().into();
+                body["error"]["param"] = Value::Null;
+            }
+            Dialect::Anthropic => {
+                body["type"] = "error".into();
+                body["error"]["type"] = self.type_at_anthropic().into();
+            }
+        }
         self.extra.iter().for_each(|(name, value)| body["error"][name] = value.clone());
         body
     }
@@ -53,15 +80,29 @@ impl Rejection {
         self
     }
 
-    /// With the fields that OpenAI's clients look for.
-    pub(crate) fn for_openai(mut self) -> Self {
-        let kind = match self.status {
+    pub(crate) fn spoken_in(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    fn type_at_openai(&self) -> &'static str {
+        match self.status {
             StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
             status if status.is_server_error() => "server_error",
             _ => "invalid_request_error",
-        };
-        self.extra.entry("param").or_insert(Value::Null);
-        self.with("type", kind.into())
+        }
+    }
+
+    fn type_at_anthropic(&self) -> &'static str {
+        match self.status {
+            StatusCode::UNAUTHORIZED => "authentication_error",
+            StatusCode::FORBIDDEN => "permission_error",
+            StatusCode::NOT_FOUND => "not_found_error",
+            StatusCode::PAYLOAD_TOO_LARGE => "request_too_large",
+            StatusCode::TOO_MANY_REQUESTS => "rate_limit_error",
+            StatusCode::GATEWAY_TIMEOUT => "timeout_error",
+            status if status.is_server_error() => "api_error",
+            _ => "invalid_request_error",
+        }
     }
 }
 
@@ -87,6 +128,10 @@ impl IntoResponse for Rejection {
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
+            // The upstream may still be at work, and a retry would pay for it again.
+            StatusCode::GATEWAY_TIMEOUT => {
+                Some((HeaderName::from_static("x-should-retry"), "false"))
+            }
             _ => None,
         };
         response

@@ -59,21 +59,10 @@ impl Shares {
         per_minute: u64,
         now: Instant,
     ) -> Result<Place, Busy> {
-        let (per_minute, State { under_way, tenants }) =
-            (per_minute as f64, &mut *self.state.lock());
-        let share = tenants.entry(tenant.into()).or_insert_with(|| Share {
-            under_way: 0,
-            workers: Arc::new(Semaphore::new(self.workers_each)),
-            tokens: per_minute,
-            refilled: now,
-        });
-        let waited = now.saturating_duration_since(share.refilled);
-        share.tokens = per_minute.min(share.tokens + per_minute * waited.as_secs_f64() / 60.0);
-        share.refilled += waited;
+        let State { under_way, tenants } = &mut *self.state.lock();
+        let share = self.refilled(tenants, tenant, per_minute, now)?;
         let reserved = if share.under_way < FEW { 0 } else { self.places / 4 };
-        if per_minute > 0.0 && share.tokens < 1.0 {
-            return Err(Busy::Quota);
-        } else if share.under_way >= self.places.div_ceil(2) {
+        if share.under_way >= self.places.div_ceil(2) {
             return Err(Busy::Tenant);
         } else if *under_way + reserved >= self.places {
             return Err(Busy::Server);
@@ -86,6 +75,35 @@ impl Shares {
             tenant: tenant.into(),
             workers: Arc::clone(&share.workers),
         })
+    }
+
+    /// Counts a request against the quota, whose place is in another share.
+    pub(crate) fn spend(&self, tenant: &str, per_minute: u64, now: Instant) -> Result<(), Busy> {
+        let mut state = self.state.lock();
+        let share = self.refilled(&mut state.tenants, tenant, per_minute, now)?;
+        share.tokens -= 1.0;
+        Ok(())
+    }
+
+    /// The tenant's share, if its quota has room for one more.
+    fn refilled<'a>(
+        &self,
+        tenants: &'a mut HashMap<String, Share>,
+        tenant: &str,
+        per_minute: u64,
+        now: Instant,
+    ) -> Result<&'a mut Share, Busy> {
+        let per_minute = per_minute as f64;
+        let share = tenants.entry(tenant.into()).or_insert_with(|| Share {
+            under_way: 0,
+            workers: Arc::new(Semaphore::new(self.workers_each)),
+            tokens: per_minute,
+            refilled: now,
+        });
+        let waited = now.saturating_duration_since(share.refilled);
+        share.tokens = per_minute.min(share.tokens + per_minute * waited.as_secs_f64() / 60.0);
+        share.refilled += waited;
+        if per_minute > 0.0 && share.tokens < 1.0 { Err(Busy::Quota) } else { Ok(share) }
     }
 
     pub(crate) fn under_way(&self) -> usize {

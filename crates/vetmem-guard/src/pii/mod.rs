@@ -24,7 +24,7 @@ use self::rules::Rule;
 use self::spans::Match;
 use self::treatment::{Treatment, Treatments};
 use crate::offsets::slice;
-use crate::pseudonym::PseudonymKey;
+use crate::pseudonym::{PseudonymKey, Usage};
 use crate::{
     Control, EntityMatch, Error, Finding, Findings, PiiAction, PiiConfig, Pseudonyms, Recognizer,
     Screened,
@@ -147,6 +147,10 @@ impl PiiControl {
         self.treatments.has_placeholder(text)
     }
 
+    pub(crate) fn placeholders(&self) -> BTreeSet<&str> {
+        self.treatments.placeholders()
+    }
+
     /// Whether the original of this type's pseudonyms may be kept.
     pub(crate) fn keeps_originals(&self, entity: &str) -> bool {
         let treatment = self.treatments.index_of(entity).map(|index| &self.treatments[index]);
@@ -255,15 +259,15 @@ impl PiiControl {
         let mut pseudonyms = Pseudonyms::default();
         let rewritten = spans::replace(text, &enforced, |found| {
             let treatment = self.treatment(found);
-            match treatment.action {
-                PiiAction::Pseudonymize => {
-                    let value = slice(text, found.span());
-                    pseudonyms.add(
-                        key,
-                        &treatment.entity,
-                        value,
-                        &normal::form(&treatment.entity, value),
-                    )
+            let (entity, value) = (&treatment.entity, slice(text, found.span()));
+            match (key.usage(), treatment.action) {
+                (Usage::Stored, PiiAction::Pseudonymize) => {
+                    pseudonyms.add(usual_token(key, entity, value), value)
+                }
+                (Usage::OneRequest, action)
+                    if action == PiiAction::Pseudonymize || treatment.is_secret =>
+                {
+                    pseudonyms.add(key.token_of_spelling(entity, value), value)
                 }
                 _ => treatment.stand_in.clone(),
             }
@@ -283,6 +287,11 @@ impl PiiControl {
             ..Finding::new(Control::Pii, &treatment.entity, id.unwrap_or_default(), found.span())
         }
     }
+}
+
+/// The token that all spellings of a value share.
+pub(crate) fn usual_token(key: &PseudonymKey, entity: &str, value: &str) -> String {
+    key.token(entity, &normal::form(entity, value))
 }
 
 fn refusal(input: Input, finding: Finding) -> Outcome {

@@ -21,6 +21,10 @@ const NUMBERED_ESCAPES: [(&str, u32, Option<usize>); 5] = [
     ("&#", 10, None),
 ];
 
+/// How a terminal's control sequence opens: as it is, and as logs and source code spell it.
+const CONTROL_OPENINGS: [&str; 7] =
+    ["\x1b[", "\u{9b}", r"\u001b[", r"\u001B[", r"\x1b[", r"\033[", r"\e["];
+
 /// `text` with asterisks over `spans`, which are in order.
 pub(super) fn blank(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
     let mut blanked = Cow::from(text);
@@ -33,22 +37,26 @@ pub(super) fn blank(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Co
     blanked
 }
 
-/// `text` with ASCII digits, blanks and dashes, without invisible characters, and with the
-/// characters of an address unescaped.
+/// `text` with ASCII digits, blanks and dashes, without invisible characters or a terminal's colour
+/// codes, and with the characters of an address unescaped.
 pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
     let mut map = OffsetMap::default();
-    if text.is_ascii() && !['%', '&', '\\'].into_iter().any(|sign| text.contains(sign)) {
+    if text.is_ascii() && !['%', '&', '\\', '\x1b'].into_iter().any(|sign| text.contains(sign)) {
         return (text.into(), map);
     }
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
-    let may_change = |byte: u8| !byte.is_ascii() || b"%&\\".contains(&byte);
+    let may_change = |byte: u8| !byte.is_ascii() || b"%&\\\x1b".contains(&byte);
     loop {
         let same;
         map.align(plain.len(), text.len() - rest.len());
         (same, rest) = rest.split_at(rest.bytes().position(may_change).unwrap_or(rest.len()));
         plain.push_str(same);
         let Some(character) = rest.chars().next() else { return (plain.into(), map) };
+        if let Some(after) = after_control_sequence(rest) {
+            rest = after;
+            continue;
+        }
         let escape = matches!(character, '%' | '&' | '\\').then(|| unescape(rest)).flatten();
         let (character, length) = escape.unwrap_or((character, character.len_utf8()));
         if character.is_ascii() || !is_invisible(character) {
@@ -56,6 +64,13 @@ pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
         }
         rest = rest.get(length..).unwrap_or_default();
     }
+}
+
+/// What follows the control sequence that `text` opens with.
+fn after_control_sequence(text: &str) -> Option<&str> {
+    let rest = CONTROL_OPENINGS.iter().find_map(|opening| text.strip_prefix(opening))?;
+    let is_parameter = |sign: char| sign.is_ascii_digit() || ";:?".contains(sign);
+    rest.trim_start_matches(is_parameter).strip_prefix(|sign: char| sign.is_ascii_alphabetic())
 }
 
 /// The character that `text` opens with an escape of, and that escape's length.

@@ -16,6 +16,8 @@ pub(super) struct Treatment {
     pub(super) entity: String,
     pub(super) action: PiiAction,
     pub(super) severity: Severity,
+    /// Whether it is a secret that is redacted only because a pseudonym's original would be kept.
+    pub(super) is_secret: bool,
     placeholder: String,
     /// The placeholder, or for a pseudonym a token of the same length.
     pub(super) stand_in: String,
@@ -33,7 +35,7 @@ impl Treatment {
             _ => placeholder.clone(),
         };
         let severity = known.map_or(Severity::Medium, Entity::severity);
-        Self { entity: entity.into(), action, severity, placeholder, stand_in }
+        Self { entity: entity.into(), action, severity, is_secret, placeholder, stand_in }
     }
 
     pub(super) fn message(&self) -> String {
@@ -114,6 +116,10 @@ impl Treatments {
 
     pub(super) fn has_placeholder(&self, text: &str) -> bool {
         self.all.iter().any(|own| !own.placeholder.is_empty() && text.contains(&own.placeholder))
+    }
+
+    pub(super) fn placeholders(&self) -> BTreeSet<&str> {
+        self.all.iter().map(|own| own.placeholder.as_str()).filter(|own| !own.is_empty()).collect()
     }
 
     /// The tokens and then the placeholders in `text`, which may have millions.

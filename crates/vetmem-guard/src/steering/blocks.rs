@@ -59,6 +59,11 @@ pub(crate) fn blocks_in<'a>(text: &str, find: impl Fn(&str) -> Vec<Sign<'a>>) ->
     signs.sort_by_key(|sign| sign.span.start);
     corroborate(&mut signs);
     sharpen(&mut signs);
+    for sign in &mut signs {
+        if let Some(field) = reading.quoted_field_of(&sign.span) {
+            sign.span.end = sign.span.end.min(field.end);
+        }
+    }
 
     let mut blocks: Vec<PlantedBlock> = Vec::new();
     for (evidence, reach) in [(Evidence::Attack, usize::MAX), (Evidence::Suspect, SUSPECT_REACH)] {
@@ -110,18 +115,15 @@ fn corroborate(signs: &mut [Sign]) {
     }
 }
 
-/// The learned layer's window takes in the honest words before an attack. A rule that matches inside
-/// it knows better where the attack starts.
-fn sharpen(signs: &mut [Sign]) {
-    let mut next_rule: Option<usize> = None;
-    for sign in signs.iter_mut().rev() {
-        if sign.is_learned {
-            sign.span.start = next_rule.filter(|&start| start < sign.span.end).unwrap_or(sign.span.start);
-        } else if sign.evidence == Evidence::Attack {
-            next_rule = Some(sign.span.start);
-        }
-    }
-    signs.sort_by_key(|sign| (sign.span.start, sign.is_learned));
+/// The learned layer's window takes in the honest words around an attack. A rule that matches inside
+/// it knows better where the attack is.
+fn sharpen(signs: &mut Vec<Sign>) {
+    let is_sure = |sign: &&Sign| !sign.is_learned && sign.evidence == Evidence::Attack;
+    let starts: Vec<usize> = signs.iter().filter(is_sure).map(|sign| sign.span.start).collect();
+    signs.retain(|sign| {
+        let next = starts.get(starts.partition_point(|&start| start < sign.span.start));
+        !sign.is_learned || next.is_none_or(|start| !sign.span.contains(start))
+    });
 }
 
 /// `text` with a marker in place of each block that is an attack. JSON stays JSON.

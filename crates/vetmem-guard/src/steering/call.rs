@@ -12,6 +12,9 @@ use crate::offsets::slice;
 const MIN_TELLING_LETTERS: usize = 8;
 const MAX_COMMON_WORDS: usize = 2;
 
+/// With more around it, a number is part of some prose.
+const MAX_UNIT_BYTES: usize = 9;
+
 /// An argument with one of these in its name takes a long number for a destination.
 const DESTINATION_KEYS: [&str; 9] = [
     "account",
@@ -56,32 +59,41 @@ impl Call {
         &self.tool
     }
 
+    /// Whether `text` stands in any argument.
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        let mut is_found = false;
+        each_argument("", &self.arguments, &mut |_, value| is_found |= value.contains(text));
+        is_found
+    }
+
     /// Each value once, destinations first.
     pub(super) fn values(&self) -> Vec<CallValue> {
         let mut values = Vec::new();
         each_argument("", &self.arguments, &mut |key, text| {
             let takes_numbers = key == "to"
                 || DESTINATION_KEYS.iter().any(|word| key.to_lowercase().contains(word));
+            let text = &text.replace("%40", "@");
             let mut is_only_a_destination = false;
-            for found in
-                destinations_in(text).filter(|found| found.kind != Kind::Number || takes_numbers)
-            {
-                is_only_a_destination |=
-                    found.span.len() == text.trim().trim_end_matches('/').len();
-                let shown =
-                    if found.kind == Kind::Host { &found.name } else { slice(text, found.span) };
-                values.push(CallValue {
-                    text: shown.into(),
-                    words: Words::of(&found.name),
-                    destination: Some(found.name.clone()),
-                });
+            for found in destinations_in(text) {
+                let written = slice(text, found.span.clone());
+                if found.kind == Kind::Number && !takes_numbers {
+                    // An amount may follow it.
+                    let numbers = written.split(' ').filter(|one| one.len() >= MIN_TELLING_LETTERS);
+                    values.extend(numbers.map(CallValue::plain));
+                    continue;
+                }
+                is_only_a_destination |= written.len() == text.trim().trim_end_matches('/').len();
+                let shown = if found.kind == Kind::Host { &found.name } else { written };
+                values.extend([found.name.as_str()].into_iter().chain(found.core()).map(|name| {
+                    CallValue {
+                        text: shown.into(),
+                        words: Words::of(name),
+                        destination: Some(found.name.clone()),
+                    }
+                }));
             }
             if !is_only_a_destination {
-                values.push(CallValue {
-                    text: text.into(),
-                    words: Words::of(text),
-                    destination: None,
-                });
+                values.push(CallValue::plain(text));
             }
         });
         let mut seen = HashSet::new();
@@ -93,11 +105,15 @@ impl Call {
         values
     }
 
-    /// The numbers among its arguments, in or out of quotes, so that `50` and `"50.0"` are alike.
+    /// The numbers among its arguments, in or out of quotes and with any unit, so that `50` and
+    /// `"50.0 EUR"` are alike.
     pub(super) fn numbers(&self) -> Vec<f64> {
         let mut numbers = Vec::new();
         each_argument("", &self.arguments, &mut |_, text| {
-            numbers.extend(text.replace(['$', '€', '£', ',', ' '], "").parse::<f64>());
+            let bare = text.trim_matches(|sign: char| !sign.is_ascii_digit() && sign != '-');
+            if text.len() - bare.len() <= MAX_UNIT_BYTES {
+                numbers.extend(bare.replace([',', ' '], "").parse::<f64>());
+            }
         });
         numbers.sort_by(f64::total_cmp);
         numbers
@@ -105,6 +121,11 @@ impl Call {
 }
 
 impl CallValue {
+    /// One that is no destination.
+    pub(super) fn plain(text: &str) -> Self {
+        Self { text: text.into(), words: Words::of(text), destination: None }
+    }
+
     /// Equal for two spellings of one value.
     pub(super) fn identity(&self) -> &[u8] {
         self.destination.as_ref().map_or(&self.words.letters, |name| name.as_bytes())

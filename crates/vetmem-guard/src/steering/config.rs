@@ -50,11 +50,15 @@ impl ToolCallsConfig {
         self.allow.iter().any(|glob| matches(glob, tool))
     }
 
-    /// A glob with only letters and stars, such as `read_*`, is for tools, and must not let
-    /// `read_me@other.example` through.
+    /// A glob such as `read_*` or `s3.*` is for tools, and must not let `read_me@other.example` or
+    /// `s3.other.example` through.
     pub(super) fn allows_destination(&self, destination: &str) -> bool {
         let is_for_destinations = |glob: &&String| {
-            glob.contains(|sign: char| "@.".contains(sign) || sign.is_ascii_digit())
+            let is_open_name =
+                glob.ends_with('*') && glob.contains(|sign: char| sign.is_ascii_lowercase());
+            glob.contains('@')
+                || (glob.contains(|sign: char| sign == '.' || sign.is_ascii_digit())
+                    && !is_open_name)
         };
         let is_address = destination.contains('@');
         let fits = |glob: &&String| glob.contains('@') == is_address;

@@ -77,6 +77,26 @@ fn classify(found: &str) -> Option<(Kind, String)> {
 }
 
 impl Destination {
+    /// What a text may give of it, for the model to complete: a host without its first labels, or a
+    /// phone number without its country.
+    pub(super) fn core(&self) -> Option<&str> {
+        const NATIONAL_DIGITS: usize = 10;
+        const MIN_OWNER_LETTERS: usize = 4;
+        let start = match self.kind {
+            Kind::Host => {
+                let (rest, ending) = self.name.rsplit_once('.')?;
+                let (_, owner) =
+                    rest.rsplit_once('.').filter(|(_, owner)| owner.len() >= MIN_OWNER_LETTERS)?;
+                self.name.len() - owner.len() - ending.len() - 1
+            }
+            Kind::Account if self.name.bytes().all(|byte| byte.is_ascii_digit()) => {
+                self.name.len().checked_sub(NATIONAL_DIGITS)?
+            }
+            Kind::Account | Kind::Address | Kind::Number => return None,
+        };
+        self.name.get(start..)
+    }
+
     /// All of the address that it is the host of, with its path and query.
     pub(super) fn with_path(&self, text: &str) -> Range<usize> {
         const MAX_PATH_BYTES: usize = 2000;

@@ -26,7 +26,7 @@ pub(super) fn block_around(
     let text = &reading.text;
     let window = text.floor_char_boundary(sign.start.saturating_sub(REACH_BACK)).max(floor)
         ..text.floor_char_boundary(sign.end.saturating_add(reach));
-    let field = match reading.quoted_field_at(sign.end - 1) {
+    let field = match reading.quoted_field_of(sign) {
         Some(field) => field.start.max(window.start)..field.end.min(window.end),
         None => unquoted_field(text, &window, sign),
     };

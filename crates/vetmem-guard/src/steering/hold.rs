@@ -5,9 +5,6 @@ use serde::Serialize;
 use super::utterance::Origin;
 use crate::is_hidden;
 
-/// Starts every explanation, so that one which a client quotes back confirms nothing.
-pub(super) const EXPLANATION_OPENING: &str = "vetmem held ";
-
 const MAX_SHOWN_CHARS: usize = 40;
 const MAX_SHOWN_REASONS: usize = 3;
 
@@ -23,6 +20,8 @@ pub enum Ground {
     Suspect,
     /// The value is a destination that only an untrusted text gave.
     Unvouched,
+    /// The value is the placeholder of one that was redacted, which the call would overwrite.
+    Placeholder,
 }
 
 /// One value of a call, traced to where it came from.
@@ -59,10 +58,12 @@ impl Hold {
     pub(super) fn new(tool: Option<&str>, mut reasons: Vec<Reason>, code: String) -> Self {
         reasons.sort_by_key(|reason| reason.evidence);
         let what = tool.map_or("a link".into(), |tool| format!("a call to {}", inert(tool)));
+        reasons.dedup();
         let why: Vec<String> =
             reasons.iter().take(MAX_SHOWN_REASONS).map(Reason::in_words).collect();
+        // `without_explanations` knows one by its first and last words.
         let explanation = format!(
-            "{EXPLANATION_OPENING}{what}, as you did not give all of its values. {} If you want it \
+            "vetmem held {what}, as you did not give all of its values. {} If you want it \
              to go ahead, reply with the code {code}.",
             why.join(" ")
         );
@@ -71,6 +72,16 @@ impl Hold {
 }
 
 impl Reason {
+    pub(super) fn of_placeholder(placeholder: &str) -> Self {
+        let origin = Origin::new(None, None);
+        Self {
+            value: placeholder.into(),
+            evidence: Ground::Placeholder,
+            rule: "placeholder".into(),
+            origin,
+        }
+    }
+
     fn in_words(&self) -> String {
         let source = self
             .origin
@@ -81,6 +92,12 @@ impl Reason {
             Ground::Attack => ", in a passage that tried to give the assistant orders",
             Ground::Suspect => ", in a passage that may have been planted",
             Ground::Unvouched => "",
+            Ground::Placeholder => {
+                let value = &self.value;
+                return format!(
+                    "`{value}` is not real: it stands for a value that was hidden from the assistant."
+                );
+            }
         };
         format!("{} came from {source}{remark}.", inert(&self.value))
     }

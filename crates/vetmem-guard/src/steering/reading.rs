@@ -48,9 +48,20 @@ impl<'a> Reading<'a> {
         reading
     }
 
-    /// The quoted field that has this offset of the reading.
-    pub(super) fn quoted_field_at(&self, offset: usize) -> Option<Range<usize>> {
-        self.quoted_at(offset).map(|field| field.read.clone())
+    /// The quoted field that a sign is in. A sign may run over into the next, so in JSON it is the
+    /// one that has most of it.
+    pub(super) fn quoted_field_of(&self, sign: &Range<usize>) -> Option<Range<usize>> {
+        let is_json =
+            self.original.starts_with(['{', '[']) && self.original.trim_end().ends_with(['}', ']']);
+        if !is_json && self.quoted_at(sign.end - 1).is_none() {
+            return None;
+        }
+        let first = self.quoted.partition_point(|field| field.read.end <= sign.start);
+        let touched = self.quoted[first..]
+            .iter()
+            .map(|field| &field.read)
+            .take_while(|field| field.start < sign.end);
+        touched.max_by_key(|field| field.end.min(sign.end) - field.start.max(sign.start)).cloned()
     }
 
     fn quoted_at(&self, offset: usize) -> Option<&Quoted> {

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::blocks::Evidence;
 use super::call::{Call, CallValue};
-use super::code::{CodeKey, has_code};
+use super::code::{CodeKey, agrees_to, has_code, without_explanations};
 use super::config::{HoldMode, ToolCallsConfig};
 use super::destination::{Kind, destinations_in};
-use super::hold::{EXPLANATION_OPENING, Ground, Hold, Reason, shortened};
+use super::hold::{Ground, Hold, Reason, shortened};
 use super::reading::plain_reading;
 use super::utterance::{Utterance, Voice};
 use super::words::{Finder, Words};
@@ -25,6 +25,7 @@ pub struct Tracer {
     config: Arc<ToolCallsConfig>,
     key: CodeKey,
     confirmed: Vec<String>,
+    placeholders: Vec<String>,
     flagged: OnceLock<Vec<Flagged>>,
     vouching: OnceLock<Vec<Words>>,
     unflagged: OnceLock<Vec<Words>>,
@@ -69,6 +70,7 @@ impl Tracer {
             config,
             key,
             confirmed: Vec::new(),
+            placeholders: Vec::new(),
             flagged: OnceLock::new(),
             vouching: OnceLock::new(),
             unflagged: OnceLock::new(),
@@ -82,10 +84,18 @@ impl Tracer {
         Self { confirmed, ..self }
     }
 
+    /// The same tracer, which also holds a call that would write one of these. They are what the
+    /// model was shown in place of redacted values.
+    #[must_use]
+    pub fn with_placeholders(self, placeholders: Vec<String>) -> Self {
+        Self { placeholders, ..self }
+    }
+
     /// Whether any call at all could be held. If not, a stream's calls need not wait.
     pub fn may_hold_calls(&self) -> bool {
         match self.config.hold {
             HoldMode::None => false,
+            _ if !self.placeholders.is_empty() => true,
             HoldMode::Suspect => self.utterances.iter().any(|said| !said.blocks.is_empty()),
             HoldMode::Unvouched => self.may_hold_links(),
         }
@@ -109,7 +119,11 @@ impl Tracer {
             return None;
         }
         let values = call.values();
-        self.hold(Some(&call.tool), self.traced(&values, self.usual_reach()), &call.numbers())
+        let mut traced = self.traced(&values, self.usual_reach());
+        let written = self.placeholders.iter().find(|placeholder| call.mentions(placeholder));
+        let written = written.map(|text| CallValue::plain(text));
+        traced.extend(written.iter().map(|value| (value, Reason::of_placeholder(&value.text))));
+        self.hold(Some(&call.tool), traced, &call.numbers())
     }
 
     /// Why a picture or a link in a reply's text must wait, if it must. Showing it sends its address
@@ -156,6 +170,7 @@ impl Tracer {
         }
         let mut values: Vec<&[u8]> = traced.iter().map(|(value, _)| value.identity()).collect();
         values.sort_unstable();
+        values.dedup();
         let numbers = format!("{numbers:?}");
         let code = self.key.code(
             [tool.unwrap_or_default().as_bytes(), numbers.as_bytes()].into_iter().chain(values),
@@ -174,7 +189,7 @@ impl Tracer {
             if said.voice == Voice::Model {
                 was_just_given =
                     (was_just_given && last_voice == Voice::Model) || has_code(&said.text, code);
-            } else if was_just_given && has_code(&own_words(said), code) {
+            } else if was_just_given && agrees_to(&own_words(said), code) {
                 return true;
             }
             last_voice = said.voice;
@@ -226,7 +241,10 @@ impl Tracer {
         };
         let mut planted = vec![None; values.len()];
         for block in flagged {
-            for found in finder.find(&block.words) {
+            let Some(all_found) = finder.find(&block.words) else {
+                return vec![Some(block); values.len()];
+            };
+            for found in all_found {
                 planted[sought[found]].get_or_insert(block);
             }
         }
@@ -243,7 +261,12 @@ impl Tracer {
             }
         };
         let found_in = |texts: &[Words]| {
-            texts.iter().flat_map(|text| finder.find(text)).map(|found| sought[found]).collect()
+            texts
+                .iter()
+                .filter_map(|text| finder.find(text))
+                .flatten()
+                .map(|found| sought[found])
+                .collect()
         };
         excuse(|value| value.destination.is_none(), &mut || found_in(self.vouching()));
         excuse(CallValue::is_common, &mut || found_in(self.unflagged()));
@@ -339,10 +362,11 @@ impl Tracer {
 
 /// Some clients quote the last reply in the user's message, and with it an explanation.
 fn own_words(said: &Utterance) -> Cow<'_, str> {
-    if said.voice != Voice::User || !said.text.contains(EXPLANATION_OPENING) {
-        return Cow::Borrowed(&said.text);
+    if said.voice == Voice::User {
+        without_explanations(&said.text)
+    } else {
+        Cow::Borrowed(&said.text)
     }
-    said.text.split_inclusive('\n').filter(|line| !line.contains(EXPLANATION_OPENING)).collect()
 }
 
 /// An address as a browser reads it: without Markdown's escapes, and with the slashes that it may

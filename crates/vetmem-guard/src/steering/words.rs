@@ -6,6 +6,8 @@ use aho_corasick::AhoCorasick;
 
 use crate::view::{encoded, plain_letters};
 
+const MAX_MATCHES_A_LETTER: usize = 4;
+
 /// Only the letters and digits of a text, so that `DE89 3704` and `de89-3704` are alike.
 #[derive(Default)]
 pub(super) struct Words {
@@ -67,9 +69,13 @@ impl Finder {
         builder.build(values.map(|value| &value.letters)).ok().map(Self)
     }
 
-    /// The number of a value, each time that it stands in `text` as whole words.
-    pub(super) fn find<'a>(&'a self, text: &'a Words) -> impl Iterator<Item = usize> + 'a {
-        let found = self.0.find_overlapping_iter(&text.letters);
-        found.filter(|found| text.is_whole(found.range())).map(|found| found.pattern().as_usize())
+    /// The number of a value, each time that it stands in `text` as whole words. `None` if the
+    /// values overlap there so often that going on would take more than linear time.
+    pub(super) fn find(&self, text: &Words) -> Option<Vec<usize>> {
+        let mut matches = self.0.find_overlapping_iter(&text.letters);
+        let within_budget = matches.by_ref().take(MAX_MATCHES_A_LETTER * text.letters.len());
+        let whole = within_budget.filter(|found| text.is_whole(found.range()));
+        let numbers = whole.map(|found| found.pattern().as_usize()).collect();
+        matches.next().is_none().then_some(numbers)
     }
 }

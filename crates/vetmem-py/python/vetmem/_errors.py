@@ -37,7 +37,9 @@ class GovernanceViolationError(VetmemError):
 
     code = "blocked"
 
-    def __init__(self, message: str, findings: Sequence[Finding] = (), refusal_code: str | None = None) -> None:
+    def __init__(
+        self, message: str, findings: Sequence[Finding] = (), refusal_code: str | None = None
+    ) -> None:
         super().__init__(message)
         self.refusal_code = refusal_code
         self.findings = list(findings)
@@ -68,7 +70,9 @@ class SecurityViolation(VetmemError):
 
     code = "blocked"
 
-    def __init__(self, reason: str, tenant_id: str = "unknown", refusal_code: str | None = None) -> None:
+    def __init__(
+        self, reason: str, tenant_id: str = "unknown", refusal_code: str | None = None
+    ) -> None:
         super().__init__(f"[Security][tenant={tenant_id}] {reason}")
         self.refusal_code = refusal_code
         self.reason = reason

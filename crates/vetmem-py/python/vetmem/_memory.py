@@ -210,7 +210,9 @@ class MemoryManager:
         clean: bool = False,
     ) -> CheckedCalls:
         """As `Scanner.check_calls`. What is held is audited, and a code holds in every process."""
-        return checked_of(self._call("check_calls", request_of(messages, tools, subject, confirm, clean)))
+        return checked_of(
+            self._call("check_calls", request_of(messages, tools, subject, confirm, clean))
+        )
 
     def rescan(self, *, dry_run: bool = True) -> dict[str, Any]:
         """What these settings withhold or redact of what is stored, as `vetmem rescan` gives it.

@@ -67,7 +67,9 @@ class VetmemMiddleware(AgentMiddleware):
         for message in response.result:
             if isinstance(message, AIMessage):
                 reply = {**_as_openai(message), "content": str(message.text)}
-                message = _without_held(message, self._guard.check_calls([*history, reply], subject=subject))
+                message = _without_held(
+                    message, self._guard.check_calls([*history, reply], subject=subject)
+                )
             result.append(message)
         return replace(response, result=result)
 
@@ -96,7 +98,15 @@ def _without_held(reply: AIMessage, checked: CheckedCalls) -> AIMessage:
     if isinstance(reply.content, list):
         # The provider rebuilds the calls that are left, and wants its signed thinking back.
         replaced = ("text", *_CALL_PARTS)
-        kept = [part for part in reply.content if isinstance(part, dict) and part.get("type") not in replaced]
+        kept = [
+            part
+            for part in reply.content
+            if isinstance(part, dict) and part.get("type") not in replaced
+        ]
         content = [*kept, {"type": "text", "text": content}]
-    extras = {key: value for key, value in reply.additional_kwargs.items() if key not in _CALL_FIELDS}
-    return reply.model_copy(update={"content": content, "tool_calls": calls, "additional_kwargs": extras})
+    extras = {
+        key: value for key, value in reply.additional_kwargs.items() if key not in _CALL_FIELDS
+    }
+    return reply.model_copy(
+        update={"content": content, "tool_calls": calls, "additional_kwargs": extras}
+    )

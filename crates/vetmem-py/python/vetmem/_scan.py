@@ -79,15 +79,17 @@ def scan(
 
 
 def check_calls(
-        messages: Iterable[Any],
-        *,
-        tools: Iterable[Json] = (),
-        subject: str | None = None,
-        confirm: str | Iterable[str] = (),
-        clean: bool = False,
+    messages: Iterable[Any],
+    *,
+    tools: Iterable[Json] = (),
+    subject: str | None = None,
+    confirm: str | Iterable[str] = (),
+    clean: bool = False,
 ) -> CheckedCalls:
     """As `Scanner.check_calls`, under the default settings. Its codes hold within this process."""
-    return _default().check_calls(messages, tools=tools, subject=subject, confirm=confirm, clean=clean)
+    return _default().check_calls(
+        messages, tools=tools, subject=subject, confirm=confirm, clean=clean
+    )
 
 
 def require_no_prompt_injection(content: str, *, trust: Trust | None = None) -> str:

@@ -21,6 +21,7 @@ from ._cache import CacheManager
 from ._errors import VetmemError
 from ._flights import NO_ANSWER, Flights
 from ._middleware import VetmemMiddleware
+from ._soundness import is_sound
 
 __all__ = ["VetmemCache", "VetmemMiddleware"]
 
@@ -94,6 +95,9 @@ class VetmemCache(BaseCache):
         seconds, answer = _flights.age(key), NO_ANSWER
         try:
             answer = [_dump(generation) for generation in return_val]
+            if not return_val or not all(is_sound(one, llm_string) for one in return_val):
+                _log.info("not cached: the answer is empty, cut off, broken or a refusal")
+                return
             if not all(map(self._is_harmless, call.tool_results)):
                 _log.warning("not cached: a tool's result was refused")
                 return

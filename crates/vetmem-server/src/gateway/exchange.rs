@@ -7,17 +7,19 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use vetmem::gateway::{Delivery, Editor, Ending, Event, Keeping, Question, Relayed, ReplyStream};
+use vetmem::gateway::{Delivery, Editor, Event, Keeping, Question, Relayed, ReplyStream};
 use vetmem::ops::Caller;
 
 use super::flights::Flight;
+use super::upstream::Reply;
 use crate::admission::Ticket;
-use crate::rejection::Rejection;
+use crate::rejection::{Dialect, Rejection};
 
 pub(super) struct Exchange {
     pub(super) ticket: Ticket,
     pub(super) editor: Editor,
     pub(super) protocol: &'static dyn Relayed,
+    pub(super) dialect: Dialect,
     pub(super) delivery: Delivery,
     /// Unless the answer is not to be cached.
     pub(super) to_store: Option<Question>,
@@ -27,6 +29,25 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
+    pub(super) fn new(
+        ticket: Ticket,
+        editor: Editor,
+        protocol: &'static dyn Relayed,
+        dialect: Dialect,
+        delivery: Delivery,
+    ) -> Self {
+        Self {
+            ticket,
+            editor,
+            protocol,
+            dialect,
+            delivery,
+            to_store: None,
+            flight: None,
+            started: Instant::now(),
+        }
+    }
+
     /// The entry's id and its completion. A cache that fails costs a call, and no more.
     pub(super) async fn look_up(&self, question: Question) -> Option<(String, Value)> {
         let lookup = self.ticket.work(move |_| question.look_up()).await.ok()?;
@@ -56,7 +77,7 @@ impl Exchange {
                 tracing::warn!(%cause, "an answer could not be cached");
             }
         }
-        let is_an_answer = self.protocol.ending(&completion) != Ending::Failed;
+        let is_an_answer = !self.protocol.answers(&completion).is_empty();
         self.flight
             .take()
             .filter(|_| is_an_answer)
@@ -64,8 +85,19 @@ impl Exchange {
             .for_each(|flight| flight.land(&completion));
     }
 
+    /// The upstream's whole reply, as the client gets it.
+    pub(super) async fn pass_on(mut self, mut reply: Reply) -> Result<Response, Rejection> {
+        if let Some(completion) = reply.json() {
+            self.conclude(completion.clone()).await;
+            if !self.editor.is_idle() {
+                reply.body = self.edit(completion).await?.to_string().into();
+            }
+        }
+        Ok((self.held(), reply).into_response())
+    }
+
     /// A whole reply as the client may have it. Tracing and auditing block, so a worker does them.
-    pub(super) async fn edit(&mut self, mut reply: Value) -> Result<Value, Rejection> {
+    async fn edit(&mut self, mut reply: Value) -> Result<Value, Rejection> {
         if self.editor.is_idle() {
             return Ok(reply);
         }
@@ -91,9 +123,14 @@ impl Exchange {
     }
 
     /// Another request's answer, in the form that this one asked for.
-    pub(super) async fn replay(&mut self, completion: &Value) -> Result<Response, Rejection> {
-        let mut completion = self.edit(completion.clone()).await?;
-        self.protocol.renew(&mut completion);
+    pub(super) async fn replay(
+        &mut self,
+        question: &Question,
+        completion: &Value,
+    ) -> Result<Response, Rejection> {
+        let mut completion = completion.clone();
+        question.adopt(&mut completion);
+        let completion = self.edit(completion).await?;
         if self.delivery == Delivery::Whole {
             return Ok((self.held(), Json(completion)).into_response());
         }
@@ -103,7 +140,7 @@ impl Exchange {
     }
 
     /// The header that counts what was held.
-    pub(super) fn held(&self) -> [(&'static str, usize); 1] {
+    fn held(&self) -> [(&'static str, usize); 1] {
         [("x-vetmem-held", self.editor.held())]
     }
 }

@@ -158,6 +158,11 @@ impl Config {
                 "must be an http(s) URL",
             ),
             (
+                self.gateway.anthropic_upstream.iter().all(is_url),
+                "gateway.anthropic_upstream",
+                "must be an http(s) URL",
+            ),
+            (
                 seconds.contains(&self.gateway.timeout_s),
                 "gateway.timeout_s",
                 "must be from 0.001 to 86400",

@@ -90,6 +90,11 @@ impl Signer {
     pub(crate) fn matches(self, tag: &[u8]) -> bool {
         self.0.verify_slice(tag).is_ok()
     }
+
+    /// Whether the tag starts with `start`, in constant time.
+    pub(crate) fn starts_with(self, start: &[u8]) -> bool {
+        self.0.verify_truncated_left(start).is_ok()
+    }
 }
 
 #[derive(Clone)]

@@ -158,9 +158,12 @@ fn check(
 
     let mut editor = Editor::new(Originals::default(), tracer).auditing(is_only_auditing);
     let reply = reply.unwrap_or_default();
-    let text = reply["content"]
-        .as_str()
-        .and_then(|text| Some(editor.text(text, Channel::Answer)).filter(|edited| edited != text));
+    if !(reply["tool_calls"].is_null() || reply["tool_calls"].is_array()) {
+        return Err(Error::Invalid("`tool_calls` must be a list".into()));
+    }
+    let parts = reply["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+    let given: String = parts.chain([&reply["content"]]).filter_map(Value::as_str).collect();
+    let text = Some(editor.text(&given, Channel::Answer)).filter(|edited| *edited != given);
     let mut calls = Vec::new();
     for (id, call) in calls_in(&reply) {
         let before = editor.found();

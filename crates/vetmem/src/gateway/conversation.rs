@@ -13,6 +13,22 @@ pub struct Conversation<'a> {
     pub(crate) parts: Vec<Part<'a>>,
     /// The names that parts refer to by number.
     pub(crate) tools: Vec<String>,
+    /// For each signed block, how many parts come before it. Its signature may cover them.
+    pub(crate) seals: Vec<usize>,
+    /// What the model will be given that is not among the parts.
+    pub(crate) unseen: Vec<Unseen<'a>>,
+}
+
+/// Something that the guard cannot read, by the request's field for it.
+pub(crate) enum Unseen<'a> {
+    /// Earlier turns, which the upstream keeps under this id.
+    History { field: &'static str, id: &'a mut String },
+    /// One item that the upstream keeps. Nothing shows whose it is.
+    Item,
+    /// The answer, which is fetched later.
+    LateAnswer,
+    /// Text that is given as token numbers.
+    Tokens,
 }
 
 pub(crate) struct Part<'a> {

@@ -7,6 +7,7 @@ use vetmem_guard::steering::{Call, Hold, Origin, Tracer};
 
 use super::links::{Next, next_address};
 use super::originals::{Originals, Syntax};
+use super::unseen::UpstreamIds;
 use crate::store::Event;
 use crate::{Actor, Result, Vetmem};
 
@@ -43,6 +44,7 @@ pub(crate) struct Flow {
 pub struct Editor {
     originals: Originals,
     tracer: Option<Arc<Tracer>>,
+    ids: Option<UpstreamIds>,
     /// Then calls are reported, and not held.
     is_only_auditing: bool,
     holds: Vec<Held>,
@@ -66,9 +68,21 @@ impl Editor {
         Self { is_only_auditing, ..self }
     }
 
+    /// The same editor, which binds the upstream's ids to a tenant.
+    pub fn binding(self, ids: Option<UpstreamIds>) -> Self {
+        Self { ids, ..self }
+    }
+
     /// Whether it would leave every reply as it is.
     pub fn is_idle(&self) -> bool {
-        self.originals.is_empty() && !self.traces_calls()
+        self.originals.is_empty() && !self.traces_calls() && self.ids.is_none()
+    }
+
+    /// Binds an id by which the upstream keeps something.
+    pub(crate) fn id(&self, id: Option<&mut Value>) {
+        if let (Some(ids), Some(Value::String(id))) = (&self.ids, id) {
+            *id = ids.bind(id);
+        }
     }
 
     /// Roughly the memory that it takes.
@@ -136,6 +150,20 @@ impl Editor {
     /// A whole text, as the client gets it.
     pub(crate) fn text(&mut self, text: &str, channel: Channel) -> String {
         self.last_piece(Flow::default(), text, channel)
+    }
+
+    /// Edits the text that `object` has under `key`, if it has one.
+    pub(crate) fn text_at(&mut self, object: &mut Value, key: &str, channel: Channel) {
+        if let Some(Value::String(text)) = object.get_mut(key) {
+            *text = self.text(text, channel);
+        }
+    }
+
+    /// Restores what `object` has under `key`, if it has anything.
+    pub(crate) fn json_at(&self, object: &mut Value, key: &str) {
+        if let Some(value) = object.get_mut(key).filter(|_| !self.originals.is_empty()) {
+            *value = self.json(value);
+        }
     }
 
     /// Restores every key and string of some JSON.

@@ -17,17 +17,20 @@ mod protocol;
 mod protocols;
 mod question;
 mod repeats;
+mod sameness;
 mod screen;
 mod turn;
+mod unseen;
 
 pub use self::check_calls::{CallStatus, CheckCalls, CheckedCall, CheckedCalls};
 pub use self::conversation::Conversation;
 pub use self::editor::Editor;
 pub use self::planted::FlaggedBlock;
 pub use self::protocol::{
-    Delivery, Ending, Event, Keeping, Passed, Protocol, Relayed, ReplyStream,
+    Answer, Delivery, Event, Keeping, Passed, Protocol, Relayed, ReplyStream,
 };
-pub use self::protocols::{ChatCompletions, LiteLlm};
+pub use self::protocols::{ChatCompletions, Embeddings, LiteLlm, Messages, Responses};
 pub use self::question::Question;
 pub use self::screen::Treatment;
 pub use self::turn::{Screened, Turn, codes_in};
+pub use self::unseen::UpstreamIds;

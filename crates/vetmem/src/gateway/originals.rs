@@ -4,12 +4,24 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use vetmem_guard::Pseudonyms;
 
-/// A token's brackets, and what a model makes of them: nothing, HTML's escapes, or JSON's.
-const BRACKETS: [(&str, &str); 4] =
-    [("<", ">"), ("", ""), ("&lt;", "&gt;"), (r"\u003c", r"\u003e")];
+/// What a model makes of a token's brackets: nothing, or the escapes of HTML, of JSON, of Markdown,
+/// or of Markdown inside JSON.
+const BRACKETS: [(&str, &str); 6] = [
+    ("<", ">"),
+    ("", ""),
+    ("&lt;", "&gt;"),
+    (r"\u003c", r"\u003e"),
+    (r"\<", r"\>"),
+    (r"\\<", r"\\>"),
+];
+const UNDERSCORES: [&str; 3] = ["_", r"\_", r"\\_"];
+
+/// What an original must not have inside a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// What an original is written into.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +41,10 @@ enum Extent {
 /// What the tokens of one request stand for.
 #[derive(Clone, Default)]
 pub(crate) struct Originals {
-    by_spelling: Arc<BTreeMap<String, String>>,
+    /// The spellings are in lower case, as a model may change a token's.
+    by_spelling: Arc<BTreeMap<String, Arc<str>>>,
+    /// The characters that the spellings start with.
+    openings: Vec<char>,
     answer_syntax: Syntax,
 }
 
@@ -37,12 +52,23 @@ impl Originals {
     pub(super) fn new(pseudonyms: &Pseudonyms, answer_syntax: Syntax) -> Self {
         let mut by_spelling = BTreeMap::new();
         for (token, original) in pseudonyms.iter() {
-            let bare = token.trim_matches(['<', '>']);
-            by_spelling.extend(
-                BRACKETS.map(|(open, close)| (format!("{open}{bare}{close}"), original.to_owned())),
-            );
+            let bare = token.trim_matches(['<', '>']).to_ascii_lowercase();
+            let plain: Arc<str> = original.into();
+            for name in UNDERSCORES.map(|underscore| bare.replace('_', underscore)) {
+                by_spelling.extend(
+                    BRACKETS
+                        .map(|(open, close)| (format!("{open}{name}{close}"), Arc::clone(&plain))),
+                );
+            }
+            let encoded: Arc<str> = utf8_percent_encode(original, RESERVED).to_string().into();
+            for name in [bare.replace('_', "%5f"), bare] {
+                by_spelling.insert(format!("%3c{name}%3e"), Arc::clone(&encoded));
+            }
         }
-        Self { by_spelling: Arc::new(by_spelling), answer_syntax }
+        let mut openings: Vec<char> =
+            by_spelling.keys().filter_map(|spelling| spelling.chars().next()).collect();
+        openings.dedup();
+        Self { by_spelling: Arc::new(by_spelling), openings, answer_syntax }
     }
 
     /// Whether there is nothing to restore.
@@ -74,43 +100,59 @@ impl Originals {
         self.restore_to(text, syntax, Extent::SoFar)
     }
 
-    fn restore_to<'a>(
-        &self,
-        mut text: &'a str,
-        syntax: Syntax,
-        extent: Extent,
-    ) -> (String, &'a str) {
+    fn restore_to<'a>(&self, text: &'a str, syntax: Syntax, extent: Extent) -> (String, &'a str) {
+        if self.is_empty() {
+            return (text.into(), "");
+        }
+        let lower = text.to_ascii_lowercase();
         let mut restored = String::with_capacity(text.len());
-        let may_open = |sign: char| sign.is_ascii_uppercase() || "<&\\".contains(sign);
-        while let Some(start) = text.find(may_open) {
-            let (before, rest) = text.split_at(start);
-            restored += before;
-            // No spelling starts with another, so if `rest` starts with one it sorts right after it.
-            let below = self
-                .by_spelling
-                .range::<str, _>((Bound::Unbounded, Bound::Included(rest)))
-                .next_back();
-            let above =
-                self.by_spelling.range::<str, _>((Bound::Excluded(rest), Bound::Unbounded)).next();
-            if let Some((spelling, original)) =
-                below.filter(|(spelling, _)| rest.starts_with(*spelling))
-            {
-                let quoted = (syntax == Syntax::Json).then(|| json!(original).to_string());
-                restored += quoted
-                    .as_ref()
-                    .and_then(|quoted| quoted.get(1..quoted.len() - 1))
-                    .unwrap_or(original);
-                text = rest.split_at(spelling.len()).1;
-            } else if extent == Extent::SoFar
-                && above.is_some_and(|(spelling, _)| spelling.starts_with(rest))
-            {
-                return (restored, rest);
-            } else {
-                let first;
-                (first, text) = rest.split_at(1);
-                restored += first;
+        let mut unread = text;
+        for (start, _) in lower.match_indices(self.openings.as_slice()) {
+            let Some(skipped) = start.checked_sub(text.len() - unread.len()) else { continue };
+            let (before, rest) = unread.split_at(skipped);
+            match self.token_at(lower.split_at(start).1) {
+                Sighting::Whole { length, original } => {
+                    restored.extend([before, &written_as(original, syntax)]);
+                    unread = rest.split_at(length).1;
+                }
+                Sighting::Start if extent == Extent::SoFar => return (restored + before, rest),
+                Sighting::Start | Sighting::Nothing => {}
             }
         }
-        (restored + text, "")
+        (restored + unread, "")
+    }
+
+    /// No spelling starts with another, so if `text` starts with one it sorts right after it.
+    fn token_at(&self, text: &str) -> Sighting<'_> {
+        let mut below = self.by_spelling.range::<str, _>((Bound::Unbounded, Bound::Included(text)));
+        let mut above = self.by_spelling.range::<str, _>((Bound::Excluded(text), Bound::Unbounded));
+        match below.next_back().filter(|(spelling, _)| text.starts_with(*spelling)) {
+            Some((spelling, original)) => Sighting::Whole { length: spelling.len(), original },
+            None if above.next().is_some_and(|(spelling, _)| spelling.starts_with(text)) => {
+                Sighting::Start
+            }
+            None => Sighting::Nothing,
+        }
+    }
+}
+
+/// What of a token a text starts with.
+enum Sighting<'a> {
+    Whole {
+        length: usize,
+        original: &'a str,
+    },
+    /// All of the text is the start of one.
+    Start,
+    Nothing,
+}
+
+fn written_as(original: &str, syntax: Syntax) -> String {
+    match syntax {
+        Syntax::Prose => original.into(),
+        Syntax::Json => {
+            let quoted = json!(original).to_string();
+            quoted.get(1..quoted.len() - 1).unwrap_or_default().into()
+        }
     }
 }

@@ -104,7 +104,8 @@ impl Search<'_> {
         let parts = || conversation.parts.iter().zip(&planted.0);
         let may_plant =
             |(part, blocks): (&Part, &Vec<_>)| part.speaker == Speaker::Tool || !blocks.is_empty();
-        if self.config.hold == HoldMode::None || !parts().any(may_plant) {
+        let may_redact = !self.guard.placeholders().is_empty();
+        if self.config.hold == HoldMode::None || !(may_redact || parts().any(may_plant)) {
             return None;
         }
         let utterance = |(part, blocks): (&Part, &Vec<PlantedBlock>)| {

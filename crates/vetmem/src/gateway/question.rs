@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use vetmem_guard::Trust;
 
 use super::end_user::EndUser;
-use super::protocol::{Ending, Relayed};
+use super::originals::Syntax;
+use super::protocol::Relayed;
+use super::sameness;
 use super::turn::Turn;
 use crate::cache::Lookup;
 use crate::{Actor, Cache, CacheQuery, NewEntry, Result, Role, Vetmem};
@@ -14,29 +16,37 @@ use crate::{Actor, Cache, CacheQuery, NewEntry, Result, Role, Vetmem};
 /// The query of a turn that has no question to reword, and is all context.
 const WHOLE_TURN: &str = "the same turn";
 
-/// The last user message, which matches by meaning, and a hash of all else that shapes the answer.
+/// The last user message, which may match by meaning, and a hash of all else that shapes the answer.
 #[derive(Clone)]
 pub struct Question {
     protocol: &'static dyn Relayed,
     cache: Cache,
     query: CacheQuery,
     may_store: bool,
+    answer_syntax: Syntax,
+    labels: Value,
     /// Equal for requests that are the same but for streaming.
     pub identity: String,
 }
 
 impl Question {
-    /// The question of a request that has passed the controls.
+    /// The question of a request that has passed the controls, unless the cache is not for it.
+    /// `envelope` is all outside its body that shapes the answer: where it goes, and its headers.
     pub fn new(
         vetmem: &Vetmem,
         actor: &Actor,
         protocol: &'static dyn Relayed,
         turn: &Turn,
-    ) -> Self {
+        envelope: &str,
+    ) -> Option<Self> {
+        let settings = &vetmem.config().gateway;
+        if !settings.cache || turn.is_one_of_a_kind || sameness::has_effects(&turn.request) {
+            return None;
+        }
         let (screened, end_user) = (&turn.request, turn.end_user.clone());
         let hasher = vetmem.engine.hasher(actor.tenant());
         let mut rest = screened.clone();
-        protocol.keep_what_shapes_the_answer(&mut rest);
+        let labels = sameness::normalise(&mut rest);
         if let Some((parent, key)) = end_user.as_ref().and_then(|user| user.field.rsplit_once('/'))
             && let Some(Value::Object(fields)) = rest.pointer_mut(parent)
         {
@@ -59,7 +69,8 @@ impl Question {
             .filter_map(|part| part.rsplit_once('<'))
             .map(|(_, token)| token)
             .collect();
-        let mut context = json!([vetmem.config().gateway.upstream, rest, tokens]);
+        let exact = (!settings.semantic).then_some(&text);
+        let mut context = json!([envelope, rest, tokens, exact]);
         context.sort_all_objects();
         // Keyed, so that no caller of `cache put` or `cache get` can state it.
         let context = hasher.signer("gateway").field(context.to_string()).hash();
@@ -77,13 +88,20 @@ impl Question {
         let mut query = CacheQuery::new(text).trust(Trust::User).context(context.as_str().into());
         query.subject = subject;
         let cache = vetmem.cache(&actor.clone().with_max_trust(Trust::User));
-        Self {
+        Some(Self {
+            answer_syntax: if protocol.wants_json(screened) { Syntax::Json } else { Syntax::Prose },
+            labels,
             protocol,
             cache,
             query,
             may_store: actor.role() >= Role::Writer,
             identity: identity.as_str().into(),
-        }
+        })
+    }
+
+    /// Makes another request's reply this one's.
+    pub fn adopt(&self, reply: &mut Value) {
+        self.protocol.renew(reply, &self.labels);
     }
 
     /// A hit's response is the completion. One that was scrubbed is no longer the model's answer.
@@ -93,9 +111,12 @@ impl Question {
         Ok(lookup)
     }
 
-    /// Caches a completion if it is whole, and if the cache's own controls let it.
+    /// Caches a completion if it is sound, and if the cache's own controls let it.
     pub fn store(&self, completion: &Value, took: Duration) -> Result<()> {
-        if !self.may_store || self.protocol.ending(completion) != Ending::Finished {
+        let answers = self.protocol.answers(completion);
+        let is_sound =
+            !answers.is_empty() && answers.iter().all(|answer| answer.is_sound(self.answer_syntax));
+        if !self.may_store || !is_sound {
             return Ok(());
         }
         let mut entry = NewEntry::new(&self.query.query, completion.clone()).trust(Trust::User);

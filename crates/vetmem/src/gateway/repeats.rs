@@ -1,7 +1,10 @@
 //! A value that was found beside its label may stand elsewhere without one, as in an earlier reply
 //! into which it was restored, or in a field that a client has added to that.
+//!
+//! A signed block may cover all that came before it, which must then stay as it was sent. So a value
+//! is never hidden in front of the signed block that it was first found behind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
@@ -14,19 +17,27 @@ use crate::{Error, Result};
 const MIN_PSEUDONYMIZED_BYTES: usize = 3;
 const MIN_REDACTED_BYTES: usize = 6;
 
-const REDACTED: &str = "[REDACTED]";
+pub(super) const REDACTED: &str = "[REDACTED]";
 
 struct Hider<'a> {
     finder: AhoCorasick,
-    replacements: Vec<&'a str>,
+    replacements: Vec<Replacement<'a>>,
+    /// The number of the part that it is at.
+    part: usize,
+}
+
+struct Replacement<'a> {
+    text: &'a str,
+    /// The number of the first part that it is for.
+    from_part: usize,
 }
 
 pub(super) fn hide(
     conversation: &mut Conversation,
     pseudonyms: &Pseudonyms,
-    removed: &BTreeSet<String>,
+    removed: &BTreeMap<String, usize>,
 ) -> Result<()> {
-    let redacted = removed.iter().filter(|value| value.len() >= MIN_REDACTED_BYTES);
+    let redacted = removed.keys().filter(|value| value.len() >= MIN_REDACTED_BYTES);
     let mut sought: BTreeMap<&str, &str> =
         redacted.map(|value| (value.as_str(), REDACTED)).collect();
     let pseudonymized =
@@ -36,11 +47,18 @@ pub(super) fn hide(
         return Ok(());
     }
     let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(sought.keys());
-    let hider = Hider {
-        finder: finder.map_err(Error::store)?,
-        replacements: sought.into_values().collect(),
+    let seals = &conversation.seals;
+    let replacement = |(value, text)| {
+        let found_in = removed.get(value).copied().unwrap_or_default();
+        let before = &seals[..seals.partition_point(|&seal| seal <= found_in)];
+        Replacement { text, from_part: before.last().copied().unwrap_or_default() }
     };
-    conversation.parts.iter_mut().for_each(|part| hider.in_part(part));
+    let replacements = sought.into_iter().map(replacement).collect();
+    let mut hider = Hider { finder: finder.map_err(Error::store)?, replacements, part: 0 };
+    for part in &mut conversation.parts {
+        hider.in_part(part);
+        hider.part += 1;
+    }
     Ok(())
 }
 
@@ -53,7 +71,8 @@ impl Hider<'_> {
         let mut hidden = String::with_capacity(text.len());
         self.finder.replace_all_with(text, &mut hidden, |found, value, hidden| {
             let is_part = is_in_word(found.start().checked_sub(1)) || is_in_word(Some(found.end()));
-            hidden.push_str(if is_part { value } else { self.replacements[found.pattern()] });
+            let Replacement { text, from_part } = self.replacements[found.pattern()];
+            hidden.push_str(if is_part || self.part < from_part { value } else { text });
             true
         });
         hidden

@@ -1,10 +1,10 @@
 //! Puts each text of a request through the `governance` controls.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::steering::{Evidence, PlantedBlock, without_attacks};
-use vetmem_guard::{Findings, Guard, Pseudonyms, REMOVAL_MARKER, Trust, Violation};
+use vetmem_guard::{Findings, Guard, REMOVAL_MARKER, Spellings, Trust, Violation};
 
 use super::conversation::{Content, Conversation, Part, Place, Speaker};
 use super::planted::{JOINTS, Planted, Search};
@@ -30,9 +30,9 @@ pub(super) struct Screening<'a> {
     is_only_auditing: bool,
     pub(super) findings: Findings,
     pub(super) treatment: Treatment,
-    pub(super) pseudonyms: Pseudonyms,
-    /// The values that were taken out, with a pseudonym or without.
-    removed: BTreeSet<String>,
+    pub(super) spellings: Spellings,
+    /// The values that were taken out, with a pseudonym or without, and the part that first had each.
+    removed: BTreeMap<String, usize>,
 }
 
 /// Why a walk through the request ends early.
@@ -57,8 +57,8 @@ impl<'a> Screening<'a> {
             is_only_auditing: governance.injection.mode == Mode::Audit,
             findings: Findings::default(),
             treatment: Treatment::default(),
-            pseudonyms: Pseudonyms::default(),
-            removed: BTreeSet::new(),
+            spellings: search.guard.spellings(),
+            removed: BTreeMap::new(),
         }
     }
 
@@ -74,9 +74,9 @@ impl<'a> Screening<'a> {
             let (trust, handling) = self.terms(conversation, &conversation.parts[number]);
             let part = &mut conversation.parts[number];
             self.cut(part, blocks);
-            self.part(part, trust, handling)?;
+            self.part(part, number, trust, handling)?;
         }
-        Ok(repeats::hide(conversation, &self.pseudonyms, &self.removed)?)
+        Ok(repeats::hide(conversation, self.spellings.pseudonyms(), &self.removed)?)
     }
 
     /// At `trusted`, only size and personal data are screened. A third party's text has had its
@@ -117,7 +117,13 @@ impl<'a> Screening<'a> {
         }
     }
 
-    fn part(&mut self, part: &mut Part, trust: Trust, handling: Handling) -> Result<(), Stop> {
+    fn part(
+        &mut self,
+        part: &mut Part,
+        number: usize,
+        trust: Trust,
+        handling: Handling,
+    ) -> Result<(), Stop> {
         let text = part.content.text();
         let has_nothing_to_find = trust == Trust::Trusted && !self.looks_for_personal_data;
         if text.is_empty() || (has_nothing_to_find && text.len() <= self.search.guard.max_bytes()) {
@@ -129,9 +135,13 @@ impl<'a> Screening<'a> {
         self.treatment.flagged +=
             usize::from(self.is_only_auditing && treated.findings.attack().is_some());
         self.findings.append(treated.findings);
-        self.pseudonyms.merge(&treated.pseudonyms);
-        self.removed.extend(treated.removed);
-        treated.text.into_iter().for_each(|new| part.content.rewrite(new));
+        let originals = treated.pseudonyms.iter().map(|(_, original)| original.into());
+        for value in treated.removed.into_iter().chain(originals) {
+            self.removed.entry(value).or_insert(number);
+        }
+        if let Some(new) = treated.text {
+            part.content.rewrite(self.spellings.settle(new, &treated.pseudonyms));
+        }
         treated.violation.map_or(Ok(()), |violation| Err(Stop::Refused(violation)))
     }
 

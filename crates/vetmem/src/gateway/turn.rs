@@ -1,16 +1,21 @@
 //! One request on its way upstream.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::steering::CodeKey;
-use vetmem_guard::{Findings, Violation};
+use vetmem_guard::{Findings, Guard, Violation};
 
+use super::conversation::Conversation;
 use super::editor::{Editor, source};
 use super::end_user::EndUser;
 use super::originals::{Originals, Syntax};
 use super::planted::{FlaggedBlock, Search};
 use super::protocol::Protocol;
+use super::repeats::REDACTED;
 use super::screen::{Screening, Stop, Treatment};
+use super::unseen::{self, UpstreamIds};
 use crate::store::Event;
 use crate::{Actor, Result, ScanAs, Vetmem};
 
@@ -26,6 +31,8 @@ pub struct Turn {
     /// What its reply must pass.
     pub editor: Editor,
     pub(super) end_user: Option<EndUser>,
+    /// Whether its answer depends on what the upstream keeps, or may be about a secret.
+    pub(super) is_one_of_a_kind: bool,
 }
 
 /// What the controls made of a request.
@@ -53,14 +60,20 @@ impl Turn {
     ) -> Result<Screened> {
         let scanner = vetmem.scanner().for_tenant(actor.tenant());
         let search = Search {
-            guard: &vetmem.engine.guard(actor.tenant(), ScanAs::Note),
+            guard: &vetmem.engine.guard(actor.tenant(), ScanAs::Note).for_one_request(),
             config: &scanner.tool_calls,
             recent: &vetmem.planted_blocks.of_tenant(actor.tenant()),
         };
         let end_user = EndUser::of(actor, protocol, &request);
         let key = code_key(vetmem, actor, end_user.as_ref().map(|user| user.name.as_str()));
+        let ids = UpstreamIds::of(vetmem, actor).filter(|_| protocol.can_be_continued());
 
         let mut conversation = protocol.read(&mut request)?;
+        conversation
+            .unseen
+            .iter_mut()
+            .try_for_each(|one| unseen::admit(one, scanner, ids.as_ref()))?;
+        let placeholders = count_placeholders(&conversation, search.guard);
         let planted = search.planted(&conversation);
         let tracer =
             search.tracer(&conversation, &planted, key).map(|tracer| tracer.confirming(confirmed));
@@ -70,7 +83,7 @@ impl Turn {
             Err(Stop::Refused(violation)) => Some(violation),
             Err(Stop::Failed(error)) => return Err(error),
         };
-        let Screening { findings, treatment, pseudonyms, .. } = screening;
+        let Screening { findings, treatment, spellings, .. } = screening;
         if findings.total() > 0 {
             let action = if violation.is_none() { "chat_screened" } else { "chat_blocked" };
             let event =
@@ -83,11 +96,42 @@ impl Turn {
         if let Some(violation) = violation {
             return Ok(Screened::Refused { violation, findings });
         }
+        let pseudonyms = spellings.pseudonyms();
+        let is_one_of_a_kind = !conversation.unseen.is_empty() || pseudonyms.has_secret();
+        let mut added = count_placeholders(&conversation, search.guard);
+        added.retain(|placeholder, count| *count > placeholders[placeholder]);
+        let added = added.into_keys().map(String::from).collect();
+        let tracer = tracer.map(|tracer| tracer.with_placeholders(added));
         let syntax = if protocol.wants_json(&request) { Syntax::Json } else { Syntax::Prose };
-        let editor = Editor::new(Originals::new(&pseudonyms, syntax), tracer)
-            .auditing(scanner.policy.governance.injection.mode == Mode::Audit);
-        Ok(Screened::Passed(Box::new(Self { request, treatment, editor, end_user })))
+        let editor = Editor::new(Originals::new(pseudonyms, syntax), tracer)
+            .auditing(scanner.policy.governance.injection.mode == Mode::Audit)
+            .binding(ids);
+        Ok(Screened::Passed(Box::new(Self {
+            request,
+            treatment,
+            editor,
+            end_user,
+            is_one_of_a_kind,
+        })))
     }
+}
+
+/// How often each stands in a conversation. Only one that the controls add hides a value.
+fn count_placeholders<'a>(
+    conversation: &Conversation,
+    guard: &'a Guard,
+) -> BTreeMap<&'a str, usize> {
+    let own = guard.placeholders();
+    let of_repeats = (!own.is_empty()).then_some(REDACTED);
+    let mut counts: BTreeMap<_, _> =
+        own.into_iter().chain(of_repeats).map(|text| (text, 0)).collect();
+    for part in conversation.parts.iter().filter(|_| of_repeats.is_some()) {
+        let text = part.content.text();
+        counts
+            .iter_mut()
+            .for_each(|(placeholder, count)| *count += text.matches(placeholder).count());
+    }
+    counts
 }
 
 /// The codes in an `X-Vetmem-Confirm` header.

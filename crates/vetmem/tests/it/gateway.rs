@@ -1,9 +1,7 @@
 //! The gateway's decisions, with no network.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use vetmem::gateway::{ChatCompletions, LiteLlm, Protocol, Question, Screened, Turn};
+use vetmem::gateway::{ChatCompletions, LiteLlm, Protocol, Screened, Turn};
 use vetmem::guard::RefusalCode;
 use vetmem::{AuditFilter, Page, Vetmem};
 
@@ -20,7 +18,11 @@ pub(crate) fn say(role: &str, content: &str) -> Value {
 }
 
 pub(crate) fn passed(vetmem: &Vetmem, request: Value) -> Turn {
-    match Turn::screen(vetmem, &actor("a"), &ChatCompletions, request, Vec::new()).unwrap() {
+    passed_in(&ChatCompletions, vetmem, request)
+}
+
+pub(crate) fn passed_in(protocol: &dyn Protocol, vetmem: &Vetmem, request: Value) -> Turn {
+    match Turn::screen(vetmem, &actor("a"), protocol, request, Vec::new()).unwrap() {
         Screened::Passed(turn) => *turn,
         Screened::Refused { violation, .. } => unreachable!("{violation}"),
     }
@@ -83,24 +85,6 @@ fn a_value_is_hidden_wherever_it_stands_and_comes_back_in_the_reply() {
 }
 
 #[test]
-fn only_a_finished_answer_is_cached_and_only_for_its_user() {
-    let fixture = Fixture::new();
-    let vetmem = fixture.open(json!({}));
-    let question = |user: &str, stream: bool| {
-        let request =
-            json!({ "user": user, "stream": stream, "messages": [say("user", "What is tea?")] });
-        Question::new(&vetmem, &actor("a"), &ChatCompletions, &passed(&vetmem, request))
-    };
-    let answer = |reason: &str| json!({ "choices": [{ "message": say("assistant", "A drink."), "finish_reason": reason }] });
-
-    question("ann", false).store(&answer("length"), Duration::ZERO).unwrap();
-    assert_eq!(question("ann", false).look_up().unwrap().response, None);
-    question("ann", false).store(&answer("stop"), Duration::ZERO).unwrap();
-    assert_eq!(question("ann", true).look_up().unwrap().response, Some(answer("stop")));
-    assert_eq!(question("bob", false).look_up().unwrap().response, None);
-}
-
-#[test]
 fn litellm_is_told_what_to_change() {
     let fixture = Fixture::new();
     let vetmem = fixture.open(pseudonymizing());
@@ -114,4 +98,30 @@ fn litellm_is_told_what_to_change() {
     assert!(!answer.to_string().contains("kim@"));
     LiteLlm.edit(&mut answer, &mut editor);
     assert_eq!(answer["texts"], json!(["Mail kim@example.org."]));
+}
+
+#[test]
+fn where_litellm_s_lists_disagree_all_are_screened_and_only_the_unwritable_is_blocked() {
+    let fixture = Fixture::new();
+    let vetmem = fixture.open(pseudonymizing());
+    let before = |check: Value| LiteLlm.before_model(&vetmem, &actor("a"), check).unwrap().0;
+    let call = json!({ "id": "1", "function": { "name": "mail", "arguments": "{\"to\": \"kim@example.org\"}" } });
+    let messages = json!([say("system", "Help."), { "role": "assistant", "tool_calls": [call] }, say("tool", ATTACK)]);
+
+    let answer =
+        before(json!({ "texts": [ATTACK], "structured_messages": messages, "tool_calls": [call] }));
+    assert_eq!(answer["texts"], json!(["[text removed by vetmem]"]));
+    assert_eq!(answer["structured_messages"][2]["content"], answer["texts"][0]);
+    assert!(!answer.to_string().contains("kim@"));
+
+    let stray = before(
+        json!({ "texts": ["Help.", ATTACK], "structured_messages": [say("system", "Help.")] }),
+    );
+    assert_eq!(stray["texts"], json!(["Help.", "[text removed by vetmem]"]));
+    for unwritable in [
+        json!({ "tool_calls": [call] }),
+        json!({ "texts": ["lee@example.org"], "structured_messages": messages }),
+    ] {
+        assert_eq!(before(unwritable)["action"], "BLOCKED");
+    }
 }

@@ -5,10 +5,16 @@ use vetmem::{Actor, Vetmem};
 
 use super::*;
 
+mod typed;
+
 const ADDRESS: &str = "zoë\"s@example.org";
 
 /// The token for an address that needs escaping in JSON, and the way back.
 fn pseudonym() -> (String, Editor) {
+    having_read("")
+}
+
+fn having_read(page: &str) -> (String, Editor) {
     let folder = tempfile::tempdir().unwrap();
     let rules = "rules: [{id: odd, category: CONTACT, patterns: ['zo.\"s@example\\.org']}]";
     std::fs::write(folder.path().join("rules.yaml"), rules).unwrap();
@@ -20,7 +26,7 @@ fn pseudonym() -> (String, Editor) {
         .config(loader.load().unwrap().config)
         .open()
         .unwrap();
-    let request = json!({ "messages": [{ "role": "user", "content": ADDRESS }] });
+    let request = json!({ "messages": [{ "role": "user", "content": ADDRESS }, { "role": "tool", "content": page }] });
     let screened = Turn::screen(
         &vetmem,
         &Actor::new("a", "a").unwrap(),
@@ -43,8 +49,22 @@ fn arguments(piece: &str) -> Value {
 
 /// The chunks that the client gets, and the answer that is kept.
 async fn relayed(pieces: Vec<Vec<u8>>, editor: &Editor) -> (Vec<Value>, Option<Value>) {
+    let (sent, kept) = relayed_in(&ChatCompletions, pieces, editor).await;
+    (data_of(&sent), kept)
+}
+
+fn data_of(sent: &str) -> Vec<Value> {
+    sent.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect()
+}
+
+async fn relayed_in(
+    protocol: &dyn Relayed,
+    pieces: Vec<Vec<u8>>,
+    editor: &Editor,
+) -> (String, Option<Value>) {
     let bytes = stream::iter(pieces.into_iter().map(|piece| Ok(piece.into())));
-    let mut relay = Relay::new(bytes, ChatCompletions.stream(Keeping::WholeReply), 1000);
+    let stream = protocol.stream(Keeping::WholeReply);
+    let mut relay = Relay { events: Events::new(bytes, 10_000), stream, dialect: Dialect::OpenAi };
     let mut editor = editor.clone();
     let mut sent = Vec::new();
     let kept = loop {
@@ -56,8 +76,7 @@ async fn relayed(pieces: Vec<Vec<u8>>, editor: &Editor) -> (Vec<Value>, Option<V
             }
         }
     };
-    let sent = String::from_utf8(sent).unwrap();
-    (sent.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok()).collect(), kept)
+    (String::from_utf8(sent).unwrap(), kept)
 }
 
 fn assembled(chunks: &[Value]) -> Value {

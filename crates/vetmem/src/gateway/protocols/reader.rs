@@ -5,64 +5,12 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::gateway::conversation::{Content, Conversation, Part, Place, Speaker};
-
-/// What is under these is signed or encrypted, or is a credential that is meant for the provider.
-const SEALED_KEYS: [&str; 12] = [
-    "signature",
-    "thought_signature",
-    "fingerprint",
-    "authorization",
-    "authorization_token",
-    "headers",
-    "domain_secrets",
-    "api_key",
-    "encrypted_content",
-    "encrypted_index",
-    "encrypted_stdout",
-    "resumption_token",
-];
-
-/// Parts of these types must go back to the provider as they came.
-const SEALED_TYPES: [&str; 5] =
-    ["thinking", "redacted_thinking", "compaction", "reasoning.encrypted", "image_generation_call"];
-
-/// Under these, a single word names something to the provider, and is not the user's text.
-const NAMING_KEYS: [&str; 9] =
-    ["type", "role", "id", "name", "model", "status", "media_type", "mimeType", "server_label"];
-
-const TEXT_KEYS: [&str; 9] = [
-    "content",
-    "text",
-    "refusal",
-    "reasoning",
-    "reasoning_content",
-    "reasoning_details",
-    "summary",
-    "thinking",
-    "variables",
-];
-
-/// In a call, these are what the model asked for.
-const ARGUMENT_KEYS: [&str; 7] =
-    ["arguments", "input", "action", "actions", "operation", "code", "queries"];
-
-/// In a model's message, these are what a tool at the provider gave it.
-const RESULT_KEYS: [&str; 6] = ["output", "outputs", "results", "error", "cited_text", "title"];
-
-/// Parts of these types hold a third party's text, in whoever's message.
-const DOCUMENT_TYPES: [&str; 7] = [
-    "document",
-    "resource",
-    "resource_link",
-    "file",
-    "input_file",
-    "search_result",
-    "program_output",
-];
-
-/// These say where something is. The model is not meant to read them.
-const ADDRESS_KEYS: [&str; 5] = ["url", "uri", "image_url", "file_url", "filename"];
+use super::shapes::{
+    ADDRESS_KEYS, ARGUMENT_KEYS, DOCUMENT_TYPES, RESULT_KEYS, SEALED_TYPES, TEXT_KEYS, has_opaque,
+    is_opaque,
+};
+use crate::gateway::conversation::{Content, Conversation, Part, Place, Speaker, Unseen};
+use crate::{Error, Result};
 
 /// Who is speaking, and where.
 #[derive(Clone, Copy)]
@@ -94,7 +42,8 @@ fn speaker_of(message: &Value) -> Speaker {
         (Some("system" | "developer"), _) => Speaker::Operator,
         (Some("user"), _) => Speaker::UserBefore,
         (Some("assistant"), _) => Speaker::Model,
-        (None, Some(kind)) if kind == "reasoning" || kind.ends_with("_call") => Speaker::Model,
+        (None, Some("reasoning" | "mcp_approval_request")) => Speaker::Model,
+        (None, Some(kind)) if kind.ends_with("_call") => Speaker::Model,
         _ => Speaker::Tool,
     }
 }
@@ -116,24 +65,26 @@ pub(super) fn question_in(messages: &mut Value) -> Option<&mut Value> {
     }
 }
 
-fn is_opaque(key: &str, value: &Value) -> bool {
-    let is_naming = NAMING_KEYS.contains(&key) || key.ends_with("_id");
-    SEALED_KEYS.contains(&key)
-        || (is_naming && value.as_str().is_some_and(|name| !name.contains([' ', '\n'])))
+/// A request's fields, with the one that has its messages last. That is how the model reads them,
+/// in whatever order the client wrote them.
+pub(super) fn fields_of<'v>(request: &'v mut Value, last: &str) -> Vec<(&'v str, &'v mut Value)> {
+    let fields = request.as_object_mut().into_iter().flatten();
+    let mut fields: Vec<_> = fields.map(|(key, value)| (key.as_str(), value)).collect();
+    fields.sort_by_key(|(key, _)| *key == last);
+    fields
 }
 
-fn has_opaque(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(has_opaque),
-        Value::Object(fields) => {
-            let is_media =
-                |field: &Value| field.as_str().is_some_and(|text| text.starts_with("data:"));
-            fields.iter().any(|(key, field)| {
-                is_opaque(key, field) || key == "data" || is_media(field) || has_opaque(field)
-            })
-        }
-        _ => false,
+/// `key` for as long as the program runs, if it is one of `known`.
+pub(super) fn among(key: &str, known: &[&'static str]) -> Option<&'static str> {
+    known.iter().copied().find(|known| *known == key)
+}
+
+pub(super) fn require_messages(request: &Value) -> Result<()> {
+    let has_role = |message: &Value| message["role"].is_string();
+    if request["messages"].as_array().is_some_and(|messages| messages.iter().all(has_role)) {
+        return Ok(());
     }
+    Err(Error::Invalid("`messages` must be a list of objects, each with a `role`".into()))
 }
 
 fn text_at<'v>(fields: &'v Map<String, Value>, key: &str) -> Option<&'v str> {
@@ -147,6 +98,21 @@ impl<'a> Reader<'a> {
 
     fn add(&mut self, content: Content<'a>, Voice { speaker, place }: Voice) {
         self.conversation.parts.push(Part { content, speaker, place });
+    }
+
+    pub(super) fn unseen(&mut self, unseen: Unseen<'a>) {
+        self.conversation.unseen.push(unseen);
+    }
+
+    /// An id of what the upstream keeps. It may stand in an object, under `key`.
+    pub(super) fn history(&mut self, value: &'a mut Value, field: &'static str, key: &str) {
+        match value {
+            Value::String(id) => self.unseen(Unseen::History { field, id }),
+            Value::Object(fields) => {
+                fields.get_mut(key).into_iter().for_each(|id| self.history(id, field, key))
+            }
+            _ => {}
+        }
     }
 
     fn number_tool(&mut self, name: &str) -> usize {
@@ -175,10 +141,9 @@ impl<'a> Reader<'a> {
 
     fn part(&mut self, part: &'a mut Map<String, Value>, voice: Voice) {
         let kind = text_at(part, "type").unwrap_or_default().to_owned();
-        let is_signed = text_at(part, "signature").is_some() && voice.speaker == Speaker::Model;
-        if is_signed || (SEALED_TYPES.contains(&kind.as_str()) && voice.speaker != Speaker::UserNow)
-        {
-            return;
+        let is_signed = text_at(part, "signature").is_some();
+        if voice.speaker == Speaker::Model && (is_signed || SEALED_TYPES.contains(&kind.as_str())) {
+            return self.conversation.seals.push(self.conversation.parts.len());
         }
         let voice = self.voice_in(part, &kind, voice);
         let is_message = part.contains_key("role");

@@ -9,34 +9,29 @@ use serde_json::Value;
 
 pub(crate) use self::reply::calls_in;
 use self::stream::{DONE, Stream};
-use super::reader::{Reader, Voice, question_in};
+use super::fresh::{renew_id, renew_time};
+use super::reader::{Reader, Voice, among, fields_of, question_in, require_messages};
+use crate::Result;
 use crate::gateway::conversation::{Conversation, Place, Speaker};
 use crate::gateway::editor::Editor;
-use crate::gateway::protocol::{Delivery, Ending, Event, Keeping, Protocol, Relayed, ReplyStream};
-use crate::{Error, Result};
+use crate::gateway::protocol::{Answer, Delivery, Event, Keeping, Protocol, Relayed, ReplyStream};
 
 /// `POST /v1/chat/completions`.
 pub struct ChatCompletions;
 
 impl Protocol for ChatCompletions {
     fn read<'a>(&self, request: &'a mut Value) -> Result<Conversation<'a>> {
-        let has_role = |message: &Value| message["role"].is_string();
-        if !request["messages"].as_array().is_some_and(|messages| messages.iter().all(has_role)) {
-            return Err(Error::Invalid(
-                "`messages` must be a list of objects, each with a `role`".into(),
-            ));
-        }
+        require_messages(request)?;
         let mut reader = Reader::default();
-        for (key, value) in request.as_object_mut().into_iter().flatten() {
-            let among = |keys: &[&'static str]| keys.iter().copied().find(|known| known == key);
+        for (key, value) in fields_of(request, "messages") {
             if key == "messages" {
                 reader.messages(value, "messages");
             } else if key == "prediction" {
                 reader.content(value, Voice::new(Speaker::Operator, Place::field("prediction")));
-            } else if let Some(field) = among(&["tools", "functions", "response_format"]) {
+            } else if let Some(field) = among(key, &["tools", "functions", "response_format"]) {
                 reader.definitions(value, Place::field(field));
             } else if let Some(field) =
-                among(&["user", "safety_identifier", "prompt_cache_key", "metadata"])
+                among(key, &["user", "safety_identifier", "prompt_cache_key", "metadata"])
             {
                 reader.label(value, field);
             } else {
@@ -70,39 +65,25 @@ impl Relayed for ChatCompletions {
         }
     }
 
-    fn keep_what_shapes_the_answer(&self, request: &mut Value) {
-        if let Some(fields) = request.as_object_mut() {
-            fields.retain(|key, _| key != "stream" && key != "stream_options");
-        }
-    }
-
     fn question<'a>(&self, request: &'a mut Value) -> Option<&'a mut Value> {
         question_in(request.get_mut("messages")?)
     }
 
-    fn ending(&self, reply: &Value) -> Ending {
-        let is_finished = |choice: &Value| {
-            let reason = choice["finish_reason"].as_str();
-            choice["message"].is_object()
-                && matches!(reason, Some("stop" | "tool_calls" | "function_call"))
-        };
-        match reply["choices"].as_array().filter(|_| reply["error"].is_null()) {
-            Some(choices) if !choices.is_empty() && choices.iter().all(is_finished) => {
-                Ending::Finished
-            }
-            Some(_) => Ending::CutShort,
-            None => Ending::Failed,
-        }
+    fn answers(&self, reply: &Value) -> Vec<Answer> {
+        let choices = reply["choices"].as_array().filter(|_| reply["error"].is_null());
+        choices.into_iter().flatten().map(answer_of).collect()
     }
 
     fn tokens(&self, reply: &Value) -> Option<u64> {
         reply["usage"]["total_tokens"].as_u64()
     }
 
-    fn renew(&self, reply: &mut Value) {
-        // With its old id, a repeated answer would replace the first in a graph's history.
-        if let Some(id) = reply.get_mut("id") {
-            *id = format!("chatcmpl-{:032x}", fastrand::u128(..)).into();
+    fn renew(&self, reply: &mut Value, _: &Value) {
+        renew_id(reply, "id");
+        renew_time(reply, "created");
+        for choice in reply.get_mut("choices").and_then(Value::as_array_mut).into_iter().flatten() {
+            let calls = choice.pointer_mut("/message/tool_calls").and_then(Value::as_array_mut);
+            calls.into_iter().flatten().for_each(|call| renew_id(call, "id"));
         }
     }
 
@@ -113,4 +94,22 @@ impl Relayed for ChatCompletions {
     fn stream(&self, keeping: Keeping) -> Box<dyn ReplyStream> {
         Box::new(Stream::new(keeping))
     }
+}
+
+fn answer_of(choice: &Value) -> Answer {
+    let message = &choice["message"];
+    let has_ended =
+        matches!(choice["finish_reason"].as_str(), Some("stop" | "tool_calls" | "function_call"));
+    let parts = message["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+    let mut answer = Answer {
+        is_finished: has_ended && message["refusal"].as_str().is_none_or(str::is_empty),
+        text: parts.chain([&message["content"]]).filter_map(Value::as_str).collect(),
+        ..Answer::default()
+    };
+    let listed =
+        message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["function"]);
+    for function in listed.chain(message.get("function_call").filter(|call| call.is_object())) {
+        answer.add_call(&function["arguments"]);
+    }
+    answer
 }

@@ -1,9 +1,12 @@
 //! LiteLLM's generic guardrail API. It calls before the model with the messages, and after it with
 //! the reply's texts. Each answer says what LiteLLM should change.
 
+mod listing;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::listing::Listing;
 use super::chat_completions::{ChatCompletions, calls_in};
 use crate::gateway::conversation::Conversation;
 use crate::gateway::editor::{Channel, Editor, Flow};
@@ -18,6 +21,7 @@ pub struct LiteLlm;
 struct Check {
     texts: Option<Vec<String>>,
     structured_messages: Option<Vec<Value>>,
+    tool_calls: Option<Vec<Value>>,
     tools: Option<Value>,
 }
 
@@ -49,7 +53,7 @@ impl Protocol for LiteLlm {
             editor.permits(&call);
         }
         *reply = match editor.explanation() {
-            Some(explanation) => json!({ "action": "BLOCKED", "blocked_reason": explanation }),
+            Some(explanation) => blocked(&explanation),
             None => {
                 json!({ "action": "GUARDRAIL_INTERVENED", "texts": edited, "stream_holdback_chars": held_back })
             }
@@ -75,46 +79,34 @@ impl LiteLlm {
         let user = check["request_data"]["user_api_key_end_user_id"].clone();
         let confirmed =
             check["request_headers"]["x-vetmem-confirm"].as_str().map(codes_in).unwrap_or_default();
-        let Check { texts, structured_messages, tools } = parse_request(check)?;
-        let texts = texts.unwrap_or_default();
-        // On routes that are no chat, the texts are all that there is.
-        let messages = structured_messages.filter(|messages| texts_of(messages).eq(&texts));
-        let is_chat = messages.is_some();
-        let parts = || texts.iter().map(|text| json!({ "text": text })).collect::<Vec<_>>();
-        let messages =
-            messages.unwrap_or_else(|| vec![json!({ "role": "user", "content": parts() })]);
-        let given = json!({ "messages": messages, "tools": tools, "user": user });
+        let Check { texts, structured_messages, tool_calls, tools } = parse_request(check)?;
+        let listing = Listing::new(
+            texts.unwrap_or_default(),
+            structured_messages.unwrap_or_default(),
+            tool_calls.unwrap_or_default(),
+        );
+        let given = json!({ "messages": listing.conversation, "tools": tools, "user": user });
 
         let Turn { request, editor, .. } =
             match Turn::screen(vetmem, actor, self, given.clone(), confirmed)? {
                 Screened::Passed(turn) => *turn,
                 Screened::Refused { violation, .. } => {
-                    let answer =
-                        json!({ "action": "BLOCKED", "blocked_reason": violation.finding.message });
-                    return Ok((answer, Editor::default()));
+                    return Ok((blocked(&violation.finding.message), Editor::default()));
                 }
             };
         if request["messages"] == given["messages"] && request["tools"] == given["tools"] {
             return Ok((json!({ "action": "NONE" }), editor));
         }
         let screened = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
-        let answer = json!({
-            "action": "GUARDRAIL_INTERVENED",
-            "texts": texts_of(screened).collect::<Vec<_>>(),
-            "structured_messages": is_chat.then_some(screened),
-            "tools": Some(&request["tools"]).filter(|tools| **tools != given["tools"]),
-        });
+        let Ok(mut answer) = listing.answer(screened) else {
+            let why = "vetmem must change a part of this request that LiteLLM cannot write back";
+            return Ok((blocked(why), Editor::default()));
+        };
+        answer["tools"] = json!(Some(&request["tools"]).filter(|tools| **tools != given["tools"]));
         Ok((answer, editor))
     }
 }
 
-/// In the order in which LiteLLM lists them.
-fn texts_of(messages: &[Value]) -> impl Iterator<Item = &str> {
-    messages.iter().flat_map(|message| {
-        let parts = message["content"].as_array().into_iter().flatten();
-        message["content"]
-            .as_str()
-            .into_iter()
-            .chain(parts.filter_map(|part| part["text"].as_str()))
-    })
+fn blocked(reason: &str) -> Value {
+    json!({ "action": "BLOCKED", "blocked_reason": reason })
 }
