@@ -114,8 +114,8 @@ def main(listener: socket.socket, folder: str) -> None:
         ("vetmem, pseudonymizing", PSEUDONYMS, ""),
         ("The same, with a value to hide and audit", PSEUDONYMS, " Mail ann@example.org."),
     ):
-        common = {"data_dir": folder, "gateway.upstream": upstream, "gateway.cache": False}
-        with Server({**common, **settings, "server.max_concurrency": 4 * STREAMS}) as server:
+        common = {"data_dir": folder, "gateway.upstream": upstream}
+        with Server({**common, **settings}) as server:
             client = Client(server.address, server.key("a"))
             times = added(direct, client, addition)
             memory = megabytes_with_streams(client, server.process.pid)

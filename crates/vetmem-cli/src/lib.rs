@@ -3,6 +3,7 @@
 //!
 //! This crate promises a command line, and no Rust API.
 
+mod allocator;
 mod args;
 mod commands;
 mod context;

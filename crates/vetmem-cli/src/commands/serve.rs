@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::flags::{WriterFlag, trust_level};
 use crate::output::{note, to_the_second};
-use crate::when;
+use crate::{allocator, when};
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -21,6 +21,7 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
+        allocator::restart_with_fixed_thresholds();
         let vetmem = context.open()?;
         vetmem.warm_up()?;
         let failed = |cause| Failure::Input(format!("cannot serve on {}: {cause}", self.listen));
