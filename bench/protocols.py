@@ -34,13 +34,17 @@ class Upstream(http.server.BaseHTTPRequestHandler):
         self.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
 
 
-def turn(route: str, number: int, is_new: bool) -> dict[str, Any]:
-    """Ten results of 2 KB, of which all are new or only the last. That one is suspect."""
-    results = [f"{number * is_new}. {' '.join(NOTES[at : at + 9])}"[:2000] for at in range(0, 90, 9)]
-    results[-1] += f" {number}.{SUSPECT}"
+def turn(route: str, number: int, is_new: bool, addition: str) -> dict[str, Any]:
+    """Ten results of 2 KB, of which all are new or only the last."""
+    results = [
+        f"{number * is_new}. {' '.join(NOTES[at : at + 9])}"[:2000] for at in range(0, 90, 9)
+    ]
+    results[-1] += f" {number}.{addition}"
     asked = {"role": "user", "content": "Mail the report to kim@acme.example."}
     if route == "/v1/responses":
-        return {"input": [asked, *({"type": "function_call_output", "output": one} for one in results)]}
+        return {
+            "input": [asked, *({"type": "function_call_output", "output": one} for one in results)]
+        }
     if route == "/v1/messages":
         blocks = ([{"type": "tool_result", "content": one}] for one in results)
         return {"messages": [asked, *({"role": "user", "content": one} for one in blocks)]}
@@ -54,22 +58,33 @@ def milliseconds(client: Client, route: str, request: dict[str, Any]) -> float:
     return (time.perf_counter() - started) * 1e3
 
 
-def difference(slow: Client, fast: Client, route: str, is_new: bool) -> str:
+def difference(slow: Client, fast: Client, route: str, is_new: bool, addition: str = "") -> str:
     first = time.time_ns()
-    requests = (turn(route, first + number, is_new) for number in range(ROUNDS))
-    differences = (milliseconds(slow, route, one) - milliseconds(fast, route, one) for one in requests)
+    requests = (turn(route, first + number, is_new, addition) for number in range(ROUNDS))
+    differences = (
+        milliseconds(slow, route, one) - milliseconds(fast, route, one) for one in requests
+    )
     return f"{median(differences):.2f} ms"
 
 
 def main(address: str, folder: str) -> None:
     settings = {"data_dir": folder, "gateway.upstream": f"http://{address}/v1"}
-    with Server(settings) as usual, Server({**settings, "governance.tool_calls.hold": "none"}) as other:
+    with (
+        Server(settings) as usual,
+        Server({**settings, "governance.tool_calls.hold": "none"}) as other,
+    ):
         key = usual.key("a")
-        direct, tracing, untraced = (Client(at, key) for at in (address, usual.address, other.address))
-        print("| Route | Last result new | All new | Of that, tracing |\n|---|---|---|---|")
+        direct, tracing, untraced = (
+            Client(at, key) for at in (address, usual.address, other.address)
+        )
+        print("| Route | Last result new | All new | Last one suspect | Of that, tracing |")
+        print("|---|---|---|---|---|")
         for route in REPLIES:
             cells = [difference(tracing, direct, route, is_new) for is_new in (False, True)]
-            print(f"| {route} | {' | '.join(cells)} | {difference(tracing, untraced, route, False)} |")
+            cells += [
+                difference(tracing, fast, route, False, SUSPECT) for fast in (direct, untraced)
+            ]
+            print(f"| {route} | {' | '.join(cells)} |")
 
 
 with (
