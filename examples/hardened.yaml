@@ -11,5 +11,7 @@ governance:
   memory_defense:
     mode: quarantine
     signals: [flood]
+    # The quarantine's file is plain text. Held notes stay in the store, encrypted.
+    quarantine_raw_content: false
 security:
   enable_pii_scrub: true

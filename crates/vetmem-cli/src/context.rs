@@ -1,11 +1,13 @@
 //! What every command gets from the global flags.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tempfile::TempDir;
 use vetmem::config::{self, Loaded, Loader};
 use vetmem::ops::Caller;
-use vetmem::{Actor, Builder, Vetmem};
+use vetmem::{Actor, Builder, Config, Error, Vetmem};
 
 use crate::failure::{Failure, Result};
 use crate::flags::{Globals, WriterFlag};
@@ -13,12 +15,20 @@ use crate::output::{Output, note};
 
 pub(crate) struct Context {
     globals: Globals,
+    default_tenant: String,
     pub(crate) out: Output,
+    /// Where the empty store is that stands in for a missing one.
+    stand_in: OnceCell<TempDir>,
 }
 
 impl Context {
     pub(crate) fn new(globals: Globals) -> Self {
-        Self { out: Output::new(globals.json), globals }
+        Self {
+            out: Output::new(globals.json),
+            globals,
+            default_tenant: config::default_tenant(),
+            stand_in: OnceCell::new(),
+        }
     }
 
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
@@ -42,30 +52,57 @@ impl Context {
         Ok(builder.on_download(download_bar()).on_upgrade(report_upgrade))
     }
 
+    /// For a command that writes. It makes the store if there is none.
     pub(crate) fn open(&self) -> Result<Vetmem> {
         Ok(self.builder()?.open()?)
     }
 
-    /// For commands that would otherwise vouch for, or copy, a new store at a mistyped path.
+    /// For a command that would otherwise vouch for, copy or erase nothing at a mistyped path.
     pub(crate) fn open_existing(&self) -> Result<Vetmem> {
-        let database = self.data_dir()?.join("vetmem.db");
-        if self.settings()?.config.store.url.is_none() && matches!(database.try_exists(), Ok(false))
-        {
-            return Err(Failure::Input(format!("there is no store at {}", database.display())));
-        }
-        self.open()
+        Ok(self.builder()?.open_existing()?)
     }
 
-    /// The open store, and who acts for the tenant that the flags name.
+    /// For a command that only reads. A program may ask before it has written anything, so where
+    /// there is no store this says so, and gives an empty one that goes with the command.
+    pub(crate) fn open_for_reading(&self) -> Result<Vetmem> {
+        match self.builder()?.open_existing() {
+            Err(Error::NotFound(why)) => {
+                note(format_args!("vetmem: {why}"));
+                let folder = tempfile::tempdir()?;
+                self.open_apart(self.stand_in.get_or_init(|| folder), |_| ())
+            }
+            opened => Ok(opened?),
+        }
+    }
+
+    /// An empty store in `folder`, under the user's settings as `adjust` changes them.
+    pub(crate) fn open_apart(
+        &self,
+        folder: &TempDir,
+        adjust: impl FnOnce(&mut Config),
+    ) -> Result<Vetmem> {
+        let mut config = self.settings()?.config;
+        config.store = Default::default();
+        config.governance.memory_defense.quarantine_path = PathBuf::new();
+        adjust(&mut config);
+        Ok(self.builder()?.data_dir(folder.path()).config(config).open()?)
+    }
+
+    /// The store, which must be there already, and who acts for the tenant that the flags name.
     pub(crate) fn caller(&self, by: &WriterFlag) -> Result<Caller> {
         let actor = self.actor(None, by)?;
-        Ok(Caller::in_process(self.open()?, actor))
+        Ok(Caller::in_process(self.open_existing()?, actor))
     }
 
-    /// As [`Context::caller`], for a store that must be there already.
-    pub(crate) fn caller_of_existing(&self, by: &WriterFlag) -> Result<Caller> {
+    /// As [`Context::caller`], on the store that [`Context::open_for_reading`] gives.
+    pub(crate) fn reader(&self) -> Result<Caller> {
+        self.eraser(&WriterFlag::default())
+    }
+
+    /// As [`Context::reader`], for a command that erases. With no store, nothing matches.
+    pub(crate) fn eraser(&self, by: &WriterFlag) -> Result<Caller> {
         let actor = self.actor(None, by)?;
-        Ok(Caller::in_process(self.open_existing()?, actor))
+        Ok(Caller::in_process(self.open_for_reading()?, actor))
     }
 
     /// Who acts on a row that names `tenant`, or none.
@@ -82,6 +119,11 @@ impl Context {
         self.globals.tenant.as_deref()
     }
 
+    /// The tenant of a command that acts for one.
+    pub(crate) fn tenant(&self) -> &str {
+        self.explicit_tenant().unwrap_or(&self.default_tenant)
+    }
+
     /// Who acts for the flags' tenant, pinned to `subject` if there is one.
     pub(crate) fn actor_for(&self, subject: Option<&str>, by: &WriterFlag) -> Result<Actor> {
         let actor = self.actor(None, by)?;
@@ -96,7 +138,7 @@ impl Context {
         if tenant.zip(self.explicit_tenant()).is_some_and(|(row, flag)| row != flag) {
             return Err(Failure::input("the row's tenant is not the one given by --tenant"));
         }
-        let tenant = tenant.or(self.explicit_tenant()).unwrap_or("default");
+        let tenant = tenant.unwrap_or(self.tenant());
         Ok(match by.writer.as_ref().or(self.globals.by.writer.as_ref()) {
             Some(writer) => Actor::new(tenant, writer)?,
             None => Actor::local(tenant)?,

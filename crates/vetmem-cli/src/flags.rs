@@ -17,7 +17,7 @@ pub(crate) struct Globals {
     /// The settings [default: VETMEM_CONFIG, else config.yaml in the data directory]
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
-    /// The tenant to act for [default: default]
+    /// The tenant to act for [default: VETMEM_TENANT, else default]
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) tenant: Option<String>,
     /// Print one line of JSON for each result

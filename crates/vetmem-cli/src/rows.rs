@@ -54,6 +54,7 @@ impl Rows {
         Ok(Self { flags, lines, known: None, warned: BTreeSet::new(), done: false })
     }
 
+    /// For a command that neither stores nor reads a record, and is often run on labelled data.
     pub(crate) fn ignoring_all_but(
         self,
         known: impl IntoIterator<Item = impl Into<String>>,

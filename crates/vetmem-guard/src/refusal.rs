@@ -32,6 +32,12 @@ pub enum RefusalCode {
     Expired,
     /// The imported note comes from a quarantine that kept no text.
     TextNotKept,
+    /// The record, or all of its subject's, was erased.
+    Erased,
+    /// A reviewer has rejected the note's text before, so it waits for review again.
+    RejectedBefore,
+    /// The imported record's subject was redacted, so it could not be erased by name here.
+    SubjectRedacted,
 }
 
 impl From<Control> for RefusalCode {

@@ -9,6 +9,7 @@ mod logs;
 mod operations;
 mod pseudonyms;
 mod store;
+mod sweeper;
 
 use pyo3::prelude::*;
 
@@ -21,13 +22,19 @@ fn run_command(py: Python, args: Vec<std::ffi::OsString>) -> PyResult<u8> {
     Ok(py.detach(|| vetmem_cli::run(args)))
 }
 
+/// The tenant of whoever names none.
+#[pyfunction]
+fn default_tenant() -> String {
+    vetmem::config::default_tenant()
+}
+
 /// The native part of vetmem.
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        bridge::NativeError, guard::Guard, pseudonyms::Pseudonymizer, pseudonyms::restore,
-        run_command, store::Found, store::Scanner, store::Store,
+        bridge::NativeError, default_tenant, guard::Guard, pseudonyms::Pseudonymizer,
+        pseudonyms::restore, run_command, store::Found, store::Scanner, store::Store,
     };
 
     #[pymodule_export]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 use vetmem::config;
 use vetmem::guard::Pseudonyms;
 
@@ -27,7 +27,9 @@ impl Pseudonymizer {
     ) -> PyResult<Self> {
         detached(py, || {
             let data_dir = config::default_data_dir()?;
-            let config = settings(&data_dir, file, overrides)?;
+            let mut overrides = json(overrides)?;
+            switch_on(&mut overrides);
+            let config = settings(&data_dir, file, &overrides.to_string())?;
             let may_run_a_model = config.governance.pii.nlp_model != "none";
             may_run_a_model.then(refuse_if_forked).transpose()?;
             let random = builder(data_dir, config).pseudonymizer()?;
@@ -48,4 +50,17 @@ impl Pseudonymizer {
 #[pyfunction]
 pub(crate) fn restore(py: Python, reply: &str, pseudonyms: &str) -> PyResult<String> {
     detached(py, || Ok(request::<Pseudonyms>(pseudonyms)?.restore_json(&json(reply)?).to_string()))
+}
+
+/// To ask for a pseudonymizer is to ask for the control, whatever else the settings say.
+fn switch_on(overrides: &mut Value) {
+    let mut place = overrides;
+    for key in ["governance", "pii", "enabled"] {
+        // The loader names what is wrong with anything else.
+        if !place.is_object() && !place.is_null() {
+            return;
+        }
+        place = &mut place[key];
+    }
+    *place = true.into();
 }

@@ -15,6 +15,7 @@ use vetmem::{
 use crate::bridge::{self, detached, json};
 use crate::embedder::{Function, Interruption};
 use crate::fork::{ProcessBound, refuse_if_forked};
+use crate::sweeper::Swept;
 use crate::{guard, operations};
 
 /// How many records an upgrade goes through between two lines in the log.
@@ -98,7 +99,7 @@ impl Scanner {
 /// An open store.
 #[pyclass(frozen, module = "vetmem._native")]
 pub(crate) struct Store {
-    vetmem: ProcessBound<Vetmem>,
+    opened: ProcessBound<Swept>,
     local_user: String,
     interruption: Interruption,
 }
@@ -124,7 +125,7 @@ impl Store {
                     builder.embedder(Function { id, function, interruption: interruption.clone() });
             }
             Ok(Self {
-                vetmem: ProcessBound::new(builder.open()?),
+                opened: ProcessBound::new(Swept::new(builder.open()?)?),
                 local_user: Actor::local("default")?.writer().into(),
                 interruption,
             })
@@ -143,7 +144,7 @@ impl Store {
         self.acting(py, tenant, writer, |actor| {
             let actor =
                 nested_in.map(NestedSubject::new).into_iter().fold(actor.clone(), Actor::nested_in);
-            let caller = Caller::in_process(self.vetmem.get()?.clone(), actor);
+            let caller = Caller::in_process(self.vetmem()?.clone(), actor);
             Ok(operations::run(&caller, operation, json(request)?)?.to_string())
         })
     }
@@ -151,7 +152,7 @@ impl Store {
     /// An entry as the tenant's cache keeps it, scrubbed and signed.
     fn signed_entry(&self, py: Python, tenant: &str, entry: &str) -> PyResult<String> {
         self.acting(py, tenant, None, |_| {
-            let security = self.vetmem.get()?.scanner().for_tenant(tenant).security();
+            let security = self.vetmem()?.scanner().for_tenant(tenant).security();
             Ok(guard::signed(security, bridge::request(entry)?)?.to_string())
         })
     }
@@ -177,7 +178,7 @@ impl Store {
             ControlFlow::Break(())
         };
         self.acting(py, tenant, writer, |actor| {
-            let memory = self.vetmem.get()?.memory(actor);
+            let memory = self.vetmem()?.memory(actor);
             Ok(json!(memory.ingest_with(&bridge::request(request)?, watch)?).to_string())
         })
     }
@@ -198,7 +199,7 @@ impl Store {
             request.subject = subject;
             let trust = trust.map(str::parse).transpose();
             request.trust = trust.map_err(|cause| Error::Invalid(format!("`trust`: {cause}")))?;
-            let found = self.vetmem.get()?.cache(actor).get(request)?;
+            let found = self.vetmem()?.cache(actor).get(request)?;
             let (response, is_json) = match found.response {
                 Some(Value::String(text)) => (Some(text), false),
                 other => (other.as_ref().map(Value::to_string), other.is_some()),
@@ -236,6 +237,10 @@ pub(crate) struct Found {
 }
 
 impl Store {
+    fn vetmem(&self) -> Result<&Vetmem> {
+        Ok(&self.opened.get()?.vetmem)
+    }
+
     fn acting<T: Send>(
         &self,
         py: Python,

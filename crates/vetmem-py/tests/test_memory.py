@@ -150,7 +150,7 @@ def test_a_subject_s_notes_change_over_time_and_move_as_a_whole(fake):
     rows = memory.export(subject="ann")
     assert len(memory.forget(subject="ann").ids) == len(rows) == 3
     assert not cache.get("Where do I live?", subject="ann").hit
-    assert {outcome.status for outcome in memory.import_rows(rows)} == {"stored"}
+    assert {outcome.status for outcome in memory.import_rows(rows, restore=True)} == {"stored"}
     assert [cache.get("Where do I live?", subject=name).hit for name in ("ann", "bob")] == [
         True,
         False,

@@ -25,6 +25,7 @@ mod room;
 mod routes;
 mod shares;
 mod stdin;
+mod sweeper;
 #[cfg(test)]
 mod tests;
 

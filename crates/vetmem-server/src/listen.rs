@@ -13,17 +13,15 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use vetmem::{Config, Vetmem};
 
-use crate::admission::{Admission, off_runtime};
+use crate::admission::Admission;
 use crate::http;
 use crate::patience::Patient;
+use crate::sweeper::sweep_regularly;
 
 /// A connection that takes longer to send a request's headers, or idles this long, is closed.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 const LATENCY_BUCKETS: [f64; 9] = [0.001, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
-
-/// The writer's name on the audit events of the server's own sweeps.
-const SWEEPER: &str = "server";
 
 /// Serves until SIGTERM or Ctrl-C. `on_ready` is called once those would be handled.
 pub fn serve(
@@ -54,20 +52,6 @@ pub fn serve(
 fn max_connections(vetmem: &Vetmem) -> usize {
     let Config { server, gateway, .. } = vetmem.config();
     server.max_connections + if gateway.is_on() { gateway.max_streams } else { 0 }
-}
-
-async fn sweep_regularly(vetmem: Vetmem) {
-    let interval = Duration::from_secs(vetmem.config().server.sweep_interval_s);
-    if interval.is_zero() {
-        return;
-    }
-    loop {
-        let vetmem = vetmem.clone();
-        if let Ok(Err(cause)) = off_runtime(move || vetmem.sweep(SWEEPER)).await {
-            tracing::error!(%cause, "cannot erase what has expired");
-        }
-        tokio::time::sleep(interval).await;
-    }
 }
 
 async fn accept(

@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::index::Indexes;
 use crate::models::{Embedding, embed, name_finder};
 use crate::policy::{Treated, VerdictCache};
-use crate::store::Store;
+use crate::store::{Opening, Store};
 use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory};
 
 /// A key's use is written down no more often than this.
@@ -83,23 +83,32 @@ impl Builder {
 
     /// Opens the store, creating or upgrading it if need be.
     pub fn open(self) -> Result<Vetmem> {
+        self.open_as(Opening::OrCreate)
+    }
+
+    /// As [`Builder::open`], but where there is no store this is
+    /// [`Error::NotFound`](crate::Error::NotFound), and none is made.
+    pub fn open_existing(self) -> Result<Vetmem> {
+        self.open_as(Opening::Existing)
+    }
+
+    fn open_as(self, opening: Opening) -> Result<Vetmem> {
         let data_dir = self.chosen_data_dir()?;
         let (config, hub) = self.settle()?;
         let scanner = self.scanner_for(&config, &hub)?;
         let embedding = Embedding::new(&config.models, hub, self.embedder)?;
-        let store = Store::open(&data_dir, &config, &Upgrader(self.upgrade_progress))?;
+        let store = Store::open(&data_dir, &config, opening, &Upgrader(self.upgrade_progress))?;
         embedding.keep_to(store.read()?.model()?);
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
         let budget_kb = config.store.index_memory_mb.saturating_mul(1024);
-        let notes =
-            memory::ProcessState::new(&data_dir, &config, &store.keys.store_id, budget_kb / 8);
         let indexes = Indexes::new(
             budget_kb - budget_kb / 8 - budget_kb / 16,
             config.store.exact_search_up_to,
         );
         let engine = Arc::new(Engine { config, scanner, embedding, store, indexes });
         let cache = cache::ProcessState::new(&engine, budget_kb / 16);
-        notes.recover(&engine);
+        let notes = memory::ProcessState::new(&data_dir, &engine, budget_kb / 8);
+        notes.recover();
         let keys_in_use = moka::sync::Cache::builder().time_to_live(KEY_USE_PRECISION).build();
         Ok(Vetmem {
             engine,

@@ -35,8 +35,7 @@ impl Vetmem {
 
     /// `actor`, pinned to `subject`. It is forbidden if `actor` is pinned to another.
     pub fn narrow(&self, actor: &Actor, subject: &str) -> Result<Actor> {
-        actor.subject_of(self.engine.hasher(actor.tenant()), Some(subject))?;
-        actor.clone().pinned_to(subject)
+        actor.narrowed_to(self.engine.hasher(actor.tenant()), subject)
     }
 
     /// The controls alone.

@@ -95,7 +95,7 @@ impl Audit {
         match self.change {
             None if self.follow => follow(context, self.filter.with_page(self.page)),
             None => {
-                let admin = context.caller(&WriterFlag::default())?;
+                let admin = context.reader()?;
                 let page = AUDIT.run(&admin, self.filter.with_page(self.page))?;
                 out.refused_if(page.events.iter().any(|event| !event.intact));
                 out.show(&page, |page| {
@@ -103,11 +103,11 @@ impl Audit {
                 })
             }
             Some(Change::Prune { before, by }) => {
-                let done = PRUNE_AUDIT.run(&context.caller_of_existing(&by)?, Prune { before })?;
+                let done = PRUNE_AUDIT.run(&context.caller(&by)?, Prune { before })?;
                 out.show(&done, |done| vec![format!("pruned {} events", done.pruned)])
             }
             Some(Change::Acknowledge { id, event, by }) => {
-                let admin = context.caller_of_existing(&by)?;
+                let admin = context.caller(&by)?;
                 let done = ACKNOWLEDGE.run(&admin, Acknowledge { id, event })?;
                 out.show(&done, |_| vec!["acknowledged".into()])
             }

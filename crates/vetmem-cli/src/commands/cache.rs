@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Number, Value, json};
-use vetmem::ScanAs;
 use vetmem::cache::{CacheStats, Entry, EntryPage, GetStatus, Lookup, Match, PutStatus, Rejected};
 use vetmem::ops::cache::{
     self, CACHE_GET, CACHE_INVALIDATE, CACHE_LIST, CACHE_PUT, CACHE_REJECT, CACHE_STATS,
     EntryListing,
 };
 use vetmem::ops::{Caller, Nothing};
+use vetmem::{ScanAs, Vetmem};
 
 use super::transfer::{Import, print_rows};
 use crate::context::Context;
@@ -35,7 +35,7 @@ pub(crate) enum Cache {
         #[command(flatten)]
         page: PageFlags,
     },
-    /// Print the entries as JSON Lines
+    /// Print the entries and the rejections as JSON Lines
     Export {
         /// Only this subject's
         #[arg(long)]
@@ -45,6 +45,9 @@ pub(crate) enum Cache {
     Import {
         /// The file, or - for standard input
         file: PathBuf,
+        /// Take in what was erased, too
+        #[arg(long)]
+        restore: bool,
         #[command(flatten)]
         by: WriterFlag,
     },
@@ -128,42 +131,49 @@ impl Cache {
                     "source_type": put.source_type, "source_ref": put.source_ref,
                     "cost_tokens": put.cost_tokens, "cost_s": put.cost_s,
                 });
-                put.question.each(context, flags, |caller, request| {
+                put.question.each(context, &context.open()?, flags, |caller, request| {
                     let put = CACHE_PUT.run(caller, request.parse()?)?;
                     out.refused_if(put.status != PutStatus::Stored);
                     out.show(&put, describe_put)
                 })
             }
-            Self::Get(question) => question.each(context, json!({}), |caller, request| {
-                let lookup = CACHE_GET.run(caller, request.parse()?)?;
-                out.refused_if(lookup.status != GetStatus::Hit);
-                out.show(&lookup, describe_lookup)
-            }),
+            Self::Get(question) => question.each(
+                context,
+                &context.open_for_reading()?,
+                json!({}),
+                |caller, request| {
+                    let lookup = CACHE_GET.run(caller, request.parse()?)?;
+                    out.refused_if(lookup.status != GetStatus::Hit);
+                    out.show(&lookup, describe_lookup)
+                },
+            ),
             Self::Invalidate(Invalidate { id, query, all, subject, by }) => {
                 let request = cache::Invalidate { id, query, all, subject };
-                let removed = CACHE_INVALIDATE.run(&context.caller(&by)?, request)?;
+                let removed = CACHE_INVALIDATE.run(&context.eraser(&by)?, request)?;
                 out.refused_if(removed.invalidated == 0 && !all);
                 out.show(&removed, |removed| {
                     vec![format!("invalidated {} entries", removed.invalidated)]
                 })
             }
-            Self::Reject(question) => question.each(context, json!({}), |caller, request| {
-                out.show(&CACHE_REJECT.run(caller, request.parse()?)?, describe_rejection)
-            }),
+            Self::Reject(question) => {
+                question.each(context, &context.open_existing()?, json!({}), |caller, request| {
+                    out.show(&CACHE_REJECT.run(caller, request.parse()?)?, describe_rejection)
+                })
+            }
             Self::List { subject, page } => {
                 let listing =
                     EntryListing { subject, limit: Some(page.limit), cursor: page.cursor };
-                let listed = CACHE_LIST.run(&context.caller(&WriterFlag::default())?, listing)?;
+                let listed = CACHE_LIST.run(&context.reader()?, listing)?;
                 out.refused_if(!listed.withheld.is_empty());
                 out.show(&listed, describe_page)
             }
             Self::Export { subject } => {
                 let actor = context.actor_for(subject.as_deref(), &WriterFlag::default())?;
-                print_rows(context, context.open()?.export_cache(&actor)?)
+                print_rows(context, context.open_existing()?.export_cache(&actor)?)
             }
-            Self::Import { file, by } => Import::of_file(file, by).run(context),
+            Self::Import { file, restore, by } => Import::of_file(file, restore, by).run(context),
             Self::Stats => {
-                let caller = context.caller(&WriterFlag::default())?;
+                let caller = context.reader()?;
                 out.show(&CACHE_STATS.run(&caller, Nothing {})?, describe_stats)
             }
         }
@@ -174,10 +184,10 @@ impl Question {
     fn each(
         self,
         context: &Context,
+        vetmem: &Vetmem,
         mut flags: Value,
         handle: impl Fn(&Caller, Request) -> Result<()>,
     ) -> Result<()> {
-        let vetmem = context.open()?;
         flags["query"] = json!(self.query);
         flags["subject"] = json!(self.subject);
         flags["trust"] = json!(self.trust.level);
@@ -189,7 +199,7 @@ impl Question {
             &context.out,
             |_, request| {
                 handle(
-                    &context.caller_for_row(&vetmem, request.tenant.as_deref(), &self.by)?,
+                    &context.caller_for_row(vetmem, request.tenant.as_deref(), &self.by)?,
                     request,
                 )
             },

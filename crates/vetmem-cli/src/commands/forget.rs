@@ -17,7 +17,7 @@ use crate::when;
 #[command(group = ArgGroup::new("selection"))]
 #[command(group = ArgGroup::new("what").args(["id", "subject", "key", "source_ref", "writer", "all"]).required(true).multiple(true))]
 pub(crate) struct Forget {
-    /// One note's id
+    /// One note's id. Its copies go with it
     #[arg(group = "selection")]
     id: Option<String>,
     /// Everything that belongs to this subject. With another flag, only that part of it
@@ -26,7 +26,7 @@ pub(crate) struct Forget {
     /// The notes with this key
     #[arg(long, group = "selection")]
     key: Option<String>,
-    /// Everything from this source
+    /// Everything from this source. A file may be named by any path to it
     #[arg(long, group = "selection")]
     source_ref: Option<String>,
     /// Everything by this writer
@@ -54,8 +54,8 @@ impl Forget {
         let Self { id, subject, key, source_ref, writer, since, all, dry_run, token, yes } = self;
         let mut request =
             erasure::Forget { subject, id, key, source_ref, writer, since, all, dry_run, token };
-        let caller = context.caller(&WriterFlag::default())?;
-        if !dry_run && !yes && request.token.is_none() {
+        let caller = context.eraser(&WriterFlag::default())?;
+        if !dry_run && !yes && request.token.is_none() && request.id.is_none() {
             let preview = erasure::Forget { dry_run: true, ..request.clone() };
             if let Erasure::Previewed(preview) = FORGET_MANY.run(&caller, preview)? {
                 if preview.records.ids.len() > 1 && !confirm(&preview.records)? {
@@ -65,12 +65,14 @@ impl Forget {
                 request.token = Some(preview.token);
             }
         }
-        report(context, FORGET_MANY.run(&caller, request)?)
+        let erasure = FORGET_MANY.run(&caller, request)?;
+        context.out.refused_if(erasure.records().ids.is_empty());
+        report(context, erasure)
     }
 }
 
 pub(crate) fn sweep(context: &Context, by: &WriterFlag) -> Result<()> {
-    let caller = context.caller_of_existing(by)?;
+    let caller = context.caller(by)?;
     let swept = match context.explicit_tenant() {
         Some(_) => SWEEP.run(&caller, Nothing {})?,
         None => caller.vetmem.sweep(caller.actor.writer())?,

@@ -30,6 +30,9 @@ pub(crate) struct Ingest {
     /// Say what would be done, short of the anomaly gate, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Take in the passages that were forgotten or rejected, too
+    #[arg(long)]
+    restore: bool,
     #[command(flatten)]
     trust: TrustFlag,
     #[command(flatten)]
@@ -38,13 +41,15 @@ pub(crate) struct Ingest {
 
 impl Ingest {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let memory = context.open()?.memory(&context.actor(None, &self.by)?);
+        let vetmem = if self.dry_run { context.open_for_reading()? } else { context.open()? };
+        let memory = vetmem.memory(&context.actor(None, &self.by)?);
         let mut request = vetmem::Ingest::new(self.paths);
         request.subject = self.subject;
         request.domain = self.domain;
         request.trust = self.trust.level;
         request.prune = self.prune;
         request.dry_run = self.dry_run;
+        request.restore = self.restore;
 
         let style = ProgressStyle::with_template("{pos}/{len} files  {wide_msg}");
         let bar = ProgressBar::no_length()
@@ -119,6 +124,7 @@ fn counts(passages: &PassageCounts) -> String {
         (passages.redacted, "of them redacted"),
         (passages.unchanged, "unchanged"),
         (passages.removed, "removed"),
+        (passages.erased, "left out as they were erased (see --restore)"),
         (passages.refused, "refused"),
         (passages.quarantined, "quarantined"),
         (passages.failed, "failed"),

@@ -36,6 +36,8 @@ struct Counts {
     quarantined: usize,
     taken_back: usize,
     failed: usize,
+    unchanged: usize,
+    erased: usize,
 }
 
 impl<'a> Intake<'a> {
@@ -124,12 +126,27 @@ impl<'a> Intake<'a> {
     pub(super) fn finish(self) -> Result<()> {
         let Some(progress) = self.progress else { return Ok(()) };
         progress.finish_and_clear();
-        let Counts { stored, redacted, flagged, blocked, quarantined, taken_back, failed } =
-            self.counts;
+        let Counts {
+            stored,
+            redacted,
+            flagged,
+            blocked,
+            quarantined,
+            taken_back,
+            failed,
+            unchanged,
+            erased,
+        } = self.counts;
         let mut summary = format!(
             "{stored} stored ({redacted} redacted, {flagged} flagged by the anomaly gate), \
              {blocked} blocked, {quarantined} quarantined, {failed} failed"
         );
+        if unchanged > 0 {
+            summary += &format!("; {unchanged} were left out, as the store has them already");
+        }
+        if erased > 0 {
+            summary += &format!("; {erased} were left out, as they were erased (see --restore)");
+        }
         if taken_back > 0 {
             summary +=
                 &format!("; {taken_back} stored notes then went to quarantine as part of a flood");
@@ -148,6 +165,8 @@ impl Counts {
     fn add_note(&mut self, note: &Remembered) -> bool {
         self.taken_back += note.also_quarantined.len();
         match note.status {
+            _ if note.unchanged => self.unchanged += 1,
+            _ if note.refusal == Some(Refusal::Erased) => self.erased += 1,
             Status::Stored => {
                 self.stored += 1;
                 self.redacted += usize::from(note.redacted);
@@ -160,9 +179,12 @@ impl Counts {
     }
 
     fn add_entry(&mut self, put: &Put) -> bool {
-        let is_stored = put.status == PutStatus::Stored;
-        *(if is_stored { &mut self.stored } else { &mut self.blocked }) += 1;
-        is_stored
+        match put.refusal.as_ref().map(|refusal| refusal.code) {
+            None => self.stored += 1,
+            Some(RefusalCode::Erased) => self.erased += 1,
+            Some(_) => self.blocked += 1,
+        }
+        put.status == PutStatus::Stored
     }
 }
 

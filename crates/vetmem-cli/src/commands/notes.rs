@@ -9,7 +9,7 @@ use vetmem::ops::{Id, Nothing};
 use super::cache::entry_line;
 use crate::context::Context;
 use crate::failure::Result;
-use crate::flags::{PageFlags, WriterFlag};
+use crate::flags::PageFlags;
 use crate::output::{indented, more_line, preview, to_the_second};
 use crate::rows::json_flag;
 
@@ -51,7 +51,7 @@ impl List {
             limit: Some(limit),
             cursor,
         };
-        show_page(context, &LIST_NOTES.run(&context.caller(&WriterFlag::default())?, listing)?)
+        show_page(context, &LIST_NOTES.run(&context.reader()?, listing)?)
     }
 }
 
@@ -72,14 +72,14 @@ pub(super) fn show_page(context: &Context, page: &NotePage) -> Result<()> {
 }
 
 pub(crate) fn show(context: &Context, id: String) -> Result<()> {
-    match INSPECT.run(&context.caller(&WriterFlag::default())?, Id { id })? {
+    match INSPECT.run(&context.reader()?, Id { id })? {
         Kept::Note(note) => context.out.show(&*note, describe),
         Kept::Entry(entry) => context.out.show(&*entry, |entry| vec![entry_line(entry)]),
     }
 }
 
 pub(crate) fn history(context: &Context, id: String) -> Result<()> {
-    let history = HISTORY.run(&context.caller(&WriterFlag::default())?, Id { id })?;
+    let history = HISTORY.run(&context.reader()?, Id { id })?;
     context.out.refused_if(!history.withheld.is_empty());
     context.out.show(&history, describe_history)
 }
@@ -124,7 +124,7 @@ fn describe(note: &Note) -> Vec<String> {
 }
 
 pub(crate) fn stats(context: &Context) -> Result<()> {
-    let stats = STATS.run(&context.caller(&WriterFlag::default())?, Nothing {})?;
+    let stats = STATS.run(&context.reader()?, Nothing {})?;
     context.out.show(&stats, |stats| {
         let mut lines = vec![
             format!("tenant        {}", stats.tenant),

@@ -37,7 +37,7 @@ impl Quarantine {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::List(PageFlags { limit, cursor }) => {
-                let caller = context.caller(&WriterFlag::default())?;
+                let caller = context.reader()?;
                 let held = LIST_QUARANTINE.run(&caller, Paging { limit: Some(limit), cursor })?;
                 notes::show_page(context, &held)
             }

@@ -2,15 +2,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Number, Value, json};
+use vetmem::ScanAs;
 use vetmem::memory::{RecallStatus, Recalled};
 use vetmem::ops::notes::RECALL;
-use vetmem::{Query, ScanAs};
 
 use crate::context::Context;
 use crate::failure::Result;
 use crate::flags::{TrustFlag, WriterFlag};
 use crate::output::{finding_lines, indented};
-use crate::rows::{Rows, fields_of, json_flag, number_flag};
+use crate::rows::{Rows, json_flag, number_flag};
 
 #[derive(Args)]
 pub(crate) struct Recall {
@@ -46,7 +46,7 @@ pub(crate) struct Recall {
 
 impl Recall {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let vetmem = context.open()?;
+        let vetmem = context.open_for_reading()?;
         let flags = json!({
             "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
             "filter": self.filter, "min_similarity": self.min_similarity,
@@ -54,7 +54,7 @@ impl Recall {
         });
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
-        rows.ignoring_all_but(fields_of::<Query>()).each(&context.out, |place, request| {
+        rows.each(&context.out, |place, request| {
             let caller = context.caller_for_row(&vetmem, request.tenant.as_deref(), &self.by)?;
             let recalled = RECALL.run(&caller, request.parse()?)?;
             context

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 use crate::flags::{TrustFlag, WriterFlag, text_argument};
 use crate::input;
 use crate::output::note;
-use crate::rows::{BATCH_ROWS, Request, Rows, fields_of, json_flag, number_flag};
+use crate::rows::{BATCH_ROWS, Request, Rows, json_flag, number_flag};
 
 const TEXT_ENDINGS: [&str; 4] = ["txt", "text", "md", "markdown"];
 
@@ -92,8 +92,7 @@ impl Remember {
 
     fn rows(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
-        let rows = Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?
-            .ignoring_all_but(fields_of::<NewNote>());
+        let rows = Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?;
         let intake = if self.is_bulk() {
             Intake::many(context, vetmem, None)
         } else {

@@ -29,7 +29,7 @@ impl Rescan {
             None => vetmem.tenants()?,
         };
         if tenants.is_empty() {
-            tenants.push("default".into());
+            tenants.push(context.tenant().into());
         }
         for tenant in tenants {
             let admin = context.caller_for_row(&vetmem, Some(&tenant), &self.by)?;

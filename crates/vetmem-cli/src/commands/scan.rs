@@ -50,7 +50,8 @@ impl Scan {
             |place, mut request| {
                 let row_tenant = request.tenant.take();
                 let tenant = context.explicit_tenant().or(row_tenant.as_deref());
-                let verdict = controls.scan(context, tenant.unwrap_or("default"), request)?;
+                let verdict =
+                    controls.scan(context, tenant.unwrap_or(context.tenant()), request)?;
                 context.out.refused_if(verdict.action() == Action::Block);
                 context.out.show_soon(&verdict, |verdict| describe(place, verdict))
             },

@@ -101,7 +101,11 @@ pub(crate) enum Keys {
 
 impl Keys {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
-        let vetmem = context.open()?;
+        let vetmem = match self {
+            Self::Create { .. } => context.open()?,
+            Self::List => context.open_for_reading()?,
+            Self::Revoke { .. } => context.open_existing()?,
+        };
         let admin = |tenant| context.actor(tenant, &WriterFlag::default());
         match self {
             Self::Create { role, name, subject, trust, reveal, expires } => {

@@ -49,7 +49,7 @@ pub(crate) fn config(context: &Context) -> Result<()> {
 pub(crate) fn reindex(context: &Context) -> Result<()> {
     let actor = context.actor(None, &WriterFlag::default())?;
     let bar = ProgressBar::new(0);
-    let reindexed = context.open()?.reindex(actor.writer(), |done, total| {
+    let reindexed = context.open_existing()?.reindex(actor.writer(), |done, total| {
         bar.set_length(total);
         bar.set_position(done);
     })?;

@@ -15,52 +15,24 @@ use crate::input::Bounded;
 use crate::output::{json_line, note};
 use crate::rows::{BATCH_ROWS, Request, Rows};
 
-/// Those of a note's row, and then those that only a cache entry's has.
-const FIELDS: &[&str] = &[
-    "kind",
-    "id",
-    "status",
-    "text",
-    "subject",
-    "domain",
-    "key",
-    "source_type",
-    "source_ref",
-    "metadata",
-    "trust",
-    "writer",
-    "created_at",
-    "at",
-    "ttl_s",
-    "expires_at",
-    "supersedes",
-    "superseded_by",
-    "origin",
-    "anomaly",
-    "held_by",
-    "query",
-    "response",
-    "shared",
-    "scrubbed",
-    "cost_tokens",
-    "cost_s",
-    "context_digest",
-    "context_hash",
-    "query_hash",
-    "values_hash",
-];
-
 #[derive(Args)]
 pub(crate) struct Export {
     /// All that is kept about this subject, cache entries included.
     #[arg(long)]
     subject: Option<String>,
+    /// Put back the originals of each note's own pseudonyms. It is audited
+    #[arg(long)]
+    reveal: bool,
 }
 
 impl Export {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let actor = context.actor_for(self.subject.as_deref(), &WriterFlag::default())?;
-        print_rows(context, context.open()?.export(&actor)?)
+        let vetmem = context.open_existing()?;
+        match self.reveal {
+            true => print_rows(context, vetmem.export_revealed(&actor)?),
+            false => print_rows(context, vetmem.export(&actor)?),
+        }
     }
 }
 
@@ -94,13 +66,16 @@ pub(crate) struct Import {
     /// The same as FILE
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     jsonl: Option<PathBuf>,
+    /// Take in what was erased, too
+    #[arg(long)]
+    restore: bool,
     #[command(flatten)]
     by: WriterFlag,
 }
 
 impl Import {
-    pub(super) fn of_file(file: PathBuf, by: WriterFlag) -> Self {
-        Self { file: Some(file), dir: None, jsonl: None, by }
+    pub(super) fn of_file(file: PathBuf, restore: bool, by: WriterFlag) -> Self {
+        Self { file: Some(file), dir: None, jsonl: None, restore, by }
     }
 
     pub(crate) fn run(self, context: &Context) -> Result<()> {
@@ -118,13 +93,14 @@ impl Import {
 
     fn rows(&self, context: &Context, vetmem: &Vetmem, file: &Path) -> Result<()> {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
-        let rows =
-            Rows::new(json!({}), Some(file), max_bytes)?.ignoring_all_but(FIELDS.iter().copied());
+        let rows = Rows::new(json!({}), Some(file), max_bytes)?;
         Intake::many(context, vetmem, None).add_rows(rows, |Request { tenant, body }| {
             let tenant = tenant.filter(|_| context.explicit_tenant().is_none());
             Ok((
                 context.actor(tenant.as_deref(), &self.by)?,
-                body.try_map(vetmem::Import::from_export)?,
+                body.try_map(|row| {
+                    vetmem::Import::from_export(row).map(|row| row.restore(self.restore))
+                })?,
             ))
         })
     }
@@ -136,7 +112,10 @@ impl Import {
         let arrive = |note: NewNote| {
             (
                 note.key.clone().unwrap_or_default(),
-                Ok((actor.clone(), Bounded::Within(note.into()))),
+                Ok((
+                    actor.clone(),
+                    Bounded::Within(vetmem::Import::from(note).restore(self.restore)),
+                )),
             )
         };
         let mut arrivals = notes.into_iter().map(arrive).peekable();

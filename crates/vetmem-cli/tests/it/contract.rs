@@ -296,3 +296,16 @@ fn a_warning_does_not_land_inside_a_long_verdict() {
     let printed = fs::read_to_string(shell.path("both")).unwrap();
     assert!(printed.lines().any(|line| line.starts_with("vetmem: warning")));
 }
+
+#[test]
+fn the_environment_names_the_tenant_of_whoever_names_none() {
+    let shell = Shell::new().with("VETMEM_TENANT", "acme");
+    shell.pipe(
+        &["remember", "--jsonl", "-"],
+        "{\"text\": \"Tea.\"}\n{\"text\": \"Gin.\", \"tenant\": \"b\"}",
+    );
+    assert_eq!(shell.run(&["export"]).json()["tenant"], "acme");
+    assert_eq!(shell.run(&["--tenant", "b", "export"]).json()["text"], "Gin.");
+    assert_eq!(shell.run(&["--json", "verify"]).json()["records"], 2);
+    assert_eq!(shell.run(&["forget", "--subject", "nobody"]).status, 1);
+}

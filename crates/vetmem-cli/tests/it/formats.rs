@@ -84,3 +84,31 @@ fn opened_and_checked(format: &str) -> Shell {
     assert_eq!(json(&["verify"])["ok"], true);
     shell
 }
+
+/// `tests/stores/make-spellings` has what this store was given.
+#[test]
+fn subjects_rejections_and_the_mirror_of_format_2_are_brought_up_to_date() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/2-spellings");
+    let shell = Shell::new().with("VETMEM_SECURITY__HMAC_SECRET", "fixture");
+    let mirror = "quarantine/memory_anomalies.jsonl";
+    for name in ["vetmem.db", mirror] {
+        shell.write(&format!("data/{name}"), std::fs::read(fixture.join(name)).unwrap());
+    }
+    let json = |args: &[&str]| shell.run(&[&["--json"], args].concat()).json();
+    let is_mirrored =
+        || std::fs::read_to_string(shell.path("data").join(mirror)).unwrap().contains("Ignore");
+    assert!(is_mirrored());
+    assert_eq!((json(&["stats"])["quarantined"].clone(), is_mirrored()), (json!(1), false));
+
+    assert_eq!(json(&["cache", "get", "How can I reset my router?"])["reason"], "rejected");
+    let rows = shell.run(&["cache", "export"]).stdout;
+    assert_eq!(shell.pipe(&["import", "-"], &rows).status, 0);
+    assert!(Shell::new().pipe(&["import", "-"], &rows).stderr.contains("vetmem migrate"));
+
+    let count = |subject| json(&["list", "--subject", subject])["notes"].as_array().unwrap().len();
+    assert_eq!(["Zo\u{eb}", "Zoe\u{308}", "Zo\u{eb} "].map(count), [2, 2, 1]);
+    json(&["remember", "Likes gin.", "--subject", "Zo\u{eb}", "--key", "drink"]);
+    assert_eq!(json(&["forget", "--subject", "Zo\u{eb}", "--yes"])["notes"], 2);
+    assert_eq!(json(&["forget", "--subject", "Zo\u{eb} ", "--yes"])["notes"], 1);
+    assert_eq!(json(&["verify"])["ok"], true);
+}

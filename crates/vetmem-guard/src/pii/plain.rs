@@ -21,9 +21,8 @@ const NUMBERED_ESCAPES: [(&str, u32, Option<usize>); 5] = [
     ("&#", 10, None),
 ];
 
-/// How a terminal's control sequence opens: as it is, and as logs and source code spell it.
-const CONTROL_OPENINGS: [&str; 7] =
-    ["\x1b[", "\u{9b}", r"\u001b[", r"\u001B[", r"\x1b[", r"\033[", r"\e["];
+/// What starts a terminal's control sequence: as it is, and as logs and source code spell it.
+const ESCAPES: [&str; 6] = ["\x1b", r"\u001b", r"\u001B", r"\x1b", r"\033", r"\e"];
 
 /// `text` with asterisks over `spans`, which are in order.
 pub(super) fn blank(text: &str, spans: impl Iterator<Item = Range<usize>>) -> Cow<'_, str> {
@@ -68,7 +67,12 @@ pub(super) fn copy(text: &str) -> (Cow<'_, str>, OffsetMap) {
 
 /// What follows the control sequence that `text` opens with.
 fn after_control_sequence(text: &str) -> Option<&str> {
-    let rest = CONTROL_OPENINGS.iter().find_map(|opening| text.strip_prefix(opening))?;
+    let escaped = ESCAPES.iter().find_map(|escape| text.strip_prefix(escape));
+    // A terminal's reset also chooses its character set.
+    if let Some(after) = escaped.and_then(|rest| rest.strip_prefix("(B")) {
+        return Some(after);
+    }
+    let rest = escaped.and_then(|rest| rest.strip_prefix('[')).or(text.strip_prefix('\u{9b}'))?;
     let is_parameter = |sign: char| sign.is_ascii_digit() || ";:?".contains(sign);
     rest.trim_start_matches(is_parameter).strip_prefix(|sign: char| sign.is_ascii_alphabetic())
 }

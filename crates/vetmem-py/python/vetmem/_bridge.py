@@ -2,11 +2,12 @@
 
 import asyncio
 import copy
+import enum
 import functools
 import json
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timedelta, timezone
 from typing import Any, Concatenate, Literal, ParamSpec, SupportsFloat, TypeAlias, TypeVar
 
 from . import _native
@@ -27,6 +28,23 @@ Kind: TypeAlias = Literal["note", "query", "response"]
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SETTINGS = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=os.fspath)
+
+
+class Unset(enum.Enum):
+    """The default of a selector. None cannot be that: left out, a selector means more records."""
+
+    UNSET = enum.auto()
+
+
+UNSET = Unset.UNSET
+
+
+def stated(**selectors: object) -> dict[str, object]:
+    return {name: value for name, value in selectors.items() if value is not UNSET}
+
+
+def tenant_or_default(tenant: str | None) -> str:
+    return _native.default_tenant() if tenant is None else str(tenant)
 
 
 def native(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -58,6 +76,10 @@ def with_times_as_text(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [with_times_as_text(part) for part in value]
     return value
+
+
+def seconds_ago(seconds: float) -> datetime:
+    return datetime.now(timezone.utc) - timedelta(seconds=seconds)
 
 
 def encode_settings(settings: Mapping[str, Any]) -> str:
@@ -118,8 +140,9 @@ class Store:
         other._nest = list(labels)
         return other
 
-    def call(self, operation: str, tenant: str, request: object) -> Any:
+    def call(self, operation: str, tenant: str | None, request: object) -> Any:
+        tenant = tenant_or_default(tenant)
         reply = native(
-            self.opened.call, operation, str(tenant), self._writer, encode(request), self._nest
+            self.opened.call, operation, tenant, self._writer, encode(request), self._nest
         )
         return json.loads(reply)

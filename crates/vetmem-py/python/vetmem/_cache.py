@@ -8,7 +8,23 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from ._bridge import Config, Embed, Path, Store, Trust, awaitable, encode, native
+from ._bridge import (
+    UNSET,
+    Config,
+    Embed,
+    Path,
+    Store,
+    Time,
+    Trust,
+    Unset,
+    awaitable,
+    encode,
+    native,
+    seconds_ago,
+    stated,
+    tenant_or_default,
+    with_times_as_text,
+)
 from ._decorator import Decorator, Question
 from ._errors import InvalidInputError, SecurityViolation, from_code
 from ._flights import NO_ANSWER
@@ -83,7 +99,7 @@ class CacheManager:
         self,
         query: str,
         response: Any,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         ttl_s: float | None = None,
         quality_score: float = 1.0,
         response_tokens: int = 0,
@@ -97,12 +113,15 @@ class CacheManager:
         trust: Trust | None = None,
         cost_tokens: int | None = None,
         cost_s: float | None = None,
+        asked_at: Time | None = None,
     ) -> CacheEntry:
         """Caches any JSON as the answer to `query` in `context`. Raises `SecurityViolation`.
 
         With a `subject`, it answers that subject alone. `stats` adds up the cost for each hit, and
         `cost_tokens` is by default the two token counts together. The score is accepted and unused.
+        With `asked_at`, an answer that an erasure has overtaken is refused.
         """
+        tenant_id = tenant_or_default(tenant_id)
         entry = {
             "query": query,
             "response": response,
@@ -117,6 +136,7 @@ class CacheManager:
             or int(response_tokens or 0) + int(input_tokens or 0)
             or None,
             "cost_s": cost_s,
+            "asked_at": with_times_as_text(asked_at),
         }
         put = self._store.call("cache_put", tenant_id, entry)
         if put["status"] != "stored":
@@ -126,7 +146,7 @@ class CacheManager:
     def get(
         self,
         query: str,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         top_k: int = 1,
         *,
         context: Any = None,
@@ -144,7 +164,8 @@ class CacheManager:
         if top_k != 1:
             raise from_code("invalid_input", "`top_k` must be 1: a lookup gives one answer")
         encoded = None if context is None else encode(context)
-        found = native(self._store.opened.cache_get, str(tenant_id), query, encoded, subject, trust)
+        tenant = tenant_or_default(tenant_id)
+        found = native(self._store.opened.cache_get, tenant, query, encoded, subject, trust)
         text = found.response
         response = json.loads(text) if text and found.is_json else text
         return CacheResult(
@@ -159,29 +180,34 @@ class CacheManager:
             scrubbed=found.scrubbed,
             trust=found.trust,
             latency_ms=(time.perf_counter() - started) * 1000,
-            _entry=lambda: self._entry(found.id or "", tenant_id, query, response, False),
+            _entry=lambda: self._entry(found.id or "", tenant, query, response, False),
         )
 
     def invalidate(
         self,
         query: str | None = None,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         *,
         entry_id: str | None = None,
         all: bool = False,
-        subject: str | None = None,
+        subject: str | Unset = UNSET,
     ) -> int:
         """Removes the entries for one query, one entry, or all, of the tenant or of `subject`.
 
         Says how many.
         """
-        request = {"query": query, "id": entry_id, "all": all, "subject": subject}
+        request = stated(
+            query=UNSET if query is None else query,
+            id=UNSET if entry_id is None else entry_id,
+            all=all,
+            subject=subject,
+        )
         return int(self._store.call("cache_invalidate", tenant_id, request)["invalidated"])
 
     def reject(
         self,
         query: str,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         *,
         context: Any = None,
         subject: str | None = None,
@@ -194,23 +220,27 @@ class CacheManager:
         request = {"query": query, "context": context, "subject": subject, "trust": trust}
         return dict(self._store.call("cache_reject", tenant_id, request))
 
-    def entries(self, tenant_id: str = "default", *, subject: str | None = None) -> Export:
+    def entries(self, tenant_id: str | None = None, *, subject: str | None = None) -> Export:
         """The live entries, newest first, as `vetmem cache list --json` gives them."""
         page = self._store.call("cache_list", tenant_id, {"subject": subject})
         return Export(page["entries"], page["withheld"])
 
-    def export(self, tenant_id: str = "default", *, subject: str | None = None) -> Export:
-        """The live entries, as rows that `import_rows` reads."""
-        exported = self._store.call("cache_export", tenant_id, {"subject": subject})
+    def export(self, tenant_id: str | None = None, *, subject: str | Unset = UNSET) -> Export:
+        """The live entries and the rejections, as rows that `import_rows` reads."""
+        exported = self._store.call("cache_export", tenant_id, stated(subject=subject))
         return Export(exported["rows"], exported["withheld"])
 
     def import_rows(
-        self, rows: Iterable[Mapping[str, Any]], tenant_id: str = "default"
+        self,
+        rows: Iterable[Mapping[str, Any]],
+        tenant_id: str | None = None,
+        *,
+        restore: bool = False,
     ) -> list[Remembered]:
         """Puts the rows of an export through the controls, into this tenant."""
-        return store_all(self._store, "import", tenant_id, rows)
+        return store_all(self._store, "import", tenant_id, rows, restore=restore)
 
-    def stats(self, tenant_id: str = "default") -> dict[str, Any]:
+    def stats(self, tenant_id: str | None = None) -> dict[str, Any]:
         """The tenant's entries and what they saved, as `vetmem cache stats --json` gives them."""
         return dict(self._store.call("cache_stats", tenant_id, {}))
 
@@ -218,7 +248,7 @@ class CacheManager:
         self,
         query: str,
         response: Any,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         ttl_s: float | None = None,
         *,
         context: Any = None,
@@ -226,6 +256,7 @@ class CacheManager:
         trust: Trust | None = None,
         cost_tokens: int | None = None,
         cost_s: float | None = None,
+        asked_at: Time | None = None,
     ) -> bool:
         """As `put`, but a refusal or a failure is only logged. Says whether it was cached."""
         try:
@@ -242,6 +273,7 @@ class CacheManager:
                 trust=trust,
                 cost_tokens=cost_tokens,
                 cost_s=cost_s,
+                asked_at=asked_at,
             )
         except Exception as cause:
             _log.warning("not cached: %s", cause)
@@ -251,7 +283,7 @@ class CacheManager:
     def cached(
         self,
         *,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         ttl_s: float | None = None,
         context: Any = None,
         subject: str | Callable[..., str | None] | None = None,
@@ -280,6 +312,7 @@ class CacheManager:
                 subject=question.subject,
                 trust=trust,
                 cost_s=seconds,
+                asked_at=seconds_ago(seconds),
             )
 
         return cast(Callable[[F], F], Decorator(look_up, offer, context, subject))
@@ -295,7 +328,12 @@ class CacheManager:
         return f"CacheManager({self._store.data_dir!r})"
 
     def _try_get(
-        self, query: str, tenant_id: str, context: Any, subject: str | None, trust: Trust | None
+        self,
+        query: str,
+        tenant_id: str | None,
+        context: Any,
+        subject: str | None,
+        trust: Trust | None,
     ) -> CacheResult | None:
         """A hit, for a caller that will see only its answer. A failure is a miss."""
         try:

@@ -21,6 +21,7 @@ class _PassageCounts:
     redacted: int
     unchanged: int
     removed: int
+    erased: int
     refused: int
     quarantined: int
     failed: int

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ._bridge import (
+    UNSET,
     Config,
     Embed,
     Kind,
@@ -16,7 +17,10 @@ from ._bridge import (
     Store,
     Time,
     Trust,
+    Unset,
     awaitable,
+    stated,
+    tenant_or_default,
     with_times_as_text,
 )
 from ._calls import CheckedCalls, checked_of, request_of
@@ -44,6 +48,7 @@ _BATCH = 32
 class MemoryManager:
     """One tenant's notes. Threads can share one, and processes can share its store.
 
+    With no `tenant`, it is `VETMEM_TENANT`, or else "default".
     `config` is a YAML file's path, or a dict of the same shape that wins over the environment.
     `embed` turns a list of texts into a list of vectors, and `embed_id` names its model.
     """
@@ -52,14 +57,14 @@ class MemoryManager:
         self,
         data_dir: Path | None = None,
         *,
-        tenant: str = "default",
+        tenant: str | None = None,
         writer: str | None = None,
         config: Config = None,
         embed: Embed | None = None,
         embed_id: str | None = None,
     ) -> None:
         self._store = Store(data_dir, config, embed, embed_id, writer)
-        self.tenant = tenant
+        self.tenant = tenant_or_default(tenant)
 
     def for_tenant(self, tenant: str) -> "MemoryManager":
         """A manager for another tenant, which shares this one's store and models."""
@@ -131,11 +136,13 @@ class MemoryManager:
         domain: str | None = None,
         prune: bool = False,
         dry_run: bool = False,
+        restore: bool = False,
         progress: Progress | None = None,
     ) -> Ingested:
         """Reads files and folders into notes. Run again, it stores only what has changed.
 
-        `prune` also forgets the files under `paths` that are gone. `progress` is given the file at
+        `prune` also forgets the files under `paths` that are gone, and `restore` takes in the
+        passages that were erased. `progress` is given the file at
         hand, the files done and their number. A refused passage or a broken file is an outcome, and
         not an exception. After Ctrl-C, what was stored stays.
         """
@@ -146,6 +153,7 @@ class MemoryManager:
             "trust": trust,
             "domain": domain,
             "prune": prune,
+            "restore": restore,
             "dry_run": dry_run,
         }
         return ingested_of(self._store.ingest(self.tenant, request, progress))
@@ -252,47 +260,56 @@ class MemoryManager:
 
     def forget(
         self,
-        note_id: str | None = None,
+        note_id: str | Unset = UNSET,
         *,
-        source_ref: str | None = None,
-        writer: str | None = None,
-        since: datetime | None = None,
+        source_ref: str | Unset = UNSET,
+        writer: str | Unset = UNSET,
+        since: datetime | Unset = UNSET,
         all: bool = False,
         dry_run: bool = False,
-        subject: str | None = None,
-        key: str | None = None,
-        token: str | None = None,
+        subject: str | Unset = UNSET,
+        key: str | Unset = UNSET,
+        token: str | Unset = UNSET,
     ) -> Forgotten:
         """Erases one note, or the notes and cache entries of a subject, source, writer or tenant.
 
-        With another argument, `subject` narrows it. A `dry_run` gives a `token`. With that, nothing
-        is erased if the records have changed since, and the error's `code` is `conflict`.
+        With another argument, `subject` narrows it. An argument that is None or empty is an error.
+        A `dry_run` gives a `token`. With that, nothing is erased if the records have changed since,
+        and the error's `code` is `conflict`.
         """
-        request = {
-            "id": note_id,
-            "key": key,
-            "source_ref": source_ref,
-            "writer": writer,
-            "since": with_times_as_text(since),
-            "subject": subject,
-            "all": all,
-            "dry_run": dry_run,
-            "token": token,
-        }
+        request = stated(
+            id=note_id,
+            key=key,
+            source_ref=source_ref,
+            writer=writer,
+            since=with_times_as_text(since),
+            subject=subject,
+            all=all,
+            dry_run=dry_run,
+            token=token,
+        )
         return build(Forgotten, self._call("forget_many", request))
 
     def sweep(self) -> Forgotten:
         """Erases the tenant's notes and cache entries that have expired."""
         return build(Forgotten, self._call("sweep", {}))
 
-    def export(self, *, subject: str | None = None) -> Export:
-        """The tenant's notes, or all that is kept about `subject`, as `vetmem export` gives it."""
-        exported = self._call("export", {"subject": subject})
+    def export(self, *, subject: str | Unset = UNSET, reveal: bool = False) -> Export:
+        """The tenant's notes, or all that is kept about `subject`, as `vetmem export` gives it.
+
+        `reveal` puts back the originals of each note's own pseudonyms, and is audited.
+        """
+        exported = self._call("export", stated(subject=subject, reveal=reveal))
         return Export(exported["rows"], exported["withheld"])
 
-    def import_rows(self, rows: Iterable[Mapping[str, Any]]) -> list[Remembered]:
-        """Puts the rows of an export through the controls, into this tenant."""
-        return store_all(self._store, "import", self.tenant, rows)
+    def import_rows(
+        self, rows: Iterable[Mapping[str, Any]], *, restore: bool = False
+    ) -> list[Remembered]:
+        """Puts the rows of an export through the controls, into this tenant.
+
+        What was erased is left out, with the code `erased`, unless `restore` is true.
+        """
+        return store_all(self._store, "import", self.tenant, rows, restore=restore)
 
     def quarantine(self) -> NoteList:
         """The notes that wait for review, each with its `anomaly` or `held_by`."""
@@ -350,11 +367,15 @@ class MemoryManager:
         return NoteList(page["notes"], page["withheld"])
 
 
-def store_all(store: Store, operation: str, tenant: str, rows: Iterable[Json]) -> list[Remembered]:
+def store_all(
+    store: Store, operation: str, tenant: str | None, rows: Iterable[Json], **options: object
+) -> list[Remembered]:
     outcomes: list[Remembered] = []
     waiting = iter(rows)
     while batch := list(islice(waiting, _BATCH)):
-        outcomes += map(_outcome, store.call(operation, tenant, {"rows": batch})["results"])
+        outcomes += map(
+            _outcome, store.call(operation, tenant, {"rows": batch, **options})["results"]
+        )
     return outcomes
 
 
@@ -395,6 +416,7 @@ def _outcome(json: Json) -> Remembered:
     return Remembered(
         status=json["status"],
         code=json.get("code"),
+        unchanged=json.get("unchanged", False),
         note=note,
         findings=findings_of(json),
         error=error,

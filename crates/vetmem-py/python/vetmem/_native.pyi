@@ -10,6 +10,7 @@ __all__ = [
     "Pseudonymizer",
     "Scanner",
     "Store",
+    "default_tenant",
     "restore",
     "run_command",
 ]
@@ -20,6 +21,7 @@ VERSION: str
 
 class NativeError(Exception): ...
 
+def default_tenant() -> str: ...
 def run_command(args: Sequence[str]) -> int: ...
 def restore(reply: str, pseudonyms: str) -> str: ...
 

@@ -190,6 +190,8 @@ class Remembered:
     status: str
     code: str | None = None
     """If it was refused or held, the stable name of the refusal."""
+    unchanged: bool = False
+    """Whether it was imported, and the store has it already."""
     note: Note | None = None
     findings: list[Finding] = field(default_factory=list)
     error: Exception | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _native
-from ._bridge import Config, Kind, Trust, awaitable, encode, native, sources
+from ._bridge import Config, Kind, Trust, awaitable, encode, native, sources, tenant_or_default
 from ._calls import CheckedCalls, checked_of, request_of
 from ._errors import GovernanceViolationError, PromptInjectionError
 from ._results import Json, Verdict, verdict_of
@@ -15,9 +15,9 @@ from ._results import Json, Verdict, verdict_of
 class Scanner:
     """One policy, from a file, a dict or the environment. It opens no store."""
 
-    def __init__(self, config: Config = None, *, tenant: str = "default") -> None:
+    def __init__(self, config: Config = None, *, tenant: str | None = None) -> None:
         self._scanner = native(_native.Scanner, *sources(config))
-        self._tenant = tenant
+        self._tenant = tenant_or_default(tenant)
 
     def scan(
         self, text: str, kind: Kind = "note", *, trust: Trust | None = None, clean: bool = False

@@ -16,7 +16,7 @@ from langchain_core.messages import message_to_dict, messages_from_dict
 from langchain_core.outputs import ChatGeneration, Generation
 from langchain_core.tracers.context import register_configure_hook
 
-from ._bridge import Trust
+from ._bridge import UNSET, Trust, seconds_ago, tenant_or_default
 from ._cache import CacheManager
 from ._errors import VetmemError
 from ._flights import NO_ANSWER, Flights
@@ -62,13 +62,13 @@ class VetmemCache(BaseCache):
         self,
         cache: CacheManager,
         *,
-        tenant_id: str = "default",
+        tenant_id: str | None = None,
         ttl_s: float | None = None,
         subject: str | None = None,
         wait_s: float = 120,
     ) -> None:
         self._cache = cache
-        self._tenant_id = tenant_id
+        self._tenant_id = tenant_or_default(tenant_id)
         self._ttl_s = ttl_s
         self._subject = subject
         self._wait_s = wait_s
@@ -111,12 +111,14 @@ class VetmemCache(BaseCache):
                 trust=call.trust,
                 cost_tokens=_tokens(return_val),
                 cost_s=seconds,
+                asked_at=None if seconds is None else seconds_ago(seconds),
             )
         finally:
             _flights.land(key, answer)
 
     def clear(self, **kwargs: Any) -> None:
-        self._cache.invalidate(tenant_id=self._tenant_id, all=True, subject=self._subject)
+        subject = UNSET if self._subject is None else self._subject
+        self._cache.invalidate(tenant_id=self._tenant_id, all=True, subject=subject)
 
     def __repr__(self) -> str:
         return f"VetmemCache({self._cache!r}, tenant_id={self._tenant_id!r})"

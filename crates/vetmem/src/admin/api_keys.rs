@@ -138,6 +138,7 @@ impl Vetmem {
         }
         let tenant = admin.tenant();
         let subject = admin.subject_of(self.engine.hasher(tenant), key.subject.as_deref())?;
+        subject.check_for_writing()?;
         let shown = subject.name.map(|name| self.screen_subject(tenant, name)).transpose()?;
         key.reveal.then(|| admin.require_reveal()).transpose()?;
         let grant = Grant {
@@ -152,7 +153,7 @@ impl Vetmem {
             format!("{PREFIX}{}{}", hex::encode(random::<SECRET_BYTES>()?), hex::encode(tenant));
         let mut record = Record::new(admin, Kind::Key, &grant)?;
         record.facts.trust = admin.trust_of(Some(key.trust))?;
-        record.header.partition = subject.partition;
+        record.header.partition = subject.partitions.own;
         record.header.lookup = Some(self.hash_secret(tenant, &secret));
         let event = Event::new(admin, "key_created")
             .with("name", key.name.as_str())

@@ -15,9 +15,14 @@ impl Vetmem {
             swept.merge(self.memory(&Actor::new(&tenant, writer)?).sweep()?);
         }
         // Another process may have been killed halfway through an erasure.
-        self.notes.recover(&self.engine);
+        self.notes.recover();
         self.engine.store.erase_deleted()?;
         Ok(swept)
+    }
+
+    /// Whether any record has expired, and waits for a sweep.
+    pub fn has_expired_records(&self) -> Result<bool> {
+        Ok(!self.engine.store.read()?.tenants_with_expired(time::now())?.is_empty())
     }
 
     /// Copies a live SQLite store to a new file. The copy opens only with the store's secret: if

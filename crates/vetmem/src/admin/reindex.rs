@@ -64,7 +64,7 @@ impl Vetmem {
             let (guard, text) = match record.header.kind {
                 Kind::Cache => (&queries, Some(record.body::<cache::Body>()?.query)),
                 Kind::Note | Kind::Quarantined => (&notes, record.body::<memory::Body>()?.text),
-                Kind::Query | Kind::Key | Kind::Rejection => {
+                Kind::Query | Kind::Key | Kind::Rejection | Kind::Tombstone => {
                     // A query's text was never kept.
                     txn.remove(&record, Event::new(actor, "query_dropped"))?;
                     continue;

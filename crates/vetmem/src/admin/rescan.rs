@@ -155,11 +155,11 @@ impl Vetmem {
     fn live_revisions(&self, admin: &Actor) -> Result<Vec<Revision>> {
         let mut session = self.engine.store.read()?;
         let mut revisions = Vec::new();
-        let pinned = admin.partition(self.engine.hasher(admin.tenant()));
+        let pinned = admin.partitions(self.engine.hasher(admin.tenant()));
         for kind in [Kind::Note, Kind::Quarantined, Kind::Cache] {
-            let partition = pinned.as_ref();
+            let within = pinned.as_ref();
             let expiry = Some(Expiry::LiveAt(time::now()));
-            let select = Select { partition, expiry, ..Select::kind(kind) };
+            let select = Select { within, expiry, ..Select::kind(kind) };
             revisions.extend(session.all_revisions(admin.tenant(), select)?);
         }
         revisions.sort_unstable();

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::cache::Put;
+use crate::cache::{ExportedRejection, Put};
 use crate::crypto::Spool;
-use crate::memory::{Remembered, Status, Withheld};
+use crate::memory::{Originals, Remembered, Status, Withheld};
 use crate::store::RecordId;
 use crate::{Actor, Error, NewEntry, NewNote, Result, Vetmem, parse_request};
 
@@ -16,6 +16,7 @@ enum RowKind {
     Note,
     Quarantined,
     Cache,
+    Rejection,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +32,8 @@ pub enum Import {
     Note(Box<NewNote>),
     /// A cache entry.
     Entry(Box<NewEntry>),
+    /// A report that two questions must not share an answer.
+    Rejection(Box<ExportedRejection>),
 }
 
 /// What came of importing a row.
@@ -42,7 +45,7 @@ pub enum Import {
 pub enum Imported {
     /// It was a note.
     Note(Box<Remembered>),
-    /// It was a cache entry.
+    /// It was a cache entry, or a rejection.
     Entry(Put),
 }
 
@@ -53,10 +56,22 @@ impl Import {
         let KindField { kind } = parse_request(json!({ "kind": kind }))?;
         match kind {
             Some(RowKind::Cache) => return Ok(Self::Entry(NewEntry::from_export(row)?.into())),
+            Some(RowKind::Rejection) => return Ok(Self::Rejection(Box::new(parse_request(row)?))),
             Some(RowKind::Quarantined) => row["status"] = json!(Status::Quarantined),
             Some(RowKind::Note) | None => {}
         }
         Ok(NewNote::from_export(row)?.into())
+    }
+
+    /// The same row, which an admin may import even if it was erased.
+    #[must_use]
+    pub fn restore(mut self, restore: bool) -> Self {
+        match &mut self {
+            Self::Note(note) => note.restore = restore,
+            Self::Entry(entry) => entry.restore = restore,
+            Self::Rejection(rejection) => rejection.restore = restore,
+        }
+        self
     }
 }
 
@@ -76,15 +91,36 @@ impl Vetmem {
         &self,
         actor: &Actor,
     ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
+        self.export_with(actor, Originals::Hidden)
+    }
+
+    /// As [`Vetmem::export`], with the originals of each note's own pseudonyms. It is audited.
+    pub fn export_revealed(
+        &self,
+        actor: &Actor,
+    ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
+        actor.require_reveal()?;
+        self.export_with(actor, Originals::Revealed)
+    }
+
+    fn export_with(
+        &self,
+        actor: &Actor,
+        originals: Originals,
+    ) -> Result<impl Iterator<Item = Result<Result<Value, Withheld>>> + use<>> {
         let is_of_subject = actor.subject().is_some();
         let mut spool = Spool::new()?;
+        let mut revealed = Vec::new();
         let mut session = self.engine.store.read()?;
-        self.memory(actor).each_exported(&mut session, |note| {
-            spool.push(&note.map(|note| match note.status {
-                Status::Stored => with_kind(RowKind::Note, note.to_row()),
-                Status::Quarantined | Status::Blocked => {
-                    with_kind(RowKind::Quarantined, note.to_row())
-                }
+        self.memory(actor).each_exported(&mut session, originals, |note| {
+            spool.push(&note.map(|note| {
+                revealed.extend(note.revealed);
+                let kind = if note.status == Status::Stored {
+                    RowKind::Note
+                } else {
+                    RowKind::Quarantined
+                };
+                with_kind(kind, note.fields)
             }))
         })?;
         if is_of_subject {
@@ -92,11 +128,13 @@ impl Vetmem {
                 spool.push(&entry.map(|fields| with_kind(RowKind::Cache, fields)))
             })?;
         }
+        drop(session);
+        self.memory(actor).report_revealed(&revealed)?;
         rows_of(spool)
     }
 
-    /// The live cache entries of the tenant, or of the actor's subject, at one moment. Each row has
-    /// the `kind` `cache`, and [`Vetmem::import`] reads it.
+    /// The live cache entries and the rejections of the tenant, or of the actor's subject, at one
+    /// moment. Each row has the `kind` `cache` or `rejection`, and [`Vetmem::import`] reads it.
     pub fn export_cache(
         &self,
         actor: &Actor,
@@ -106,31 +144,37 @@ impl Vetmem {
         self.cache(actor).each_exported(&mut session, |entry| {
             spool.push(&entry.map(|fields| with_kind(RowKind::Cache, fields)))
         })?;
+        self.cache(actor).each_exported_rejection(&mut session, |rejection| {
+            spool.push(&rejection.map(|fields| with_kind(RowKind::Rejection, fields)))
+        })?;
         rows_of(spool)
     }
 
-    /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each.
+    /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each. It
+    /// leaves out what the store has already, and what was erased.
     pub fn import(&self, actor: &Actor, rows: Vec<Import>) -> Vec<Result<Imported>> {
+        let cache = self.cache(actor);
         let mut notes = Vec::new();
-        let mut entries = Vec::new();
+        let mut of_cache = Vec::new();
         for row in rows {
-            match row {
+            of_cache.push(match row {
                 Import::Note(note) => {
                     notes.push(*note);
-                    entries.push(None);
+                    None
                 }
-                Import::Entry(entry) => entries.push(Some(*entry)),
-            }
+                Import::Entry(entry) => Some(cache.put(*entry)),
+                Import::Rejection(rejection) => Some(cache.import_rejection(*rejection)),
+            });
         }
         let mut remembered = self.memory(actor).remember_many(notes).into_iter();
-        let outcome = |entry: Option<NewEntry>| match entry {
-            Some(entry) => self.cache(actor).put(entry).map(Imported::Entry),
+        let outcome = |put: Option<Result<Put>>| match put {
+            Some(put) => put.map(Imported::Entry),
             None => {
                 let outcome = remembered.next().ok_or_else(|| Error::store("no outcome"))?;
                 Ok(Imported::Note(outcome?.into()))
             }
         };
-        entries.into_iter().map(outcome).collect()
+        of_cache.into_iter().map(outcome).collect()
     }
 }
 

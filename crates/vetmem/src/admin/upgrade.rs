@@ -23,7 +23,7 @@ impl Upgrade for Upgrader {
                 cache::sketch_of(hasher, &old.record)?
             }
             Kind::Query => sketch::encode(hasher, &old.record, "", &[]),
-            Kind::Key | Kind::Rejection => None,
+            Kind::Key | Kind::Rejection | Kind::Tombstone => None,
         };
         Ok(Upgraded { record: old.record, sketch })
     }

@@ -38,6 +38,8 @@ pub struct Actor {
     pub(crate) max_result_bytes: usize,
     pub(crate) request_id: Option<String>,
     pub(crate) pin: Option<Pin>,
+    /// Whether its pin comes from an API key, which reaches no subject that is nested under its own.
+    pub(crate) is_confined: bool,
     pub(crate) nest: Option<NestedSubject>,
 }
 
@@ -74,6 +76,7 @@ impl Actor {
             max_result_bytes: usize::MAX,
             request_id: None,
             pin: None,
+            is_confined: false,
             nest: None,
         })
     }
@@ -203,8 +206,13 @@ impl Actor {
     }
 
     /// Anyone who writes may change their own records. Others' records need an admin.
-    pub(crate) fn require_owner(&self, owner: Option<&str>, to: &str) -> Result<()> {
-        self.require(if owner == Some(&self.writer) { Role::Writer } else { Role::Admin }, to)
+    pub(crate) fn require_owner<'a>(
+        &self,
+        owners: impl IntoIterator<Item = &'a str>,
+        to: &str,
+    ) -> Result<()> {
+        let is_own = owners.into_iter().any(|owner| owner == self.writer);
+        self.require(if is_own { Role::Writer } else { Role::Admin }, to)
     }
 }
 

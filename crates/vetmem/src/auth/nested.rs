@@ -41,6 +41,11 @@ impl NestedSubject {
         Some(Self { name: domain.into(), labels })
     }
 
+    /// The subjects that it stands under, outermost first.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (0..self.labels.len()).map(|depth| Self::new(&self.labels[..depth]))
+    }
+
     /// The subject of a note from store format 1 or its exports. Those had no subjects, and marked
     /// such a note by its source type.
     pub(crate) fn of_format_1(source_type: &str, domain: &str) -> Option<Self> {

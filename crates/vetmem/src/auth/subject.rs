@@ -1,13 +1,23 @@
 //! Whom a request is about: the subject that it names, or the one that its actor is pinned to.
 
 use super::{Pin, check_name};
-use crate::crypto::{Hasher, Partition};
+use crate::crypto::{Hasher, Partition, Partitions};
 use crate::{Actor, Error, Result};
 
 pub(crate) struct Subject<'a> {
-    pub(crate) partition: Partition,
+    pub(crate) partitions: Partitions,
     /// It has yet to be screened.
     pub(crate) name: Option<&'a str>,
+}
+
+impl Subject<'_> {
+    /// With a stray space, it would be a second person, whom the first one's erasure misses.
+    pub(crate) fn check_for_writing(&self) -> Result<()> {
+        if self.name.is_some_and(|name| name.trim() != name) {
+            return Err(Error::Invalid("`subject` has white space at its start or its end".into()));
+        }
+        Ok(())
+    }
 }
 
 impl Actor {
@@ -17,21 +27,31 @@ impl Actor {
         hasher: Hasher,
         named: Option<&'a str>,
     ) -> Result<Subject<'a>> {
-        let pinned = self.partition(hasher);
+        let pinned = self.partitions(hasher);
         let Some(named) = named else {
             let name = self.subject().map(|name| hasher.without_alias(name));
-            return Ok(Subject { partition: pinned.unwrap_or(Partition::Common), name });
+            return Ok(Subject { partitions: pinned.unwrap_or(Partition::Common.into()), name });
         };
         let name = hasher.without_alias(named);
         check_name("subject", name)?;
-        let partition = hasher.partition(Some(named));
-        if pinned.is_some_and(|pinned| pinned != partition) {
+        let partitions = hasher.partitions(named);
+        if pinned.is_some_and(|pinned| !pinned.iter().any(|own| partitions.contains(own))) {
             return Err(Error::Forbidden("the caller is pinned to another subject".into()));
         }
-        Ok(Subject { partition, name: Some(name) })
+        Ok(Subject { partitions, name: Some(name) })
     }
 
-    /// A name that leads to the same subject on import: the one asked for, or else an alias.
+    /// The same actor, pinned to `subject`. It is forbidden if it is pinned to another.
+    pub(crate) fn narrowed_to(&self, hasher: Hasher, subject: &str) -> Result<Self> {
+        self.subject_of(hasher, Some(subject))?;
+        let mut narrowed = self.clone();
+        narrowed.is_confined |= matches!(self.pin, Some(Pin::Kept { .. }));
+        narrowed.pin = Some(Pin::Subject(subject.into()));
+        Ok(narrowed)
+    }
+
+    /// A name that leads to the same subject on import: the one shown, the one asked for, or else
+    /// an alias.
     pub(crate) fn name_for_export(
         &self,
         hasher: Hasher,
@@ -39,16 +59,21 @@ impl Actor {
         shown: Option<String>,
     ) -> Option<String> {
         let Partition::Subject(hash) = partition else { return None };
-        let shown = self.subject().map(String::from).or(shown)?;
-        Some(if hasher.subject(&shown) == *hash { shown } else { hasher.alias(&shown, hash) })
+        let mut names = shown.as_deref().into_iter().chain(self.subject());
+        let name = names.find(|name| hasher.partitions(name).contains(partition)).map(String::from);
+        name.or_else(|| Some(hasher.alias(shown.as_deref().unwrap_or_default(), hash)))
     }
 
-    /// The partition that it is pinned to.
-    pub(crate) fn partition(&self, hasher: Hasher) -> Option<Partition> {
+    /// The partitions of the subject that it is pinned to.
+    pub(crate) fn partitions(&self, hasher: Hasher) -> Option<Partitions> {
         Some(match self.pin.as_ref()? {
-            Pin::Common => Partition::Common,
-            Pin::Subject(name) => hasher.partition(Some(name)),
-            Pin::Kept { hash, .. } => Partition::Subject(hash.clone()),
+            Pin::Common => Partition::Common.into(),
+            Pin::Subject(name) => hasher.partitions(name),
+            Pin::Kept { hash, shown } => {
+                let kept = Partition::Subject(hash.clone());
+                let by_name = hasher.partitions(shown);
+                if by_name.contains(&kept) { by_name } else { kept.into() }
+            }
         })
     }
 }

@@ -67,9 +67,9 @@ impl Cache {
     pub fn list(&self, page: Page) -> Result<EntryPage> {
         self.actor.require(Role::Admin, "list the cache")?;
         let size = page.size()?;
-        let pinned = self.actor.partition(self.hasher());
+        let pinned = self.actor.partitions(self.hasher());
         let select = Select {
-            partition: pinned.as_ref(),
+            within: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
             below: page.cursor.map(Revision),
             ..Select::kind(Kind::Cache)
@@ -95,11 +95,10 @@ impl Cache {
     /// One entry as it is kept, expired or not.
     pub fn entry(&self, id: &str) -> Result<Entry> {
         self.actor.require(Role::Admin, "inspect an entry")?;
-        let pinned = self.actor.partition(self.hasher());
+        let pinned = self.actor.partitions(self.hasher());
         let missing = || Error::NotFound("there is no entry with that id".into());
         let id = Some(id).filter(|id| !id.contains('\0')).ok_or_else(missing)?;
-        let select =
-            Select { id: Some(id), partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let select = Select { id: Some(id), within: pinned.as_ref(), ..Select::kind(Kind::Cache) };
         let record =
             self.engine.store.read()?.find(self.tenant(), select)?.ok_or_else(missing)??;
         Ok(self.entry_of(&record, record.body()?))

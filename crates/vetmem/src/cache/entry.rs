@@ -7,6 +7,7 @@ use vetmem_guard::{Findings, Screened, SecurityViolation, Trust};
 
 use super::identity::ContextDigest;
 use crate::crypto::KeyedHash;
+use crate::runtime::time;
 use crate::store::Storable;
 
 /// An answer to cache.
@@ -40,13 +41,24 @@ pub struct NewEntry {
     pub cost_tokens: Option<u64>,
     /// The seconds that it took.
     pub cost_s: Option<f64>,
+    /// When the model was asked. If its subject, a writer, a source or the whole tenant has been
+    /// erased since, the answer is refused.
+    #[serde(default, deserialize_with = "time::deserialize")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub asked_at: Option<Timestamp>,
     #[serde(skip)]
     pub(super) exported: Option<Exported>,
+    /// Whether it is imported even if it was erased.
+    #[serde(skip)]
+    pub(crate) restore: bool,
 }
 
 /// What an imported entry brings in place of the originals, which were never kept.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Exported {
+    pub(super) id: Option<String>,
+    pub(super) writer: Option<String>,
+    pub(super) created_at: Option<Timestamp>,
     pub(super) context: ExportedContext,
     pub(super) expires_at: Timestamp,
     pub(super) is_scrubbed: bool,
@@ -83,7 +95,9 @@ impl NewEntry {
             source_ref: None,
             cost_tokens: None,
             cost_s: None,
+            asked_at: None,
             exported: None,
+            restore: false,
         }
     }
 

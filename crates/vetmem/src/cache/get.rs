@@ -10,7 +10,7 @@ use super::source::Source;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part, identity};
 use crate::Result;
 use crate::config::MatchMode;
-use crate::crypto::Partition;
+use crate::crypto::{Partition, Partitions};
 use crate::index::{self, QUANTISATION_SLACK, sketch, take_best};
 use crate::models::Vectors;
 use crate::store::{Checked, Event, Kind, Record, RecordId, Select, Session, Stored};
@@ -51,7 +51,7 @@ struct Candidate {
 struct Search<'a> {
     cache: &'a Cache,
     request: &'a CacheQuery,
-    partition: &'a Partition,
+    subject: &'a Partitions,
     scrubbed: &'a Screened,
     /// The first refusal, which is of the nearest entry.
     refused: Option<Lookup>,
@@ -73,8 +73,7 @@ impl Cache {
     }
 
     pub(super) fn search(&self, request: &CacheQuery) -> Result<(Lookup, Option<Served>)> {
-        let partition =
-            &self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        let subject = &self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partitions;
         let guard = self.scanner().cache.queries().trusting(self.actor.trust_of(request.trust)?);
         let (findings, scrubbed) = match guard.screen("/query", &request.query)?.into_parts() {
             (findings, Ok(scrubbed)) => (findings, scrubbed),
@@ -93,8 +92,8 @@ impl Cache {
         }
         let (refused, withheld) = Default::default();
         let mut search =
-            Search { cache: self, request, partition, scrubbed: &scrubbed, refused, withheld };
-        let hit = search.run(&self.sources(partition, request.context.as_ref()))?;
+            Search { cache: self, request, subject, scrubbed: &scrubbed, refused, withheld };
+        let hit = search.run(&self.sources(subject, request.context.as_ref()))?;
         self.report_withheld(&search.withheld)?;
 
         let Some(Hit { matched, record, body, similarity }) = hit else {
@@ -308,7 +307,8 @@ impl Search<'_> {
     }
 
     fn is_own(&self, record: &Record) -> bool {
-        record.header.tenant == self.cache.tenant() && record.header.partition == *self.partition
+        record.header.tenant == self.cache.tenant()
+            && self.subject.contains(&record.header.partition)
     }
 
     /// The record in `row`, if its seal holds and says that it is one of the source's.
@@ -336,7 +336,7 @@ impl Search<'_> {
         record: &Record,
         similarity: f32,
     ) -> Result<bool> {
-        let is_rejected = self.cache.is_rejected(session, self.partition, self.scrubbed, record)?;
+        let is_rejected = self.cache.is_rejected(session, self.subject, self.scrubbed, record)?;
         if is_rejected {
             self.refuse(Miss::Rejected, similarity);
         }

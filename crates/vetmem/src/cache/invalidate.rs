@@ -47,11 +47,12 @@ pub struct CacheStats {
 }
 
 impl Cache {
-    /// Removes entries, at once for every process, and says how many there were.
+    /// Removes entries, at once for every process, and says how many there were. A writer removes
+    /// only its own, and is forbidden if all that it names are others'.
     pub fn invalidate(&self, which: &Invalidation) -> Result<usize> {
         self.actor.require(Role::Writer, "invalidate entries")?;
-        let pinned = self.actor.partition(self.hasher());
-        let all = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let pinned = self.actor.partitions(self.hasher());
+        let all = Select { within: pinned.as_ref(), ..Select::kind(Kind::Cache) };
         let select = match which {
             Invalidation::Id(id) if id.contains('\0') => return Ok(0),
             Invalidation::Id(id) => Select { id: Some(id), ..all },
@@ -63,13 +64,19 @@ impl Cache {
             }
         };
         self.engine.store.write(self.tenant(), |txn| {
-            let revisions = txn.all_revisions(self.tenant(), select)?;
-            for &revision in &revisions {
-                if let Some(row) = txn.record(self.tenant(), revision)? {
-                    txn.remove(&row, Event::new(&self.actor, "cache_invalidated"))?;
+            let mut removed = 0;
+            let mut forbidden = Ok(());
+            for revision in txn.all_revisions(self.tenant(), select)? {
+                let Some(row) = txn.record(self.tenant(), revision)? else { continue };
+                match self.require_owner(&row, "remove another writer's answer") {
+                    Ok(()) => {
+                        txn.remove(&row, Event::new(&self.actor, "cache_invalidated"))?;
+                        removed += 1;
+                    }
+                    Err(why) => forbidden = Err(why),
                 }
             }
-            Ok(revisions.len())
+            if removed == 0 { forbidden.map(|()| 0) } else { Ok(removed) }
         })
     }
 
@@ -77,8 +84,8 @@ impl Cache {
     pub fn stats(&self) -> Result<CacheStats> {
         let mut session = self.engine.store.read()?;
         let tenant = self.tenant();
-        let pinned = self.actor.partition(self.hasher());
-        let all = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Cache) };
+        let pinned = self.actor.partitions(self.hasher());
+        let all = Select { within: pinned.as_ref(), ..Select::kind(Kind::Cache) };
         let shared = Select { shared: Some(true), ..all };
         let expired = Select { expiry: Some(Expiry::ExpiredBy(time::now())), ..all };
         let usage = session.usage(tenant, all)?;

@@ -17,6 +17,7 @@ mod put;
 mod question;
 mod recent;
 mod reject;
+mod rejection;
 mod rescreen;
 mod source;
 mod totals;
@@ -36,14 +37,15 @@ pub use self::lookup::{CacheQuery, GetStatus, Lookup, Match, Miss};
 pub use self::question::Check;
 use self::recent::Recent;
 pub use self::reject::Rejected;
+pub use self::rejection::ExportedRejection;
 use self::totals::Tally;
 pub use self::totals::Totals;
 use crate::config::{CacheConfig, Quota, TenantConfig};
 use crate::crypto::Hasher;
 use crate::engine::Engine;
 use crate::index::sketch;
-use crate::runtime::Budgeted;
-use crate::store::{Event, Record};
+use crate::runtime::{Budgeted, time};
+use crate::store::{Checked, Event, Record};
 use crate::{Actor, Result, Scanner};
 
 /// One tenant's view of the cache, as one actor may use it.
@@ -101,6 +103,14 @@ impl Cache {
 
     fn hasher(&self) -> Hasher<'_> {
         self.engine.hasher(self.tenant())
+    }
+
+    /// An entry is its writer's until it expires.
+    fn require_owner(&self, row: &Checked, to: &str) -> Result<()> {
+        if row.as_ref().is_ok_and(|entry| entry.header.has_expired(time::now())) {
+            return Ok(());
+        }
+        self.actor.require_owner(row.iter().flat_map(Record::owners), to)
     }
 
     fn refuse(

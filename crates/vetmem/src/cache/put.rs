@@ -12,23 +12,35 @@ use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::auth::{Subject, check_name};
 use crate::config::{MatchMode, Quota};
-use crate::crypto::Partition;
+use crate::crypto::{KeyedHash, Partition, Partitions};
+use crate::memory::Refusal;
 use crate::runtime::time;
-use crate::store::{Event, Kind, Record, Revision, Scope, Select, Stored, Txn};
+use crate::store::{Event, Kind, Record, Revision, Scope, Select, Stored, Suspect, Txn};
 use crate::{Error, Result, Role};
 
 const MAX_COST_S: f64 = 1e6;
 
 impl Cache {
-    /// Caches an answer, in place of any for the same subject, query and context. If the tenant's
+    /// Caches an answer, in place of any for the same subject, query and context. Only an admin may
+    /// replace another writer's. If the tenant's
     /// quota is full, its expired entries go first and then its oldest.
     pub fn put(&self, entry: NewEntry) -> Result<Put> {
         self.actor.require(Role::Writer, "cache an answer")?;
         let settings = self.settings();
         let trust = self.actor.trust_of(entry.trust)?;
         let ttl = time::ttl(entry.ttl_s)?.or(time::ttl(Some(settings.default_ttl_s))?);
+        entry
+            .restore
+            .then(|| self.actor.require(Role::Admin, "restore what was erased"))
+            .transpose()?;
+        if entry.exported.is_some()
+            && entry.subject.as_deref().is_some_and(|name| self.hasher().is_foreign_alias(name))
+        {
+            return self.leave_out(Findings::default(), &Refusal::SubjectRedacted);
+        }
         let subject = self.actor.subject_of(self.hasher(), entry.subject.as_deref())?;
-        if entry.shared && subject.partition != Partition::Common {
+        subject.check_for_writing()?;
+        if entry.shared && subject.partitions.own != Partition::Common {
             return Err(Error::Invalid("an entry that has a subject cannot be shared".into()));
         }
 
@@ -59,7 +71,8 @@ impl Cache {
             );
         }
 
-        let mut record = self.record(&entry, &body, subject.partition, &context, ttl)?;
+        let mut record =
+            self.record(&entry, &body, subject.partitions.own.clone(), &context, ttl)?;
         record.facts.trust = trust;
         let mut model = None;
         if settings.match_mode != MatchMode::Exact {
@@ -82,25 +95,87 @@ impl Cache {
             Some(_) => Vec::from_iter(record.header.scope.clone()),
             None => context.scopes(self.hasher(), &record.header.partition),
         };
-        self.engine.store.write(self.tenant(), |txn| {
-            model.iter().try_for_each(|model| txn.claim_model(model))?;
-            let partition = Some(&record.header.partition);
-            let same = Select {
-                partition,
-                lookup: record.header.lookup.as_ref(),
-                ..Select::kind(Kind::Cache)
-            };
-            let mut replaces = None;
-            for scope in &scopes {
-                let in_scope = Select { scope: Some(Scope::Is(scope)), ..same };
-                replaces = replaces.or(txn.revisions(self.tenant(), in_scope, 1)?.pop());
+        let is_stored = self.engine.store.write(self.tenant(), |txn| {
+            if self.was_erased(txn, &entry, &record, &subject.partitions)? {
+                return Ok(false);
             }
+            model.iter().try_for_each(|model| txn.claim_model(model))?;
+            let replaces = self.replaced_by(txn, &record, &subject.partitions, &scopes)?;
             self.make_room(txn, &record, replaces, quota)?;
             let event = Event::new(&self.actor, "cache_stored").with_findings(&findings);
             txn.put(&mut record, sketch, replaces, event.with("shared", entry.shared))
+                .map(|()| true)
         })?;
+        if !is_stored {
+            return match entry.exported {
+                Some(_) => self.leave_out(findings, &Refusal::Erased),
+                None => self.deny(
+                    findings,
+                    RefusalCode::Erased,
+                    "erased",
+                    "Records were erased after the question was asked",
+                ),
+            };
+        }
         let id = Some(record.id().to_string());
         Ok(Put { status: PutStatus::Stored, id, findings, refusal: None })
+    }
+
+    /// The entry for the same question in one of `scopes`, if the actor may replace it.
+    fn replaced_by(
+        &self,
+        txn: &mut Txn,
+        new: &Record,
+        subject: &Partitions,
+        scopes: &[KeyedHash],
+    ) -> Result<Option<Revision>> {
+        let same = Select {
+            within: Some(subject),
+            lookup: new.header.lookup.as_ref(),
+            ..Select::kind(Kind::Cache)
+        };
+        for scope in scopes {
+            if let Some(row) =
+                txn.find(self.tenant(), Select { scope: Some(Scope::Is(scope)), ..same })?
+            {
+                self.require_owner(&row, "replace another writer's answer")?;
+                return Ok(Some(row.revision()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether an erasure has overtaken an imported entry, or an answer that was under way.
+    fn was_erased(
+        &self,
+        txn: &mut Txn,
+        entry: &NewEntry,
+        record: &Record,
+        subject: &Partitions,
+    ) -> Result<bool> {
+        let tenant = self.tenant();
+        let Some(exported) = &entry.exported else {
+            let Some(asked_at) = entry.asked_at else { return Ok(false) };
+            return Ok(txn.is_subject_erased_since(tenant, subject, asked_at)?
+                || txn.has_bulk_erasure_since(tenant, asked_at)?);
+        };
+        let marks = record.header.lookup.as_slice();
+        let suspect =
+            Suspect { id: exported.id.as_deref(), written_at: exported.created_at, subject, marks };
+        let tombstones = txn.tombstones(tenant, &suspect, None)?;
+        if entry.restore {
+            tombstones.iter().try_for_each(|tombstone| {
+                txn.remove(tombstone, Event::new(&self.actor, "restored"))
+            })?;
+            return Ok(false);
+        }
+        let written_at = exported.created_at.unwrap_or(record.header.created_at);
+        Ok(!tombstones.is_empty() || txn.is_subject_erased_since(tenant, subject, written_at)?)
+    }
+
+    /// Refuses an imported row, as a note's would be.
+    pub(super) fn leave_out(&self, findings: Findings, why: &Refusal) -> Result<Put> {
+        self.deny(findings, why.code(), &why.code().to_string(), &why.to_string())
     }
 
     fn screen(
@@ -180,6 +255,8 @@ impl Cache {
             });
             header.lookup = exported.query.clone().or(header.lookup.take());
             header.expires_at = Some(exported.expires_at);
+            record.facts.first_writer =
+                exported.writer.clone().filter(|_| self.actor.role() == Role::Admin);
         }
         Ok(record)
     }

@@ -1,13 +1,11 @@
-//! Wrong hits that were reported. Only the hash of the two questions is kept, in the tenant that
-//! asked, so it outlives the entry.
+//! Reporting a wrong hit.
 
 use serde::Serialize;
 
 use super::entry::Body;
-use super::question::Question;
-use super::{Cache, CacheQuery, GetStatus, Invalidation, Match, identity};
-use crate::crypto::{KeyedHash, Partition};
-use crate::store::{Event, Kind, Record, Select, Session};
+use super::rejection::{Pair, PairDigest};
+use super::{Cache, CacheQuery, GetStatus, Invalidation, Match};
+use crate::store::Event;
 use crate::{Error, Result, Role};
 
 /// What came of reporting a wrong hit.
@@ -40,7 +38,7 @@ impl Cache {
 
     fn reject_hit(&self, request: CacheQuery, seen: Option<&str>) -> Result<Rejected> {
         self.actor.require(Role::Writer, "reject a hit")?;
-        let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        let subject = self.actor.subject_of(self.hasher(), request.subject.as_deref())?;
         let (found, served) = self.search(&request)?;
         let Some(served) = served.filter(|_| found.status == GetStatus::Hit) else {
             let why = "that question has no hit in that context, so there is nothing to reject";
@@ -52,49 +50,16 @@ impl Cache {
             let why = "another entry answers that question now, so nothing was rejected";
             return Err(Error::Conflict(why.into()));
         }
-        let is_own = header.tenant == self.tenant() && header.partition == partition;
+        let is_own =
+            header.tenant == self.tenant() && subject.partitions.contains(&header.partition);
         let invalidated = is_own && found.matched == Some(Match::Exact);
         if invalidated {
             self.invalidate(&Invalidation::Id(id.clone()))?;
         } else {
-            let mut record = Record::new(&self.actor, Kind::Rejection, &())?;
-            record.header.lookup = Some(self.pair(&served.asked, &served.record.body()?));
-            record.header.partition = partition;
+            let pair = PairDigest::of(&served.asked, &served.record.body::<Body>()?.query);
             let event = Event::new(&self.actor, "cache_rejected").with("entry", id.as_str());
-            self.engine
-                .store
-                .write(self.tenant(), |txn| txn.put(&mut record, None, None, event))?;
+            self.keep_rejection(&subject, Pair::Digest(pair), event)?;
         }
         Ok(Rejected { id, matched_query: found.matched_query, invalidated })
-    }
-
-    /// Whether `entry` was reported as wrong for the scrubbed question `asked`. A report whose seal
-    /// is broken still counts.
-    pub(super) fn is_rejected(
-        &self,
-        session: &mut Session,
-        partition: &Partition,
-        asked: &str,
-        entry: &Record,
-    ) -> Result<bool> {
-        let pair = self.pair(asked, &entry.body()?);
-        for partition in &partition.and_common() {
-            let reports = Select {
-                lookup: Some(&pair),
-                partition: Some(partition),
-                ..Select::kind(Kind::Rejection)
-            };
-            if !session.revisions(self.tenant(), reports, 1)?.is_empty() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn pair(&self, asked: &str, cached: &Body) -> KeyedHash {
-        identity::of_pair(
-            self.hasher(),
-            [&Question::essence(asked), &Question::essence(&cached.query)],
-        )
     }
 }

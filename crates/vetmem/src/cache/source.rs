@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Cache;
 use super::identity::Context;
 use crate::Result;
-use crate::crypto::{Hasher, KeyedHash, Partition};
+use crate::crypto::{Hasher, KeyedHash, Partition, Partitions};
 use crate::store::{Header, Kind, Scope, Select, Session};
 
 pub(super) struct Source<'a> {
@@ -19,14 +19,10 @@ pub(super) struct Source<'a> {
 
 impl Cache {
     /// The subject's entries, then the tenant's common ones, then those that others share.
-    pub(super) fn sources(
-        &self,
-        partition: &Partition,
-        context: Option<&Value>,
-    ) -> Vec<Source<'_>> {
+    pub(super) fn sources(&self, subject: &Partitions, context: Option<&Value>) -> Vec<Source<'_>> {
         let context = Context::new(context);
         let mut sources = Vec::new();
-        let own = partition.and_common().into_iter().map(|own| (self.tenant(), own));
+        let own = subject.and_common().into_iter().map(|own| (self.tenant(), own));
         for (tenant, partition) in own.chain(self.sharers().map(|other| (other, Partition::Common)))
         {
             let hasher = self.engine.hasher(tenant);

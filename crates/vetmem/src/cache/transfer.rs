@@ -8,6 +8,7 @@ use vetmem_guard::Trust;
 use super::entry::{Body, Exported, ExportedContext};
 use super::identity::{self, Context, ContextDigest};
 use super::{Cache, NewEntry};
+use crate::auth::check_name;
 use crate::crypto::{Hasher, KeyedHash};
 use crate::runtime::time;
 use crate::store::{Expiry, Kind, Record, RecordId, ResultSize, Select, Session};
@@ -55,7 +56,11 @@ impl NewEntry {
         let context = row.context_digest.map(ExportedContext::Digest);
         let context =
             context.or(hash("context_hash", row.context_hash)?.map(ExportedContext::Scope));
+        row.writer.iter().try_for_each(|writer| check_name("writer", writer))?;
         let exported = Exported {
+            id: row.id,
+            writer: row.writer,
+            created_at: row.created_at,
             context: context.ok_or_else(|| Error::Invalid("`context_digest` is missing".into()))?,
             is_scrubbed: row.scrubbed,
             expires_at: row.expires_at,
@@ -84,9 +89,9 @@ impl Cache {
         mut visit: impl FnMut(Result<Map<String, Value>, RecordId>) -> Result<()>,
     ) -> Result<()> {
         self.actor.require(Role::Admin, "export")?;
-        let pinned = self.actor.partition(self.hasher());
+        let pinned = self.actor.partitions(self.hasher());
         let select = Select {
-            partition: pinned.as_ref(),
+            within: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
             ..Select::kind(Kind::Cache)
         };
@@ -128,7 +133,7 @@ impl Cache {
             trust: Some(record.facts.trust),
             source_type: Some(body.source_type),
             source_ref: body.source_ref,
-            writer: Some(header.writer.clone()),
+            writer: Some(record.author().into()),
             created_at: Some(header.created_at),
             expires_at: header.expires_at.ok_or_else(incomplete)?,
             shared: header.shared,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use vetmem_guard::PiiAction;
 use vetmem_models::catalog::MULTILINGUAL;
 
 use super::tenants::{Problem, make_room_to_calibrate};
@@ -231,6 +232,36 @@ impl Layers {
         Ok(())
     }
 
+    /// Whoever asks for redaction, and forgets to switch the control on, believes that it is on.
+    fn refuse_idle_pii_action(&self) -> Result<()> {
+        let is_stated = |settings: &Value| !settings["governance"]["pii"]["enabled"].is_null();
+        if is_stated(&self.chosen) {
+            return Ok(());
+        }
+        let tenants = self.chosen["tenants"].as_object().into_iter().flatten();
+        let tenants = tenants.map(|(name, settings)| (format!("tenants.{name}."), settings));
+        for (prefix, settings) in [(String::new(), &self.chosen)].into_iter().chain(tenants) {
+            let pii = &settings["governance"]["pii"];
+            let by_entity = pii["actions"].as_object().into_iter().flatten();
+            let by_entity = by_entity.map(|(entity, action)| (format!("actions.{entity}"), action));
+            let mut actions = [("action".into(), &pii["action"])].into_iter().chain(by_entity);
+            let protects = |action: &Value| {
+                PiiAction::deserialize(action).is_ok_and(|action| action != PiiAction::Log)
+            };
+            if let Some((name, _)) =
+                actions.find(|(_, action)| protects(action)).filter(|_| !is_stated(settings))
+            {
+                let key = format!("{prefix}governance.pii.{name}");
+                return Err(Error::Config(format!(
+                    "{}: {key}: it does nothing while the control is off; set {prefix}governance.pii.enabled \
+                     to true, or to false if you mean that",
+                    self.loaded.source_of(&key)
+                )));
+            }
+        }
+        Ok(())
+    }
+
     fn finish(mut self) -> Result<Loaded> {
         if self.chosen["models"]["embedder"] == MULTILINGUAL.name {
             for (key, cosine) in MULTILINGUAL_COSINES {
@@ -244,6 +275,7 @@ impl Layers {
                 }
             }
         }
+        self.refuse_idle_pii_action()?;
         let config = Config::deserialize(&self.chosen);
         self.loaded.config = config.map_err(|error| Error::Config(error.to_string()))?;
         if !self.loaded.sources.contains_key("governance.memory_defense.max_reference_notes") {

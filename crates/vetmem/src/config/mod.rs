@@ -286,6 +286,12 @@ pub enum Precision {
     Fp32,
 }
 
+/// The tenant of whoever names none: `VETMEM_TENANT`, or else `default`.
+pub fn default_tenant() -> String {
+    let chosen = std::env::var_os("VETMEM_TENANT").filter(|name| !name.is_empty());
+    chosen.map_or("default".into(), |name| name.to_string_lossy().into_owned())
+}
+
 /// `VETMEM_DATA_DIR`, or else `vetmem` in the platform's data directory.
 pub fn default_data_dir() -> Result<PathBuf> {
     let chosen = std::env::var_os("VETMEM_DATA_DIR").filter(|dir| !dir.is_empty());

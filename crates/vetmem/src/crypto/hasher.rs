@@ -1,7 +1,9 @@
 //! The keyed hashes by which one tenant's records are found. Stored records depend on every
 //! purpose and encoding here.
 
-use super::{KeyedHash, Keyring, Partition, Signer};
+use unicode_normalization::UnicodeNormalization;
+
+use super::{KeyedHash, Keyring, Partition, Partitions, Signer};
 
 /// Joins a redacted key, source or subject to its hash, in an alias.
 const ALIAS_MARK: &str = "#k";
@@ -38,8 +40,9 @@ impl Hasher<'_> {
         self.of_name("source", source_ref)
     }
 
+    /// Names that are equal in NFC are one subject.
     pub(crate) fn subject(self, subject: &str) -> KeyedHash {
-        self.of_name("subject", subject)
+        self.of_name("subject", &subject.nfc().collect::<String>())
     }
 
     fn of_name(self, purpose: &str, name: &str) -> KeyedHash {
@@ -60,11 +63,19 @@ impl Hasher<'_> {
     }
 
     /// A name that only looks like an alias is a name like any other.
-    fn split_alias(self, name: &str) -> Option<(&str, KeyedHash)> {
+    pub(crate) fn split_alias(self, name: &str) -> Option<(&str, KeyedHash)> {
         let (shown, digits) = name.rsplit_once(ALIAS_MARK)?;
         let (hash, proof) = digits.split_at_checked(digits.len().checked_sub(PROOF_DIGITS)?)?;
         let hash = KeyedHash::parse(hash)?;
         (u64::from_str_radix(proof, 16) == Ok(self.proof(&hash))).then_some((shown, hash))
+    }
+
+    /// Whether another store or tenant made this alias, so that its original means nothing here.
+    pub(crate) fn is_foreign_alias(self, name: &str) -> bool {
+        let digits = name.rsplit_once(ALIAS_MARK).map_or("", |(_, digits)| digits);
+        let is_alias =
+            digits.len() >= PROOF_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_alias && self.split_alias(name).is_none()
     }
 
     fn proof(self, hash: &KeyedHash) -> u64 {
@@ -89,6 +100,17 @@ impl Hasher<'_> {
         subject.map_or(Partition::Common, |subject| Partition::Subject(self.subject(subject)))
     }
 
+    pub(crate) fn partitions(self, subject: &str) -> Partitions {
+        let mut partitions = Partitions::from(self.partition(Some(subject)));
+        for spelling in spellings(subject).into_iter().filter(|_| !subject.is_ascii()) {
+            let earlier = Partition::Subject(self.of_name("subject", &spelling));
+            if !partitions.contains(&earlier) {
+                partitions.earlier.push(earlier);
+            }
+        }
+        partitions
+    }
+
     /// Of a note's id in the store that exported it.
     pub(crate) fn exported_id(self, id: &str) -> KeyedHash {
         self.signer("exported id").field(id).hash()
@@ -98,4 +120,9 @@ impl Hasher<'_> {
     pub(crate) fn file(self, path: u64) -> KeyedHash {
         self.signer("file").field(path.to_le_bytes()).hash()
     }
+}
+
+/// A name as it was given, composed and decomposed.
+pub(crate) fn spellings(name: &str) -> [String; 3] {
+    [name.into(), name.nfc().collect(), name.nfd().collect()]
 }

@@ -30,3 +30,34 @@ impl Partition {
         }
     }
 }
+
+/// Where one subject's records are.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Partitions {
+    /// Where its new records go.
+    pub(crate) own: Partition,
+    /// Where store format 2 kept it under other Unicode forms of its name.
+    pub(super) earlier: Vec<Partition>,
+}
+
+impl Partitions {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Partition> {
+        [&self.own].into_iter().chain(&self.earlier)
+    }
+
+    pub(crate) fn contains(&self, partition: &Partition) -> bool {
+        self.iter().any(|own| own == partition)
+    }
+
+    /// What a search by this subject sees, its own first.
+    pub(crate) fn and_common(&self) -> Vec<Partition> {
+        let common = (self.own != Partition::Common).then_some(Partition::Common);
+        self.iter().cloned().chain(common).collect()
+    }
+}
+
+impl From<Partition> for Partitions {
+    fn from(own: Partition) -> Self {
+        Self { own, earlier: Vec::new() }
+    }
+}

@@ -55,9 +55,16 @@ pub(crate) enum Content<'a> {
     Settings(&'a mut Value),
 }
 
+/// What the part around a file says of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Declared {
+    Text,
+    Nothing,
+}
+
 impl<'a> Content<'a> {
     /// The content of a `data:` URL or of bare base64, if that is text. A picture or a PDF is not.
-    pub(crate) fn of_file(encoded: &'a mut String) -> Option<Self> {
+    pub(crate) fn of_file(encoded: &'a mut String, declared: Declared) -> Option<Self> {
         let offset = match encoded.strip_prefix("data:").and_then(|url| url.split_once(',')) {
             Some((kind, _)) if kind.ends_with(";base64") => "data:,".len() + kind.len(),
             None if !encoded.contains(' ') => 0,
@@ -68,7 +75,14 @@ impl<'a> Content<'a> {
             .skip(offset)
             .filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=')
             .collect();
-        let text = String::from_utf8(STANDARD_NO_PAD.decode(digits).ok()?).ok()?;
+        let is_text = declared == Declared::Text || encoded.starts_with("data:text/");
+        let text = match String::from_utf8(STANDARD_NO_PAD.decode(digits).ok()?) {
+            Ok(text) => text,
+            Err(other) if is_text => {
+                encoding_rs::WINDOWS_1252.decode(other.as_bytes()).0.into_owned()
+            }
+            Err(_) => return None,
+        };
         (!text.starts_with("%PDF")).then_some(Self::File { encoded, offset, text })
     }
 

@@ -1,12 +1,13 @@
 //! Puts the originals of pseudonyms back into a text, whole or as it streams.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::json;
 use vetmem_guard::Pseudonyms;
+
+use crate::runtime::json_source;
 
 /// What a model makes of a token's brackets: nothing, or the escapes of HTML, of JSON, of Markdown,
 /// or of Markdown inside JSON.
@@ -21,7 +22,8 @@ const BRACKETS: [(&str, &str); 6] = [
 const UNDERSCORES: [&str; 3] = ["_", r"\_", r"\\_"];
 
 /// What an original must not have inside a URL.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(super) const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// What an original is written into.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,31 +40,50 @@ enum Extent {
     SoFar,
 }
 
+struct Original {
+    text: Arc<str>,
+    /// The one syntax in which the spelling means it, if not in both.
+    only_in: Option<Syntax>,
+}
+
 /// What the tokens of one request stand for.
 #[derive(Clone, Default)]
 pub(crate) struct Originals {
     /// The spellings are in lower case, as a model may change a token's.
-    by_spelling: Arc<BTreeMap<String, Arc<str>>>,
+    by_spelling: Arc<BTreeMap<String, Original>>,
     /// The characters that the spellings start with.
     openings: Vec<char>,
     answer_syntax: Syntax,
 }
 
 impl Originals {
-    pub(super) fn new(pseudonyms: &Pseudonyms, answer_syntax: Syntax) -> Self {
+    /// The `escaped` originals were read in a JSON file, and go back into quotes as they stood there.
+    pub(super) fn new(
+        pseudonyms: &Pseudonyms,
+        escaped: &BTreeSet<String>,
+        answer_syntax: Syntax,
+    ) -> Self {
         let mut by_spelling = BTreeMap::new();
+        let anywhere = |text: &Arc<str>| Original { text: Arc::clone(text), only_in: None };
         for (token, original) in pseudonyms.iter() {
             let bare = token.trim_matches(['<', '>']).to_ascii_lowercase();
             let plain: Arc<str> = original.into();
             for name in UNDERSCORES.map(|underscore| bare.replace('_', underscore)) {
                 by_spelling.extend(
                     BRACKETS
-                        .map(|(open, close)| (format!("{open}{name}{close}"), Arc::clone(&plain))),
+                        .map(|(open, close)| (format!("{open}{name}{close}"), anywhere(&plain))),
                 );
             }
             let encoded: Arc<str> = utf8_percent_encode(original, RESERVED).to_string().into();
             for name in [bare.replace('_', "%5f"), bare] {
-                by_spelling.insert(format!("%3c{name}%3e"), Arc::clone(&encoded));
+                by_spelling.insert(format!("%3c{name}%3e"), anywhere(&encoded));
+            }
+            if escaped.contains(original) {
+                let text: Arc<str> = format!("\"{}", json_source::escaped(original)).into();
+                for (quote, syntax) in [("\"", Syntax::Prose), ("\\\"", Syntax::Json)] {
+                    let quoted = Original { text: Arc::clone(&text), only_in: Some(syntax) };
+                    by_spelling.insert(format!("{quote}{}", token.to_ascii_lowercase()), quoted);
+                }
             }
         }
         let mut openings: Vec<char> =
@@ -80,7 +101,7 @@ impl Originals {
     pub(crate) fn bytes(&self) -> usize {
         self.by_spelling
             .iter()
-            .map(|(spelling, original)| spelling.len() + original.len() + 100)
+            .map(|(spelling, original)| spelling.len() + original.text.len() + 100)
             .sum()
     }
 
@@ -111,12 +132,14 @@ impl Originals {
             let Some(skipped) = start.checked_sub(text.len() - unread.len()) else { continue };
             let (before, rest) = unread.split_at(skipped);
             match self.token_at(lower.split_at(start).1) {
-                Sighting::Whole { length, original } => {
-                    restored.extend([before, &written_as(original, syntax)]);
+                Sighting::Whole { length, original }
+                    if original.only_in.is_none_or(|own| own == syntax) =>
+                {
+                    restored.extend([before, &written_as(&original.text, syntax)]);
                     unread = rest.split_at(length).1;
                 }
                 Sighting::Start if extent == Extent::SoFar => return (restored + before, rest),
-                Sighting::Start | Sighting::Nothing => {}
+                _ => {}
             }
         }
         (restored + unread, "")
@@ -140,7 +163,7 @@ impl Originals {
 enum Sighting<'a> {
     Whole {
         length: usize,
-        original: &'a str,
+        original: &'a Original,
     },
     /// All of the text is the start of one.
     Start,
@@ -150,9 +173,6 @@ enum Sighting<'a> {
 fn written_as(original: &str, syntax: Syntax) -> String {
     match syntax {
         Syntax::Prose => original.into(),
-        Syntax::Json => {
-            let quoted = json!(original).to_string();
-            quoted.get(1..quoted.len() - 1).unwrap_or_default().into()
-        }
+        Syntax::Json => json_source::escaped(original),
     }
 }

@@ -11,7 +11,8 @@ use super::protocol::Relayed;
 use super::sameness;
 use super::turn::Turn;
 use crate::cache::Lookup;
-use crate::{Actor, Cache, CacheQuery, NewEntry, Result, Role, Vetmem};
+use crate::runtime::time;
+use crate::{Actor, Cache, CacheQuery, Error, NewEntry, Result, Role, Timestamp, Vetmem};
 
 /// The query of a turn that has no question to reword, and is all context.
 const WHOLE_TURN: &str = "the same turn";
@@ -25,6 +26,7 @@ pub struct Question {
     may_store: bool,
     answer_syntax: Syntax,
     labels: Value,
+    asked_at: Timestamp,
     /// Equal for requests that are the same but for streaming.
     pub identity: String,
 }
@@ -91,6 +93,7 @@ impl Question {
         Some(Self {
             answer_syntax: if protocol.wants_json(screened) { Syntax::Json } else { Syntax::Prose },
             labels,
+            asked_at: time::now(),
             protocol,
             cache,
             query,
@@ -125,6 +128,11 @@ impl Question {
         entry.source_type = Some("gateway".into());
         entry.cost_tokens = self.protocol.tokens(completion);
         entry.cost_s = Some(took.as_secs_f64());
-        self.cache.put(entry).map(drop)
+        entry.asked_at = Some(self.asked_at);
+        match self.cache.put(entry) {
+            // Another key's answer to the same request is there, and stays.
+            Err(Error::Forbidden(_)) => Ok(()),
+            put => put.map(drop),
+        }
     }
 }

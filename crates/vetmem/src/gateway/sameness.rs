@@ -44,10 +44,12 @@ pub(super) fn has_effects(request: &Value) -> bool {
             .as_str()
             .is_none_or(|kind| CLIENT_TOOLS.iter().any(|own| kind.starts_with(own)))
     };
+    let items = request["input"].as_array().into_iter().flatten();
+    let tools = items.chain([request]).filter_map(|holder| holder["tools"].as_array());
     let uses = |field| !request[field].is_null();
     request["store"] == true
         || ["web_search_options", "mcp_servers", "container", "prompt"].into_iter().any(uses)
-        || !request["tools"].as_array().into_iter().flatten().all(runs_in_client)
+        || !tools.flatten().all(runs_in_client)
 }
 
 /// Brings a request to the form that all with its answer share, and gives the labels that it had.

@@ -1,6 +1,6 @@
 //! Puts each text of a request through the `governance` controls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::steering::{Evidence, PlantedBlock, without_attacks};
@@ -31,6 +31,8 @@ pub(super) struct Screening<'a> {
     pub(super) findings: Findings,
     pub(super) treatment: Treatment,
     pub(super) spellings: Spellings,
+    /// See [`Treated::escaped`].
+    pub(super) escaped: BTreeSet<String>,
     /// The values that were taken out, with a pseudonym or without, and the part that first had each.
     removed: BTreeMap<String, usize>,
 }
@@ -58,6 +60,7 @@ impl<'a> Screening<'a> {
             findings: Findings::default(),
             treatment: Treatment::default(),
             spellings: search.guard.spellings(),
+            escaped: BTreeSet::new(),
             removed: BTreeMap::new(),
         }
     }
@@ -135,6 +138,7 @@ impl<'a> Screening<'a> {
         self.treatment.flagged +=
             usize::from(self.is_only_auditing && treated.findings.attack().is_some());
         self.findings.append(treated.findings);
+        self.escaped.extend(treated.escaped);
         let originals = treated.pseudonyms.iter().map(|(_, original)| original.into());
         for value in treated.removed.into_iter().chain(originals) {
             self.removed.entry(value).or_insert(number);

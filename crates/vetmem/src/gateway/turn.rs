@@ -83,7 +83,7 @@ impl Turn {
             Err(Stop::Refused(violation)) => Some(violation),
             Err(Stop::Failed(error)) => return Err(error),
         };
-        let Screening { findings, treatment, spellings, .. } = screening;
+        let Screening { findings, treatment, spellings, escaped, .. } = screening;
         if findings.total() > 0 {
             let action = if violation.is_none() { "chat_screened" } else { "chat_blocked" };
             let event =
@@ -103,7 +103,7 @@ impl Turn {
         let added = added.into_keys().map(String::from).collect();
         let tracer = tracer.map(|tracer| tracer.with_placeholders(added));
         let syntax = if protocol.wants_json(&request) { Syntax::Json } else { Syntax::Prose };
-        let editor = Editor::new(Originals::new(pseudonyms, syntax), tracer)
+        let editor = Editor::new(Originals::new(pseudonyms, &escaped, syntax), tracer)
             .auditing(scanner.policy.governance.injection.mode == Mode::Audit)
             .binding(ids);
         Ok(Screened::Passed(Box::new(Self {
@@ -142,7 +142,8 @@ pub fn codes_in(header: &str) -> Vec<String> {
 /// The key of the codes for a subject that a request names, or for the one that its actor is pinned to.
 pub(super) fn code_key(vetmem: &Vetmem, actor: &Actor, subject: Option<&str>) -> CodeKey {
     let hasher = vetmem.engine.hasher(actor.tenant());
-    let partition = actor.partition(hasher).unwrap_or_else(|| hasher.partition(subject));
+    let partition =
+        actor.partitions(hasher).map_or_else(|| hasher.partition(subject), |pinned| pinned.own);
     CodeKey::new(&hasher.signer("confirm").field(partition.name()).tag())
 }
 

@@ -109,6 +109,10 @@ impl Follower {
         Ok(())
     }
 
+    pub(super) fn with_text(&self, text: u64, as_of: Revision) -> Vec<Revision> {
+        self.table.with_text(text, as_of).collect()
+    }
+
     /// Records that existed `as_of` an earlier event, and were gone when the table next looked.
     fn never_seen(&self, as_of: Revision) -> Vec<Revision> {
         let later = self.recent.iter().rev().take_while(|change| change.head.seq > as_of);

@@ -27,7 +27,7 @@ use crate::Result;
 use crate::crypto::{Hasher, KeyedHash, Partition};
 use crate::models::Vectors;
 use crate::runtime::Budgeted;
-use crate::store::{Head, Kind, Neighbour, Session, VectorSearch};
+use crate::store::{Head, Kind, Neighbour, Revision, Session, VectorSearch};
 
 /// How many records a database that searches vectors itself is asked for, unless more are needed.
 pub(crate) const USUAL_DEPTH: usize = 200;
@@ -106,7 +106,9 @@ impl Indexes {
             let partition = partition.clone();
             let shelf = Shelf { tenant, kind: search.kind, partition };
             let earlier = found.candidates.len();
-            self.search_shelf(session, &shelf, head, &probe, &mut found)?;
+            self.with_follower(session, &shelf, head, |follower, session| {
+                follower.search(session, &shelf, &probe, &mut found)
+            })?;
             if session.searches_vectors() {
                 measure_in_database(session, &shelf, search, &mut found.candidates[earlier..])?;
             }
@@ -115,23 +117,39 @@ impl Indexes {
         Ok(found)
     }
 
-    fn search_shelf(
+    /// The records of one partition whose text label is `text`, outdated and expired ones too.
+    pub(crate) fn with_text(
+        &self,
+        session: &mut Session,
+        tenant: &str,
+        kind: Kind,
+        partition: &Partition,
+        text: u64,
+    ) -> Result<Vec<Revision>> {
+        let head = session.head(tenant)?;
+        let shelf = Shelf { tenant: tenant.into(), kind, partition: partition.clone() };
+        self.with_follower(session, &shelf, head, |follower, _| {
+            Ok(follower.with_text(text, head.seq))
+        })
+    }
+
+    /// Gives `read` the shelf's follower, once that has reached `head`.
+    fn with_follower<T>(
         &self,
         session: &mut Session,
         shelf: &Shelf,
         head: Head,
-        probe: &Probe,
-        found: &mut Found,
-    ) -> Result<()> {
+        read: impl FnOnce(&Follower, &mut Session) -> Result<T>,
+    ) -> Result<T> {
         let kept = self.loaded.get_or(shelf, RwLock::default);
         if let Some(ready) = Some(kept.value.read()).filter(|follower| follower.is_ready_for(head))
         {
-            return ready.search(session, shelf, probe, found);
+            return read(&ready, session);
         }
         let mut follower = kept.value.write();
         follower.catch_up(session, shelf, head)?;
         self.loaded.weigh(shelf.clone(), &kept, follower.bytes());
-        RwLockWriteGuard::downgrade(follower).search(session, shelf, probe, found)
+        read(&RwLockWriteGuard::downgrade(follower), session)
     }
 }
 

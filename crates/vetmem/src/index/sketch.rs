@@ -38,7 +38,7 @@ impl Labels {
         let outdated = header.supersedes.as_ref().zip(facts.supersedes);
         Self {
             scope: hasher.label(header.scope.as_ref().map_or("", KeyedHash::as_str)),
-            writer: hasher.label(&header.writer),
+            writer: hasher.label(record.author()),
             text: text_label(hasher, &header.partition, text),
             shared: header.shared,
             expires_at: header.expires_at.map_or(i64::MAX, |end| end.as_microsecond()),

@@ -139,11 +139,36 @@ impl Table {
         512 + entries + self.passages.bytes() + self.postings.bytes()
     }
 
+    pub(super) fn with_text(&self, text: u64, as_of: Revision) -> impl Iterator<Item = Revision> {
+        let has_it = move |entry: &&Entry| {
+            entry.labels.is_some_and(|labels| labels.text == text) && entry.exists(as_of)
+        };
+        self.entries.iter().filter(has_it).map(|entry| entry.revision)
+    }
+
     /// The version label of each note that this table's current notes outdate, with the revision
-    /// of the note that does.
+    /// of the note that does. A note that has expired in the middle of a chain does not break it.
     pub(super) fn outdated(&self, probe: &Probe) -> impl Iterator<Item = (u64, Revision)> {
         let entries = self.superseders.iter().map(|&number| &self.entries[number as usize]);
-        entries.filter_map(|entry| Some((entry.current(probe)?.supersedes?, entry.revision)))
+        let mut outdated = Vec::new();
+        let mut expired_links = HashMap::default();
+        for entry in entries.filter(|entry| entry.exists(probe.as_of)) {
+            let Some(Labels { version, supersedes: Some(older), expires_at, .. }) = entry.labels
+            else {
+                continue;
+            };
+            if expires_at > probe.now {
+                outdated.push((older, entry.revision));
+            } else {
+                expired_links.insert(version, older);
+            }
+        }
+        for (older, _) in &mut outdated {
+            while let Some(next) = expired_links.remove(older) {
+                *older = next;
+            }
+        }
+        outdated.into_iter()
     }
 
     /// What each outdated note said and who wrote it, with the revision that outdates it.

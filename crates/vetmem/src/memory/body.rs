@@ -12,7 +12,7 @@ use crate::store::{Record, Storable};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Body<Text = String, Json = Value> {
-    /// Absent in a quarantine that keeps no content.
+    /// Absent if format 2 held it with `quarantine_raw_content: false`.
     pub(crate) text: Option<Text>,
     pub(crate) domain: Text,
     pub(super) subject: Option<Text>,

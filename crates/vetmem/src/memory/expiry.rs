@@ -16,7 +16,7 @@ impl Memory {
         let now = time::now();
         let pinned = self.pinned();
         let expired = Select {
-            partition: pinned.as_ref(),
+            within: pinned.as_ref(),
             expiry: Some(Expiry::ExpiredBy(now)),
             ..Select::default()
         };
@@ -49,7 +49,7 @@ impl Memory {
             let row = self.row(txn, id, &[Kind::Note])?;
             self.require_own_subject(&row, "renew")?;
             let mut record = row?;
-            self.actor.require_owner(Some(&record.header.writer), "renew another writer's note")?;
+            self.actor.require_owner(record.owners(), "renew another writer's note")?;
             let Some(ttl) = record.facts.ttl else { return Ok(()) };
             record.header.expires_at = Some(time::after(time::now(), ttl));
             let text = record.body::<Body>()?.text.unwrap_or_default();

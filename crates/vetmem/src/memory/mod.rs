@@ -7,9 +7,12 @@
 
 mod body;
 mod expiry;
+mod file_mark;
 mod forget;
+mod marks;
 mod note;
 mod outcome;
+mod partitions;
 pub(crate) mod passage;
 mod quarantine;
 mod read;
@@ -24,7 +27,9 @@ use vetmem_guard::anomaly::DefenseConfig;
 use vetmem_guard::{GovernanceConfig, Guard};
 
 pub(crate) use self::body::{Body, sketch_of};
-pub use self::forget::{Forgotten, Preview, Selection};
+pub use self::forget::Preview;
+pub use self::forget::erasure::Forgotten;
+pub use self::forget::selection::Selection;
 pub use self::note::{Hit, Note, Origin, Status};
 pub use self::outcome::{Refusal, Remembered};
 use self::quarantine::mirror::Mirror;
@@ -32,17 +37,18 @@ pub use self::quarantine::review::Review;
 pub use self::read::browse::{NoteFilter, NotePage, Stats};
 pub use self::read::present::Withheld;
 pub use self::read::recall::{Query, RecallStatus, Recalled};
+pub(crate) use self::transfer::Originals;
 use self::write::calibrated::Gates;
 pub use self::write::ingest::{
     FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
 };
 pub use self::write::new_note::NewNote;
 pub use self::write::zettelforge::read_zettelforge;
-use crate::crypto::{Hasher, Partition};
+use crate::crypto::{Hasher, Partitions};
 use crate::engine::Engine;
 use crate::runtime::time;
 use crate::store::{Checked, Kind, Select, Session};
-use crate::{Actor, Config, Error, Result, ScanAs, Scanner};
+use crate::{Actor, Error, Result, ScanAs, Scanner};
 
 /// One tenant's notes, as one actor may use them.
 #[derive(Clone)]
@@ -59,13 +65,13 @@ pub(crate) struct ProcessState {
 }
 
 impl ProcessState {
-    pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str, budget_kb: u64) -> Self {
-        Self { gates: Gates::new(budget_kb), mirror: Mirror::new(data_dir, config, store_id) }
+    pub(crate) fn new(data_dir: &Path, engine: &Arc<Engine>, budget_kb: u64) -> Self {
+        Self { gates: Gates::new(budget_kb), mirror: Mirror::new(data_dir, Arc::clone(engine)) }
     }
 
     /// Finishes what a process that was killed left undone. A store opens even if that fails.
-    pub(crate) fn recover(&self, engine: &Engine) {
-        if let Err(cause) = self.mirror.recover(&engine.store) {
+    pub(crate) fn recover(&self) {
+        if let Err(cause) = self.mirror.recover() {
             tracing::warn!(%cause, "the quarantine's file could not be brought up to date");
         }
     }
@@ -100,9 +106,9 @@ impl Memory {
         self.engine.hasher(self.tenant())
     }
 
-    /// The partition that the actor is pinned to.
-    fn pinned(&self) -> Option<Partition> {
-        self.actor.partition(self.hasher())
+    /// The partitions of the subject that the actor is pinned to.
+    fn pinned(&self) -> Option<Partitions> {
+        self.actor.partitions(self.hasher())
     }
 
     /// The row of one of `kinds` with this id, unless it has expired.
@@ -138,7 +144,7 @@ impl Memory {
     fn require_own_subject(&self, row: &Checked, to: &str) -> Result<()> {
         let partition = row.as_ref().ok().map(|record| &record.header.partition);
         match self.pinned() {
-            Some(pinned) if partition != Some(&pinned) => {
+            Some(pinned) if !partition.is_some_and(|partition| pinned.contains(partition)) => {
                 Err(Error::Forbidden(format!("a pinned caller can {to} only its subject's notes")))
             }
             _ => Ok(()),

@@ -47,7 +47,7 @@ pub struct Note {
     pub id: String,
     /// Stored or quarantined.
     pub status: Status,
-    /// Its text, after redaction. Empty if the quarantine keeps no content.
+    /// Its text, after redaction. Empty if release 0.2.0 held it and kept no content.
     pub text: String,
     /// Its tenant.
     pub tenant: String,

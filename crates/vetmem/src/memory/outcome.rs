@@ -27,6 +27,9 @@ pub struct Remembered {
     /// The ids of the writer's earlier notes that it showed to be a flood, now in quarantine.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_quarantined: Vec<String>,
+    /// Whether it was imported, and the store has it already.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchanged: bool,
     /// Why it was not stored. JSON gives this as `code` and `reason`.
     #[serde(flatten)]
     #[cfg_attr(feature = "schema", schemars(with = "Option<vetmem_guard::RefusalFields>"))]
@@ -34,6 +37,21 @@ pub struct Remembered {
 }
 
 impl Remembered {
+    /// An outcome with no findings, which the gate has not seen.
+    pub(super) fn new(status: Status, id: Option<String>, refusal: Option<Refusal>) -> Self {
+        Self {
+            status,
+            id,
+            findings: Findings::default(),
+            redacted: false,
+            anomaly: None,
+            related: Vec::new(),
+            also_quarantined: Vec::new(),
+            unchanged: false,
+            refusal,
+        }
+    }
+
     /// The id of a stored note, or the refusal as an error.
     pub fn into_result(self) -> Result<String, Refusal> {
         self.refusal.map_or(Ok(self.id.unwrap_or_default()), Err)
@@ -62,6 +80,18 @@ pub enum Refusal {
     /// It was imported from a quarantine that keeps no content.
     #[error("the note's text was never kept, as quarantine_raw_content was false")]
     TextNotKept,
+    /// It was imported or ingested after it, or all of its subject's, was erased.
+    #[error("it was erased; to bring it back, use `restore`")]
+    Erased,
+    /// A reviewer has rejected the same text, so it is held again.
+    #[error("a reviewer has rejected this text before")]
+    RejectedBefore,
+    /// It was imported with a subject that no name could erase.
+    #[error(
+        "its subject was redacted in another store, so it could not be erased by name here; \
+         export it with `reveal` or with that subject's name, or use `vetmem migrate`"
+    )]
+    SubjectRedacted,
 }
 
 impl Refusal {
@@ -73,6 +103,9 @@ impl Refusal {
             Self::StillQuarantined => RefusalCode::StillQuarantined,
             Self::Expired => RefusalCode::Expired,
             Self::TextNotKept => RefusalCode::TextNotKept,
+            Self::Erased => RefusalCode::Erased,
+            Self::RejectedBefore => RefusalCode::RejectedBefore,
+            Self::SubjectRedacted => RefusalCode::SubjectRedacted,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What today's policy makes of a note that was stored under another.
 
-use super::Memory;
 use super::body::{Body, Screening};
+use super::{Memory, marks};
 use crate::Result;
 use crate::store::{Kind, Record, Rescreened, Rewrite};
 
@@ -30,6 +30,12 @@ impl Memory {
         record.set_body(&body)?;
         if let (Some(original), Some(text)) = (&kept.text, &body.text) {
             record.facts.removed = record.facts.removed.and(self.hasher().values(), original, text);
+            if **text != *original {
+                record
+                    .facts
+                    .original
+                    .get_or_insert_with(|| marks::of_text(self.hasher(), original));
+            }
         }
         if refused_by.is_none() {
             record.facts.policy = Some(guard.fingerprint().into());

@@ -3,14 +3,17 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use vetmem_guard::Trust;
+use vetmem_guard::anomaly::{Decision, Mode};
 
-use super::write::new_note::Exported;
+use super::file_mark::ExportedFile;
+use super::write::new_note::{Claims, Exported, Review};
 use super::{Memory, NewNote, Note, Origin, Status};
+use crate::auth::check_name;
 use crate::crypto::Hasher;
 use crate::runtime::time;
-use crate::store::{Checked, Expiry, Kind, RecordId, ResultSize, Select, Session, Stored};
+use crate::store::{Checked, Expiry, Kind, Record, RecordId, ResultSize, Select, Session, Stored};
 use crate::{Result, Role, parse_request};
 
 const EXPORTED: [Kind; 2] = [Kind::Note, Kind::Quarantined];
@@ -24,9 +27,15 @@ struct Extra {
     created_at: Option<Timestamp>,
     expires_at: Option<Timestamp>,
     origin: Option<Origin>,
+    review: Option<Review>,
+    held_by: Option<String>,
+    anomaly: Option<Decision>,
+    file: Option<ExportedFile>,
 }
 
-const EXTRA: [&str; 14] = [
+const EXTRA: [&str; 16] = [
+    "review",
+    "file",
     "id",
     "status",
     "writer",
@@ -51,13 +60,26 @@ impl NewNote {
         if let Some(fields) = row.as_object_mut() {
             extra.extend(EXTRA.iter().filter_map(|name| fields.shift_remove_entry(*name)));
         }
-        let Extra { id, status, writer, created_at, expires_at, origin } =
-            parse_request(extra.into())?;
+        let Extra {
+            id,
+            status,
+            writer,
+            created_at,
+            expires_at,
+            origin,
+            review,
+            held_by,
+            anomaly,
+            file,
+        } = parse_request(extra.into())?;
         let note: Self = parse_request(row)?;
         let origin = origin.or(writer.map(|writer| Origin { writer, created_at }));
         let at = note.at.or(origin.as_ref().and_then(|origin| origin.created_at));
         let lifetime = expires_at.zip(created_at).map(|(end, start)| end.duration_since(start));
+        held_by.iter().try_for_each(|rule| check_name("held_by", rule))?;
+        let review = review.or(implied_review(held_by.as_deref(), anomaly.as_ref()));
         let exported = Exported {
+            claims: Claims { review, held_by, anomaly, file },
             id: id.as_ref().and_then(Value::as_str).map(String::from),
             origin,
             expires_at,
@@ -68,9 +90,31 @@ impl NewNote {
     }
 }
 
+/// What a reviewer must have decided, if a stored note was once held for these.
+fn implied_review(held_by: Option<&str>, anomaly: Option<&Decision>) -> Option<Review> {
+    let by_gate =
+        anomaly.filter(|decision| decision.action != Mode::Audit).map(|_| Review::Released);
+    held_by.map(|_| Review::Approved).or(by_gate)
+}
+
+/// Whether an export gives the originals of pseudonyms.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Originals {
+    Hidden,
+    Revealed,
+}
+
+/// A note as an export has it.
+pub(crate) struct ExportedNote {
+    pub(crate) status: Status,
+    pub(crate) fields: Map<String, Value>,
+    /// Its id, if originals were put back in it.
+    pub(crate) revealed: Option<RecordId>,
+}
+
 impl Note {
     /// Its row in an export. A field that says nothing new is left out.
-    pub(crate) fn to_row(&self) -> Map<String, Value> {
+    fn to_row(&self) -> Map<String, Value> {
         let first_written = self.origin.as_ref().and_then(|origin| origin.created_at);
         let Ok(Value::Object(mut row)) = serde_json::to_value(self) else { return Map::new() };
         row.retain(|name, _| match name.as_str() {
@@ -90,17 +134,18 @@ impl Memory {
     pub(crate) fn each_exported(
         &self,
         session: &mut Session,
-        mut visit: impl FnMut(Result<Note, RecordId>) -> Result<()>,
+        originals: Originals,
+        mut visit: impl FnMut(Result<ExportedNote, RecordId>) -> Result<()>,
     ) -> Result<()> {
         self.actor.require(Role::Admin, "export")?;
         let now = time::now();
-        let pinned = self.pinned();
         let mut revisions = Vec::new();
-        for kind in EXPORTED {
-            let partition = pinned.as_ref();
-            let expiry = Some(Expiry::LiveAt(now));
-            let select = Select { partition, expiry, ..Select::kind(kind) };
-            revisions.extend(session.all_revisions(self.tenant(), select)?);
+        for partition in self.covered(session)? {
+            for kind in EXPORTED {
+                let expiry = Some(Expiry::LiveAt(now));
+                let select = Select { partition: partition.as_ref(), expiry, ..Select::kind(kind) };
+                revisions.extend(session.all_revisions(self.tenant(), select)?);
+            }
         }
         revisions.sort_unstable();
 
@@ -116,10 +161,10 @@ impl Memory {
             };
             match outdated.as_ref().map(Stored::revision) {
                 Some(older) if !done.contains(&older) => waiting.extend([revision, older]),
-                older => {
+                _ => {
                     done.insert(revision);
                     room.require(&row, "export a subject at a time, or use the command line")?;
-                    visit(self.exported(session, &row, older.is_some())?)?;
+                    visit(self.exported(session, &row, outdated.as_ref(), originals)?)?;
                 }
             }
         }
@@ -130,17 +175,42 @@ impl Memory {
         &self,
         session: &mut Session,
         row: &Checked,
-        outdates_a_note: bool,
-    ) -> Result<Result<Note, RecordId>> {
-        let Ok(record) = row else { return Ok(Err(row.id().clone())) };
-        let header = &record.header;
+        outdated: Option<&Checked>,
+        originals: Originals,
+    ) -> Result<Result<ExportedNote, RecordId>> {
+        let Ok(record @ Record { header, facts, .. }) = row else {
+            return Ok(Err(row.id().clone()));
+        };
         let hasher = self.hasher();
         let mut note = self.read_note(record)?;
-        note.supersedes = note.supersedes.filter(|_| outdates_a_note);
+        let is_revealed = originals == Originals::Revealed && self.reveal(record, &mut note)?;
+        let file = facts
+            .file
+            .as_ref()
+            .and_then(|mark| ExportedFile::of(hasher, mark, note.source_ref.as_deref()));
+        note.supersedes = outdated.map(|older| older.id().to_string());
+        note.superseded_by = self
+            .successors(session, record, time::now())?
+            .first()
+            .map(|newer| newer.id().to_string());
         hasher.keep_distinct(&mut note.key, header.lookup.as_ref(), Hasher::key);
-        let source = header.source.as_ref();
-        hasher.keep_distinct(&mut note.source_ref, source, Hasher::source);
+        hasher.keep_distinct(&mut note.source_ref, header.source.as_ref(), Hasher::source);
         note.subject = self.actor.name_for_export(hasher, &header.partition, note.subject);
-        self.with_successor(session, row, Ok(note))
+
+        let mut fields = note.to_row();
+        let review = record.was_released().then_some(if facts.is_approved {
+            Review::Approved
+        } else {
+            Review::Released
+        });
+        let review = review
+            .filter(|_| review != implied_review(facts.held_by.as_deref(), facts.anomaly.as_ref()));
+        fields.extend(review.map(|review| ("review".into(), json!(review))));
+        fields.extend(file.map(|file| ("file".into(), json!(file))));
+        Ok(Ok(ExportedNote {
+            status: note.status,
+            fields,
+            revealed: is_revealed.then(|| header.id.clone()),
+        }))
     }
 }

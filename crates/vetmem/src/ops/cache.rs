@@ -24,7 +24,7 @@ pub const CACHE_GET: Operation<CacheQuery, Lookup> =
 
 /// Remove entries.
 pub const CACHE_INVALIDATE: Operation<Invalidate, Invalidated> =
-    Operation::new("cache_invalidate", Writer, "Remove entries", invalidate);
+    Operation::new("cache_invalidate", Writer, "Remove entries", invalidate).selecting();
 
 /// Report the hit for a question as wrong.
 pub const CACHE_REJECT: Operation<WrongHit, Rejected> =

@@ -19,7 +19,7 @@ pub const FORGET: Operation<Id, Forgotten> =
 
 /// Erase in bulk, or preview that.
 pub const FORGET_MANY: Operation<Forget, Erasure> =
-    Operation::new("forget_many", Admin, "Erase in bulk, or preview that", forget);
+    Operation::new("forget_many", Admin, "Erase in bulk, or preview that", forget).selecting();
 
 /// Erase what has expired.
 pub const SWEEP: Operation<Nothing, Forgotten> =

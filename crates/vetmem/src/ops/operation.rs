@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::decision::{Decided, Decision};
+use crate::runtime::json::parse_selection;
 use crate::{Error, Result, Role, parse_request};
 
 /// One thing that a caller can ask.
@@ -14,6 +15,8 @@ pub struct Operation<Request, Reply> {
     run: fn(&Caller, Request) -> Result<Reply>,
     /// For an operation that a control may refuse.
     decision: Option<fn(&Reply) -> Decision>,
+    /// Whether its fields say which records are erased or given out.
+    selects: bool,
 }
 
 impl<Request, Reply> Operation<Request, Reply> {
@@ -23,7 +26,7 @@ impl<Request, Reply> Operation<Request, Reply> {
         summary: &'static str,
         run: fn(&Caller, Request) -> Result<Reply>,
     ) -> Self {
-        Self { name, role, summary, run, decision: None }
+        Self { name, role, summary, run, decision: None, selects: false }
     }
 
     pub(super) const fn screened(
@@ -35,7 +38,12 @@ impl<Request, Reply> Operation<Request, Reply> {
     where
         Reply: Decided,
     {
-        Self { name, role, summary, run, decision: Some(Reply::decision) }
+        Self { name, role, summary, run, decision: Some(Reply::decision), selects: false }
+    }
+
+    /// The same operation, in whose request no field may be null or empty.
+    pub(super) const fn selecting(self) -> Self {
+        Self { selects: true, ..self }
     }
 
     /// Does the work, and so blocks.
@@ -103,7 +111,8 @@ impl<Request: DeserializeOwned, Reply: Serialize> AnyOperation for Operation<Req
 
     fn call(&self, caller: &Caller, request: Value) -> Result<JsonReply> {
         self.permit(caller)?;
-        let reply = (self.run)(caller, parse_request(request)?)?;
+        let parse = if self.selects { parse_selection } else { parse_request };
+        let reply = (self.run)(caller, parse(request)?)?;
         Ok(JsonReply { body: json!(reply), decision: self.decision.map(|of| of(&reply)) })
     }
 }

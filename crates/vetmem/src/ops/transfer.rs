@@ -11,12 +11,13 @@ use crate::memory::Withheld;
 use crate::{Import, Imported, NewNote, Result, parse_request};
 
 /// Give the tenant's notes, or all that is kept about a subject.
-pub const EXPORT: Operation<OfSubject, Exported> = Operation::new(
+pub const EXPORT: Operation<Export, Exported> = Operation::new(
     "export",
     Admin,
     "Give the tenant's notes, or all that is kept about a subject",
     export,
-);
+)
+.selecting();
 
 /// Give the cache's entries as rows that an import takes.
 pub const CACHE_EXPORT: Operation<OfSubject, Exported> = Operation::new(
@@ -24,20 +25,21 @@ pub const CACHE_EXPORT: Operation<OfSubject, Exported> = Operation::new(
     Admin,
     "Give the cache's entries as rows that an import takes",
     export_cache,
-);
+)
+.selecting();
 
 /// Put exported rows through the controls.
-pub const IMPORT: Operation<Rows, Outcomes> =
-    Operation::new("import", Admin, "Put exported rows through the controls", |caller, rows| {
-        write(caller, rows, Import::from_export)
-    });
+pub const IMPORT: Operation<Importing, Outcomes> =
+    Operation::new("import", Admin, "Put exported rows through the controls", import);
 
 /// Screen several notes and store those that pass.
 pub const REMEMBER_MANY: Operation<Rows, Outcomes> = Operation::new(
     "remember_many",
     Writer,
     "Screen several notes and store those that pass",
-    |caller, rows| write(caller, rows, |row| parse_request::<NewNote>(row).map(Import::from)),
+    |caller, Rows { rows }| {
+        write(caller, rows, |row| parse_request::<NewNote>(row).map(Import::from))
+    },
 );
 
 /// The rows of an export.
@@ -50,8 +52,25 @@ pub struct Exported {
     pub withheld: Vec<Withheld>,
 }
 
-fn export(caller: &Caller, request: OfSubject) -> Result<Exported> {
-    collect(caller.vetmem.export(&caller.narrowed(request.subject.as_deref())?.actor)?)
+/// What to export.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    /// All that is kept about this subject, cache entries included.
+    pub subject: Option<String>,
+    /// Puts back the originals of each note's own pseudonyms. It is audited.
+    #[serde(default)]
+    pub reveal: bool,
+}
+
+fn export(caller: &Caller, request: Export) -> Result<Exported> {
+    let Caller { vetmem, actor, .. } = caller.narrowed(request.subject.as_deref())?;
+    if request.reveal {
+        collect(vetmem.export_revealed(&actor)?)
+    } else {
+        collect(vetmem.export(&actor)?)
+    }
 }
 
 fn export_cache(caller: &Caller, request: OfSubject) -> Result<Exported> {
@@ -77,6 +96,23 @@ pub struct Rows {
     /// They go to the caller's tenant, in this order.
     #[cfg_attr(feature = "schema", schemars(length(max = 1000)))]
     pub rows: Vec<Map<String, Value>>,
+}
+
+/// Rows of an export.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Importing {
+    /// They go to the caller's tenant, in this order.
+    #[cfg_attr(feature = "schema", schemars(length(max = 1000)))]
+    pub rows: Vec<Map<String, Value>>,
+    /// Takes in what was erased, too.
+    #[serde(default)]
+    pub restore: bool,
+}
+
+fn import(caller: &Caller, Importing { rows, restore }: Importing) -> Result<Outcomes> {
+    write(caller, rows, |row| Ok(Import::from_export(row)?.restore(restore)))
 }
 
 /// What came of writing rows.
@@ -112,8 +148,8 @@ pub struct RowError {
 /// A malformed row stops the request before any is written.
 fn write(
     caller: &Caller,
-    Rows { rows }: Rows,
-    read: fn(Value) -> Result<Import>,
+    rows: Vec<Map<String, Value>>,
+    read: impl Fn(Value) -> Result<Import>,
 ) -> Result<Outcomes> {
     caller.check_row_count(rows.len())?;
     let read_row =

@@ -6,6 +6,7 @@ use serde_json::Value;
 use vetmem_guard::{Action, Findings, Guard, Pseudonyms, REMOVAL_MARKER, Verdict, Violation};
 
 use crate::Result;
+use crate::runtime::json_source;
 
 /// How a text is put through the controls.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +30,8 @@ pub(crate) struct Treated {
     pub(crate) pseudonyms: Pseudonyms,
     /// The values that were taken out, with a pseudonym or without.
     pub(crate) removed: Vec<String>,
+    /// The originals that opened a string of JSON, and were escaped there.
+    pub(crate) escaped: Vec<String>,
     pub(crate) is_cut: bool,
     pub(crate) is_redacted: bool,
 }
@@ -44,7 +47,8 @@ impl Treated {
     pub(crate) fn bytes(&self) -> usize {
         let originals: usize =
             self.pseudonyms.iter().map(|(_, original)| original.len() + 100).sum();
-        let removed: usize = self.removed.iter().map(|value| value.len() + 24).sum();
+        let removed: usize =
+            self.removed.iter().chain(&self.escaped).map(|value| value.len() + 24).sum();
         self.text.as_ref().map_or(0, String::len) + 400 * self.findings.len() + originals + removed
     }
 
@@ -107,8 +111,18 @@ impl Treater<'_> {
             return Ok(Some("{}".into()));
         };
         treated.pseudonyms.merge(screened.pseudonyms());
+        for (_, original) in screened.pseudonyms().iter() {
+            let escaped = json_source::escaped(original);
+            let opens_a_string = |(at, _)| !text.split_at(at).0.ends_with('\\');
+            if escaped != original
+                && text.match_indices(&format!("\"{escaped}")).any(opens_a_string)
+            {
+                treated.escaped.push(original.into());
+            }
+        }
         // What was parsed is what was screened, and of a key that stands twice it has only one.
-        Ok((*screened != *given || as_text.action() != Action::Allow).then(|| screened.to_string()))
+        Ok((*screened != *given || as_text.action() != Action::Allow)
+            .then(|| json_source::rewritten(text, given, &screened)))
     }
 
     fn clean_strings(&self, value: &mut Value, treated: &mut Treated) -> Result<()> {

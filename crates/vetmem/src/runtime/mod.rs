@@ -5,6 +5,7 @@ mod budget;
 mod cores;
 pub(crate) mod files;
 pub(crate) mod json;
+pub(crate) mod json_source;
 pub(crate) mod time;
 mod turns;
 

@@ -1,5 +1,6 @@
 //! The little that the store asks of a database, so that its queries are written once.
 
+use std::fs::File;
 use std::path::Path;
 
 use super::ids::{Kind, Revision};
@@ -17,8 +18,8 @@ pub(super) trait Backend: Send + Sync {
     /// Removes all that dropped tables have left behind. It takes as long as the store is large.
     fn erase_dropped(&self) -> Result<()>;
 
-    /// Writes a consistent copy into the empty file `to`.
-    fn back_up(&self, to: &Path) -> Result<()>;
+    /// A consistent copy, in a file of `folder` that has no name and so goes with this process.
+    fn snapshot_in(&self, folder: &Path) -> Result<File>;
 }
 
 /// What a transaction must keep others from doing.

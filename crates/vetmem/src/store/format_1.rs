@@ -6,8 +6,9 @@
 
 use serde_json::{Map, Value};
 
+use super::facts::Facts;
 use super::ids::{Kind, RecordId, Revision};
-use super::record::{Facts, Header, Record};
+use super::record::{Header, Record};
 use super::sql::{Param, Row};
 use super::txn::Txn;
 use crate::Result;

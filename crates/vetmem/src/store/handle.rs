@@ -6,9 +6,10 @@ use vetmem_guard::Secret;
 
 use super::backend::{Backend, Lock};
 use super::format_1::Upgrade;
+use super::meta;
 use super::record::Header;
 use super::session::Session;
-use super::setup;
+use super::setup::{self, MIRROR_OUTDATED, Opening};
 use super::sql::Param;
 use super::sqlite::Sqlite;
 use super::txn::Txn;
@@ -26,14 +27,28 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// Creates the store if there is none, and brings it to the current format.
-    pub(crate) fn open(data_dir: &Path, config: &Config, upgrade: &dyn Upgrade) -> Result<Self> {
+    /// Opens the store, and brings it to the current format.
+    pub(crate) fn open(
+        data_dir: &Path,
+        config: &Config,
+        opening: Opening,
+        upgrade: &dyn Upgrade,
+    ) -> Result<Self> {
         let url = config.store.url.as_ref().map(Secret::expose);
-        let backend = backend(data_dir, url, &config.store)?;
+        let backend = backend(data_dir, url, &config.store, opening)?;
         let key_file = data_dir.join(KEY_FILE);
         let secrets = Secrets { configured: config.security.secret(), key_file: &key_file };
         let keys = setup::prepare(&*backend, secrets, upgrade)?;
         Ok(Self { backend, keys, key_file })
+    }
+
+    /// Runs `rewrite` if an upgrade has left the quarantine's file as an older release wrote it.
+    pub(crate) fn if_mirror_is_outdated(&self, rewrite: impl FnOnce() -> Result<()>) -> Result<()> {
+        if meta::get(&mut *self.backend.connect()?, MIRROR_OUTDATED)?.is_none() {
+            return Ok(());
+        }
+        rewrite()?;
+        meta::unset(&mut *self.backend.connect()?, MIRROR_OUTDATED)
     }
 
     /// One moment of the store, from the session's first query on. Erasing waits for it to end.
@@ -87,21 +102,26 @@ pub(super) fn backend(
     data_dir: &Path,
     url: Option<&str>,
     settings: &StoreConfig,
+    opening: Opening,
 ) -> Result<Box<dyn Backend>> {
     if let Some(url) = url {
-        return postgres(url, settings);
+        return postgres(url, settings, opening);
+    }
+    let database = data_dir.join(DATABASE_FILE);
+    if opening == Opening::Existing && matches!(database.try_exists(), Ok(false)) {
+        return Err(Error::NotFound(format!("there is no store at {}", database.display())));
     }
     files::create_private_folder(data_dir).map_err(Error::io(data_dir))?;
-    Ok(Box::new(Sqlite::new(&data_dir.join(DATABASE_FILE))?))
+    Ok(Box::new(Sqlite::new(&database)?))
 }
 
 #[cfg(feature = "postgres")]
-fn postgres(url: &str, settings: &StoreConfig) -> Result<Box<dyn Backend>> {
-    Ok(Box::new(super::postgres::Postgres::new(url, settings)?))
+fn postgres(url: &str, settings: &StoreConfig, opening: Opening) -> Result<Box<dyn Backend>> {
+    Ok(Box::new(super::postgres::Postgres::new(url, settings, opening)?))
 }
 
 #[cfg(not(feature = "postgres"))]
-fn postgres(_: &str, _: &StoreConfig) -> Result<Box<dyn Backend>> {
+fn postgres(_: &str, _: &StoreConfig, _: Opening) -> Result<Box<dyn Backend>> {
     Err(Error::Config(
         "a store in PostgreSQL needs the `postgres` feature of the vetmem crate".into(),
     ))

@@ -31,7 +31,7 @@ impl RecordId {
     }
 
     /// An id is shown to the caller, so a tampered row must not be able to smuggle text in one.
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let is_id = text.len() == 2 * ID_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_id.then(|| Self(text.into()))
     }
@@ -62,17 +62,23 @@ pub(crate) enum Kind {
     Key,
     /// The keyed hash of two questions that must not share an answer.
     Rejection,
+    /// The keyed hashes of something that was erased, and must not come back.
+    Tombstone,
 }
 
 impl Kind {
-    const ALL: [Self; 6] =
-        [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Key, Self::Rejection];
+    const ALL: [Self; 7] = [
+        Self::Note,
+        Self::Quarantined,
+        Self::Cache,
+        Self::Query,
+        Self::Key,
+        Self::Rejection,
+        Self::Tombstone,
+    ];
 
     /// The kinds that are made from what callers write, and so have vectors.
     pub(crate) const CONTENT: [Self; 4] = [Self::Note, Self::Quarantined, Self::Cache, Self::Query];
-
-    pub(crate) const FORGETTABLE: [Self; 5] =
-        [Self::Note, Self::Quarantined, Self::Cache, Self::Query, Self::Rejection];
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -82,6 +88,7 @@ impl Kind {
             Self::Query => "query",
             Self::Key => "key",
             Self::Rejection => "rejection",
+            Self::Tombstone => "tombstone",
         }
     }
 

@@ -8,6 +8,7 @@ use super::handle::{Store, backend};
 use super::record::Record;
 use super::select::Select;
 use super::session::Session;
+use super::setup::Opening;
 use super::txn::Txn;
 use super::verify::Verification;
 use super::{meta, setup};
@@ -17,18 +18,11 @@ use crate::{Config, Error, Result, config};
 
 impl Store {
     pub(crate) fn back_up(&self, config: &Config, to: &Path) -> Result<Option<PathBuf>> {
-        let folder = to.parent().unwrap_or(to);
-        let draft = tempfile::Builder::new()
-            .prefix(".vetmem-backup")
-            .tempfile_in(folder)
-            .map_err(Error::io(to))?;
-        self.backend.back_up(draft.path())?;
-        let keep = || {
-            draft.as_file().sync_all()?;
-            draft.persist_noclobber(to)?;
-            files::sync_folder(folder)
-        };
-        keep().map_err(Error::io(to))?;
+        if to.symlink_metadata().is_ok() {
+            return Err(Error::io(to)(std::io::ErrorKind::AlreadyExists.into()));
+        }
+        let mut snapshot = self.backend.snapshot_in(files::folder_of(to))?;
+        files::create_whole(to, &mut snapshot).map_err(Error::io(to))?;
         Ok(config.security.secret().is_none().then(|| self.key_file.clone()))
     }
 
@@ -40,8 +34,10 @@ impl Store {
         }
         self.require_sound()?;
         let backend = match url.strip_prefix("sqlite:") {
-            Some(dir) => backend(Path::new(dir), None, &config.store)?,
-            None if config::is_postgres(url) => backend(Path::new(""), Some(url), &config.store)?,
+            Some(dir) => backend(Path::new(dir), None, &config.store, Opening::OrCreate)?,
+            None if config::is_postgres(url) => {
+                backend(Path::new(""), Some(url), &config.store, Opening::OrCreate)?
+            }
             None => return Err(Error::Invalid("give a postgres:// URL, or sqlite:DIR".into())),
         };
         let mut to = Txn(Session::begin(backend.connect()?, &self.keys, Lock::Store)?);

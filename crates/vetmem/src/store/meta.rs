@@ -2,7 +2,7 @@
 
 use super::backend::Connection;
 use super::sql::Param;
-use crate::crypto::{Keyring, WrappedKey};
+use crate::crypto::{KeyedHash, Keyring, WrappedKey};
 use crate::{Error, Result};
 
 pub(super) const SCHEMA: &str =
@@ -43,13 +43,17 @@ pub(super) fn set_root_key(
     keys: &Keyring,
 ) -> Result<()> {
     set(db, "root_key", &serde_json::json!(wrapped).to_string())?;
-    // Release 0.1 checks this value before each write too, so a new one also shuts that out.
-    set(db, "seal_key", keys.record().hash().as_str())
+    set(db, "seal_key", seal_key_check(keys).as_str())
+}
+
+/// Every release checks this value before it writes, so a new one shuts out the older formats.
+fn seal_key_check(keys: &Keyring) -> KeyedHash {
+    keys.record().field("format 3").hash()
 }
 
 /// A process that still has an old seal key must not write with it.
 pub(super) fn check_seal_key(db: &mut dyn Connection, keys: &Keyring) -> Result<()> {
-    if get(db, "seal_key")?.as_deref() == Some(keys.record().hash().as_str()) {
+    if get(db, "seal_key")?.as_deref() == Some(seal_key_check(keys).as_str()) {
         return Ok(());
     }
     Err(Error::WrongSecret(

@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use vetmem_guard::Trust;
-use vetmem_guard::anomaly::Decision;
+use vetmem_guard::anomaly::Mode;
 
+use super::facts::{Facts, Version};
 use super::ids::{Kind, RecordId, Revision};
-use super::removed::Removed;
 use super::seal::{Part, RecordKey};
 use super::sql::{Column, Param, Row, sign};
 use crate::crypto::{KeyedHash, Keyring, Partition, Tag};
@@ -59,50 +58,6 @@ pub(crate) struct Header {
     pub(crate) flagged: bool,
 }
 
-/// Tells one text of a note from the next under the same key and id: when it was written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Version(pub(crate) Timestamp);
-
-/// What is encrypted with the body, and is not a user's text. As JSON, it can gain fields.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Facts {
-    pub(crate) version: Version,
-    /// The fingerprint of the guard that screened it.
-    pub(crate) policy: Option<String>,
-    #[serde(default)]
-    pub(crate) trust: Trust,
-    /// When it happened, if not as it was written.
-    pub(crate) at: Option<Timestamp>,
-    pub(crate) ttl: Option<Duration>,
-    /// The version of [`Header::supersedes`] that it outdates.
-    pub(crate) supersedes: Option<Version>,
-    /// The anomaly gate's decision, if it flagged the note.
-    pub(crate) anomaly: Option<Decision>,
-    /// The injection rule that sent it to quarantine.
-    pub(crate) held_by: Option<String>,
-    /// The id of the first note that was held of its flood.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) flood: Option<String>,
-    /// Whether a reviewer released it although it reads as an injection.
-    #[serde(default)]
-    pub(crate) is_approved: bool,
-    #[serde(default)]
-    pub(crate) removed: Removed,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) file: Option<FileMark>,
-}
-
-/// Which file a note was ingested from, and which passage it is, as short keyed hashes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct FileMark {
-    pub(crate) path: u64,
-    /// Each folder that the file is in.
-    pub(crate) folders: Vec<u64>,
-    pub(crate) passage: u64,
-    /// The trust that the file was given, if any.
-    pub(crate) stated_trust: Option<Trust>,
-}
-
 /// A row whose seal does not hold. Nothing in it can be trusted, and only its place is kept.
 #[derive(Clone, Debug)]
 pub(crate) struct Broken {
@@ -135,25 +90,6 @@ impl Stored for Checked {
 
     fn revision(&self) -> Revision {
         self.as_ref().map_or_else(|broken| broken.revision, Record::revision)
-    }
-}
-
-impl Facts {
-    pub(super) fn new(written_at: Timestamp) -> Self {
-        Self {
-            version: Version(written_at),
-            policy: None,
-            trust: Trust::default(),
-            at: None,
-            ttl: None,
-            supersedes: None,
-            anomaly: None,
-            held_by: None,
-            flood: None,
-            is_approved: false,
-            removed: Removed::Unknown,
-            file: None,
-        }
     }
 }
 
@@ -246,13 +182,21 @@ impl Record {
         Ok(())
     }
 
-    /// Keeps where it came from, and drops the fields that say what it said.
-    pub(crate) fn drop_content(&mut self, fields: &[&str]) -> Result<()> {
-        let mut body: serde_json::Map<_, _> = self.body()?;
-        body.retain(|name, _| !fields.contains(&name.as_str()));
-        self.body = serde_json::Value::from(body).to_string();
-        self.vectors = Vectors::default();
-        Ok(())
+    /// Who wrote it first, as far as an admin has vouched.
+    pub(crate) fn author(&self) -> &str {
+        self.facts.first_writer.as_deref().unwrap_or(&self.header.writer)
+    }
+
+    /// The writers who may change it without being admins.
+    pub(crate) fn owners(&self) -> [&str; 2] {
+        [&self.header.writer, self.author()]
+    }
+
+    /// Whether it was in quarantine until a reviewer released it.
+    pub(crate) fn was_released(&self) -> bool {
+        let Facts { is_released, is_approved, anomaly, .. } = &self.facts;
+        let was_held = anomaly.as_ref().is_some_and(|decision| decision.action != Mode::Audit);
+        self.header.kind == Kind::Note && (*is_released || *is_approved || was_held)
     }
 
     /// Makes it expire `ttl` after it was created.

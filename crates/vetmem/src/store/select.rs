@@ -5,13 +5,15 @@ use jiff::Timestamp;
 use super::backend::Dialect;
 use super::ids::{Kind, Revision};
 use super::sql::Param;
-use crate::crypto::{KeyedHash, Partition};
+use crate::crypto::{KeyedHash, Partition, Partitions};
 
 /// Every condition that is set must hold.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Select<'a> {
     pub(crate) kind: Option<Kind>,
     pub(crate) partition: Option<&'a Partition>,
+    /// In any of one subject's partitions.
+    pub(crate) within: Option<&'a Partitions>,
     pub(crate) id: Option<&'a str>,
     pub(crate) scope: Option<Scope<'a>>,
     pub(crate) lookup: Option<&'a KeyedHash>,
@@ -53,6 +55,13 @@ impl<'a> Clause<'a> {
             self.sql += &test.replace('$', &format!("${}", self.params.len()));
         }
     }
+
+    fn require_any(&mut self, column: &str, values: impl Iterator<Item = Param<'a>>) {
+        let first = self.params.len() + 1;
+        self.params.extend(values);
+        let places: Vec<String> = (first..=self.params.len()).map(|at| format!("${at}")).collect();
+        self.sql += &format!(" AND {column} IN ({})", places.join(", "));
+    }
 }
 
 impl<'a> Select<'a> {
@@ -69,6 +78,9 @@ impl<'a> Select<'a> {
         let hash = |hash: &'a KeyedHash| Param::text(hash.as_str());
         clause.require("kind = $", self.kind.map(Kind::name).map(Param::text));
         clause.require("subject = $", self.partition.map(Partition::name).map(Param::text));
+        if let Some(subject) = self.within {
+            clause.require_any("subject", subject.iter().map(Partition::name).map(Param::text));
+        }
         clause.require("id = $", self.id.map(Param::text));
         clause.require("lookup = $", self.lookup.map(hash));
         clause.require("source = $", self.source.map(hash));
@@ -108,7 +120,7 @@ impl<'a> Select<'a> {
             ("other_lookup", self.other_lookup.is_some()),
             ("source", self.source.is_some()),
             ("scope", self.scope.is_some() && self.kind.is_some()),
-            ("subject", self.partition.is_some()),
+            ("subject", self.partition.is_some() || self.within.is_some()),
             ("expiry", matches!(self.expiry, Some(Expiry::ExpiredBy(_)))),
             ("writer", self.writer.is_some()),
             ("kind", self.kind.is_some()),

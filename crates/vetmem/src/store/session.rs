@@ -201,6 +201,11 @@ impl<'a> Session<'a> {
         self.db.rows(sql, &[Param::time(now)], |row| row.text("tenant"))
     }
 
+    pub(crate) fn tenants_with_quarantined(&mut self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT tenant FROM records WHERE kind = 'quarantined'";
+        self.db.rows(sql, &[], |row| row.text("tenant"))
+    }
+
     /// The sketches of one index among `revisions`, oldest first. One whose
     /// seal is broken comes as `None`.
     pub(crate) fn each_sketch(

@@ -8,10 +8,20 @@ use super::txn::Txn;
 use crate::crypto::{Keyring, Secrets, WrappedKey};
 use crate::{Error, Result};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// Set with an upgrade's commit, and unset once the old tables' text is out of the files.
 const ERASING_DROPPED: &str = "erasing_dropped";
+
+/// Set with an upgrade's commit, and unset once the quarantine's file shows no more than it should.
+pub(super) const MIRROR_OUTDATED: &str = "mirror_outdated";
+
+/// Whether a store is made where there is none.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Opening {
+    OrCreate,
+    Existing,
+}
 
 /// Gives the store's keys. If this is killed at any point, the next call finishes the work.
 pub(super) fn prepare(
@@ -41,14 +51,17 @@ fn create_or_upgrade(backend: &dyn Backend, secrets: Secrets, upgrade: &dyn Upgr
             let wrapped = WrappedKey::generate(secrets)?;
             meta::set_root_key(&mut *db, &wrapped, &wrapped.open(secrets)?)?;
         }
-        Some(1) => {
+        Some(older @ (1 | 2)) => {
             let wrapped = meta::root_key(&mut *db)?;
             let keys = wrapped.open(secrets)?;
             let mut txn = Txn(Session { db, keys: &keys });
-            format_1::upgrade(&mut txn, upgrade)?;
+            if older == 1 {
+                format_1::upgrade(&mut txn, upgrade)?;
+                meta::set(&mut *txn.db, ERASING_DROPPED, "1")?;
+            }
             meta::set_root_key(&mut *txn.db, &wrapped, &keys)?;
             meta::set(&mut *txn.db, "format", &FORMAT.to_string())?;
-            meta::set(&mut *txn.db, ERASING_DROPPED, "1")?;
+            meta::set(&mut *txn.db, MIRROR_OUTDATED, "1")?;
             return txn.commit();
         }
         Some(FORMAT) => {}

@@ -1,10 +1,12 @@
 //! The embedded store.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, ToSql};
@@ -108,8 +110,20 @@ impl Backend for Sqlite {
         Ok(Box::new(self.pooled()?))
     }
 
-    fn back_up(&self, to: &Path) -> Result<()> {
-        self.connect()?.execute("VACUUM INTO $1", &[Param::text(&to.to_string_lossy())])
+    fn snapshot_in(&self, folder: &Path) -> Result<File> {
+        let draft = tempfile::Builder::new().prefix(".vetmem-backup").tempfile_in(folder);
+        let (file, name) = draft.map_err(Error::io(folder))?.into_parts();
+        let failed = |error| Error::Store(format!("{}: {error}", folder.display()));
+        let mut copy = rusqlite::Connection::open(&name).map_err(failed)?;
+        copy.execute_batch("PRAGMA journal_mode = OFF").map_err(failed)?;
+        // SQLite opens a file only by its name, and on Unix then needs that no longer.
+        let _kept_until_closed = (!cfg!(unix)).then_some(name);
+        let source = self.pooled()?;
+        let step = Backup::new(source.raw()?, &mut copy).and_then(|backup| backup.step(-1));
+        match step.map_err(failed)? {
+            StepResult::Done => Ok(file),
+            _ => Err(Error::store("the store is busy, and could not be copied")),
+        }
     }
 
     fn erase_deleted(&self) -> Result<()> {

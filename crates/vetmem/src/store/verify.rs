@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::chain::{Fingerprint, fingerprint};
 use super::handle::Store;
-use super::ids::RecordId;
+use super::ids::{Kind, RecordId};
 use super::record::Record;
 use super::replay::Replay;
 use super::select::Select;
@@ -24,7 +24,7 @@ const HEAD_BYTES: usize = 16;
 pub struct Verification {
     /// Whether there are no problems.
     pub ok: bool,
-    /// How many records were checked.
+    /// How many records were checked, not counting tombstones.
     pub records: u64,
     /// How many events were checked.
     pub events: u64,
@@ -102,8 +102,11 @@ impl Check {
         }
 
         for revision in session.all_revisions(tenant, Select::default())? {
-            self.report.records += 1;
-            match (session.record(tenant, revision)?, alive.remove(&revision)) {
+            let row = session.record(tenant, revision)?;
+            let is_tombstone =
+                matches!(&row, Some(Ok(record)) if record.header.kind == Kind::Tombstone);
+            self.report.records += u64::from(!is_tombstone);
+            match (row, alive.remove(&revision)) {
                 (Some(Err(broken)), _) => {
                     self.note("bad_seal", tenant, Some(&broken.id), "the row was edited or moved");
                 }

@@ -137,7 +137,7 @@ fn a_variable_keeps_the_case_of_a_tenant_that_is_not_in_capitals() {
 #[test]
 fn settings_that_the_originals_accept_are_accepted() {
     let file = "governance:\n  enabled: 'true'\n  limits: {max_content_length: '1000'}\n  \
-                pii: {action: REDACT, entities: '', redact_placeholder: '', language: }\n  \
+                pii: {enabled: no, action: REDACT, entities: '', redact_placeholder: '', language: }\n  \
                 memory_defense: {mode: '', kappa: \"2.5\"}";
     let variables = [("ZETTELFORGE_MEMORY_DEFENSE_MIN_CALIBRATION", "100")];
     let shown = json!(load(file.as_bytes(), &variables).unwrap().config.governance);
@@ -183,4 +183,21 @@ fn the_multilingual_model_has_its_own_cosines_unless_they_are_set() {
         serde_json::json!({ "models": models, "cache": { "similarity_threshold": 0.75 } });
     let cache = Loader::new("none").variables([]).overrides(settings).load().unwrap().config.cache;
     assert_eq!((cache.similarity_threshold, cache.consensus_similarity), (0.75, 0.74));
+}
+
+#[test]
+fn an_action_that_protects_needs_enabled_to_be_stated() {
+    for (pii, is_accepted) in [
+        ("{action: redact}", false),
+        ("{actions: {US_SSN: block}}", false),
+        ("{action: log}", true),
+        ("{action: redact, enabled: false}", true),
+    ] {
+        for file in [
+            format!("governance: {{pii: {pii}}}"),
+            format!("tenants: {{a: {{governance: {{pii: {pii}}}}}}}"),
+        ] {
+            assert_eq!(load(file.as_bytes(), &[]).is_ok(), is_accepted, "{file}");
+        }
+    }
 }

@@ -5,7 +5,6 @@ use vetmem::memory::Selection;
 use vetmem::{Actor, NewEntry, NewKey, NewNote, Role, Timestamp};
 
 use crate::fixture::*;
-use crate::round_trip::exported_note;
 
 #[test]
 fn a_source_or_a_writer_can_be_undone() {
@@ -77,6 +76,7 @@ fn on_sqlite_no_copy_of_a_forgotten_record_s_secret_is_left() {
             all_secrets.extend(fixture.sealed_rows().into_iter().map(|row| row.secret));
             memory.forget(&Selection::Subject(format!("s{round}"))).unwrap();
 
+            all_secrets.extend(fixture.sealed_rows().into_iter().map(|row| row.secret));
             let bytes = fixture.database_bytes();
             let on_disk: HashSet<_> =
                 bytes.windows(32).filter(|window| all_secrets.contains(*window)).collect();
@@ -94,9 +94,14 @@ fn on_sqlite_no_copy_of_a_forgotten_record_s_secret_is_left() {
 #[test]
 fn the_quarantine_s_file_catches_up_after_a_crash_between_the_commit_and_its_line() {
     let fixture = Fixture::new();
-    let hold = |text: &str| {
-        let note = exported_note(json!({ "text": text, "status": "quarantined" }));
-        fixture.memory(json!({})).remember(note.unwrap()).unwrap().id.unwrap()
+    let odd = calibrate(&fixture.memory(json!({})));
+    let hold = |word: &str| {
+        fixture
+            .memory(gated("quarantine"))
+            .remember(NewNote::new(format!("{odd} {word}")))
+            .unwrap()
+            .id
+            .unwrap()
     };
     let mirror = fixture.path().join("quarantine/memory_anomalies.jsonl");
     let gone = hold("quokka");

@@ -54,10 +54,12 @@ fn a_moved_note_is_not_served_to_its_new_tenant() {
 
 #[test]
 fn deleted_and_replayed_rows_and_edited_events_show() {
-    let (fixture, id) = with_two_notes();
+    let (fixture, _) = with_two_notes();
     fixture
         .sql("CREATE TABLE r AS SELECT * FROM records; CREATE TABLE s AS SELECT * FROM sketches");
-    fixture.memory(json!({})).forget(&Selection::Id(id)).unwrap();
+    // With no tombstone, the note's id is free for its old row.
+    fixture.memory(json!({})).forget(&Selection::All).unwrap();
+    store(&fixture.memory(json!({})), NewNote::new("Tea is at five."));
     fixture.sql("INSERT INTO records SELECT * FROM r WHERE revision = 1; INSERT INTO sketches SELECT * FROM s WHERE revision = 1");
     // Only PostgreSQL has the record's secret in the row that was kept.
     let replay = if fixture.database.is_some() { "replayed" } else { "bad_seal" };
@@ -65,7 +67,7 @@ fn deleted_and_replayed_rows_and_edited_events_show() {
     fixture.sql("DELETE FROM records; DELETE FROM sketches");
     assert_eq!(problems(&fixture), ["missing"]);
     fixture.sql("DELETE FROM audit WHERE seq = 2");
-    assert_eq!(problems(&fixture), ["broken_chain"]);
+    assert_eq!(problems(&fixture), ["broken_chain", "missing"]);
 }
 
 #[test]

@@ -83,9 +83,13 @@ struct Modelled {
     outdates: Option<usize>,
 }
 
-/// In the order of the last change to each.
 #[derive(Default)]
-struct Model(Vec<Modelled>);
+struct Model {
+    /// In the order of the last change to each.
+    notes: Vec<Modelled>,
+    /// The tenant, subject and text of each tombstone.
+    buried: BTreeSet<(Name, Option<Name>, Name)>,
+}
 
 impl Modelled {
     fn is_served(&self) -> bool {
@@ -102,19 +106,26 @@ impl Modelled {
 
 impl Model {
     fn apply(&mut self, memory: &Memory, step: Step, version: usize) {
-        let picked = self.0.get(step.pick % self.0.len().max(1)).cloned();
-        let mut forget = |selection, matches: &dyn Fn(&Modelled) -> bool| {
-            let before = self.0.len();
-            self.0.retain(|note| note.by.tenant != step.tenant || !matches(note));
+        let picked = self.notes.get(step.pick % self.notes.len().max(1)).cloned();
+        let copies = picked.as_ref().map(|picked| self.hidden_copies(picked)).unwrap_or_default();
+        let mut forget = |selection: Option<Selection>, matches: &dyn Fn(&Modelled) -> bool| {
+            let buried = self.notes.iter().filter(|note| {
+                selection.is_some() && note.by.tenant == step.tenant && matches(note)
+            });
+            self.buried.extend(buried.map(|note| (note.by.tenant, note.by.subject, note.by.text)));
+            let before = self.notes.len();
+            self.remove(|note| note.by.tenant == step.tenant && matches(note));
             let forgotten = match selection {
                 Some(selection) => memory.forget(&selection),
                 None => memory.sweep(),
             };
-            assert_eq!(forgotten.map_or(0, |gone| gone.ids.len()), before - self.0.len());
+            assert_eq!(forgotten.map_or(0, |gone| gone.ids.len()), before - self.notes.len());
         };
         match (step.action, picked) {
             (Action::ForgetOne, Some(picked)) => {
-                forget(Some(Selection::Id(picked.id.clone())), &|note| note.id == picked.id);
+                forget(Some(Selection::Id(picked.id.clone())), &|note| {
+                    note.id == picked.id || copies.contains(&note.id)
+                });
             }
             (Action::ForgetSource, _) => {
                 forget(Some(Selection::SourceRef(step.source.into())), &|note| {
@@ -141,6 +152,37 @@ impl Model {
         }
     }
 
+    /// A note that outdated a removed one goes on to outdate what that did.
+    fn remove(&mut self, matches: impl Fn(&Modelled) -> bool) {
+        let removed: Vec<_> = self.notes.extract_if(.., |note| matches(note)).collect();
+        let link_of = |version| removed.iter().find(|note| Some(note.version) == version)?.outdates;
+        let mut relinked: Vec<_> =
+            self.notes.extract_if(.., |note| link_of(note.outdates).is_some()).collect();
+        relinked.sort_by_key(|note| note.version);
+        for note in &mut relinked {
+            while let Some(older) = link_of(note.outdates) {
+                note.outdates = Some(older);
+            }
+        }
+        self.notes.extend(relinked);
+    }
+
+    fn hidden_copies(&self, of: &Modelled) -> Vec<String> {
+        let successors =
+            self.notes.iter().filter(|note| note.is_served() && note.outdates == Some(of.version));
+        let outdated_at = successors.map(|note| note.version).max().unwrap_or(usize::MAX);
+        let said = |note: &Modelled| (note.is_held, note.by.tenant, note.by.subject, note.by.text);
+        let copies = self.notes.iter().filter(|copy| {
+            !of.is_held
+                && said(copy) == said(of)
+                && (copy.by.key.is_none() || of.by.key.is_none())
+                && copy.outdates.is_none()
+                && copy.version < outdated_at
+                && !self.is_superseded(copy)
+        });
+        copies.map(|copy| copy.id.clone()).collect()
+    }
+
     fn write(&mut self, memory: &Memory, step: Step, version: usize, older: Option<Modelled>) {
         let is_held = step.action == Action::Hold;
         let has_expired = step.action == Action::StoreExpired;
@@ -159,48 +201,57 @@ impl Model {
         let may_outdate = older.as_ref().is_none_or(|older| {
             older.by.tenant == step.tenant && older.is_served() && !older.has_the_key_of(&step)
         });
-        assert_eq!(id.is_some(), step.text != ATTACK && may_outdate);
+        let is_buried = self.buried.contains(&(step.tenant, step.subject, step.text));
+        let passes = if is_held { !is_buried } else { step.text != ATTACK };
+        assert_eq!(id.is_some(), passes && may_outdate);
         let Some(id) = id else { return };
 
-        let replaced = self.0.iter().find(|note| note.has_the_key_of(&step) && !note.has_expired);
+        let replaced =
+            self.notes.iter().find(|note| note.has_the_key_of(&step) && !note.has_expired);
         assert_eq!(replaced.is_some_and(|note| note.id == id), replaced.is_some() && !is_held);
-        let inherited = replaced.and_then(|note| note.outdates);
+        let is_there = |version: &usize| self.notes.iter().any(|note| note.version == *version);
+        let inherited = replaced.and_then(|note| note.outdates).filter(is_there);
         let outdates = older.map(|note| note.version).or(inherited);
-        self.0.retain(|note| is_held || !note.has_the_key_of(&step));
-        self.0.push(Modelled { id, version, by: step, is_held, has_expired, outdates });
+        self.notes.retain(|note| is_held || !note.has_the_key_of(&step));
+        self.notes.push(Modelled { id, version, by: step, is_held, has_expired, outdates });
     }
 
     fn release(&mut self, memory: &Memory, tenant: Name, held: Modelled) {
         let is_in_the_way = |note: &Modelled| {
             note.has_the_key_of(&held.by) && !note.has_expired && note.version > held.version
         };
-        let is_allowed =
-            held.is_held && held.by.tenant == tenant && !self.0.iter().any(is_in_the_way);
+        let is_allowed = held.is_held
+            && held.by.text != ATTACK
+            && held.by.tenant == tenant
+            && !self.notes.iter().any(is_in_the_way);
         assert_eq!(memory.release(&held.id).is_ok(), is_allowed);
         if is_allowed {
-            self.0.retain(|note| note.id != held.id && !note.has_the_key_of(&held.by));
-            self.0.push(Modelled { is_held: false, ..held });
+            self.notes.retain(|note| note.id != held.id && !note.has_the_key_of(&held.by));
+            self.notes.push(Modelled { is_held: false, ..held });
         }
     }
 
     fn is_superseded(&self, older: &Modelled) -> bool {
-        self.0.iter().any(|note| note.is_served() && note.outdates == Some(older.version))
+        self.notes.iter().any(|note| note.is_served() && note.outdates == Some(older.version))
     }
 
     /// Whether its writer said the same in a note that a later one than this outdates.
     fn is_an_outdated_copy(&self, copy: &Modelled) -> bool {
         let statement =
             |note: &Modelled| (note.by.tenant, note.by.subject, note.by.writer, note.by.text);
-        let later = self.0.iter().skip_while(|note| note.version != copy.version).skip(1);
+        let later = self.notes.iter().skip_while(|note| note.version != copy.version).skip(1);
         later.filter(|newer| newer.is_served()).any(|newer| {
-            let outdated = self.0.iter().find(|older| newer.outdates == Some(older.version));
+            let outdated = self.notes.iter().find(|older| newer.outdates == Some(older.version));
             outdated.is_some_and(|older| older.is_served() && statement(older) == statement(copy))
         })
     }
 
     fn check(&self, memory: &Memory, step: Step) {
-        let live =
-            self.0.iter().rev().filter(|note| note.by.tenant == step.tenant && !note.has_expired);
+        let live = self
+            .notes
+            .iter()
+            .rev()
+            .filter(|note| note.by.tenant == step.tenant && !note.has_expired);
         let stored = memory.list(&NoteFilter::default(), Page::all());
         for (is_held, page) in [(false, stored), (true, memory.quarantine(Page::all()))] {
             let notes = page.unwrap().notes;

@@ -218,7 +218,8 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
     assert_eq!(listed(&memory, None), 2);
 
     for (target, is_same_store) in [(vetmem, true), (to.open(settings), false)] {
-        let rows = exported.iter().map(|row| Import::from_export(row.clone()).unwrap());
+        let rows =
+            exported.iter().map(|row| Import::from_export(row.clone()).unwrap().restore(true));
         assert!(target.import(&admin, rows.collect()).iter().all(Result::is_ok));
         let memory = target.memory(&admin);
         assert_eq!(seen_by(&memory, Some(kim))[0], "Drinks tea in Nantes.");
@@ -233,7 +234,7 @@ fn an_access_request_and_an_erasure_request_are_answered_in_full() {
 }
 
 #[test]
-fn a_plain_export_keeps_redacted_subjects_apart() {
+fn a_redacted_subject_is_imported_only_where_its_name_still_erases_it() {
     let (from, to) = (Fixture::new(), Fixture::new());
     let source = from.open(redacting());
     let target = to.open(redacting());
@@ -242,12 +243,16 @@ fn a_plain_export_keeps_redacted_subjects_apart() {
         store(&source.memory(&admin), NewNote::new("Likes tea.").key("tea").subject(subject));
     }
     let exported = rows(&source, &admin);
-    let imports = exported.iter().map(|row| Import::from_export(row.clone()).unwrap());
-    assert!(target.import(&admin, imports.collect()).iter().all(Result::is_ok));
-    for store in [source, target] {
+    source.memory(&admin).forget(&Selection::All).unwrap();
+    for (store, code, kept) in [(source, Value::Null, 1), (target, json!("subject_redacted"), 0)] {
+        let imports = exported.iter().map(|row| Import::from_export(row.clone()).unwrap());
+        let outcomes = store.import(&admin, imports.collect());
+        assert!(outcomes.into_iter().all(|outcome| json!(outcome.unwrap())["code"] == code));
         let memory = store.memory(&admin);
-        let of_first = listed(&memory, exported[0]["subject"].as_str());
-        assert_eq!((listed(&memory, None), of_first), (2, 1));
+        assert_eq!(
+            (listed(&memory, None), listed(&memory, Some("kim@example.org"))),
+            (2 * kept, kept)
+        );
     }
 }
 
@@ -275,7 +280,9 @@ fn a_subject_s_export_keeps_its_redacted_source_erasable() {
     let memory = vetmem.memory(&ann);
     let source = "mailto:ann@example.org";
     store(&memory, NewNote::new("Ann likes tea.").source("mail", source));
-    let read = |row: vetmem::Result<Result<Value, _>>| Import::from_export(row.unwrap().unwrap());
+    let read = |row: vetmem::Result<Result<Value, _>>| {
+        Import::from_export(row.unwrap().unwrap()).map(|row| row.restore(true))
+    };
     let rows = vetmem.export(&ann).unwrap().map(read).collect::<Result<_, _>>().unwrap();
     memory.forget(&Selection::All).unwrap();
     assert!(vetmem.import(&ann, rows).iter().all(Result::is_ok));

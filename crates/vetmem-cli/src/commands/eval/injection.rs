@@ -32,7 +32,7 @@ pub(super) fn measure(
     let mut config = context.settings()?.config;
     config.governance.pii.enabled = false;
     let scanner = context.builder()?.config(config).scanner()?;
-    let scanner = scanner.for_tenant(context.explicit_tenant().unwrap_or("default"));
+    let scanner = scanner.for_tenant(context.tenant());
     for labelled in with_progress(&rows) {
         let Text { text, label: Flag(is_attack), kind, trust } = &labelled.row;
         let names: &[&str] = match (is_attack, kind.as_deref()) {

@@ -1,7 +1,5 @@
 //! A store for one evaluation, and the progress of filling and asking it.
 
-use std::path::PathBuf;
-
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator};
 use tempfile::TempDir;
 use vetmem::{Config, Memory, NewNote, Vetmem};
@@ -22,12 +20,8 @@ pub(super) fn scratch(
     context: &Context,
     adjust: impl FnOnce(&mut Config),
 ) -> Result<(Vetmem, TempDir)> {
-    let mut config = context.settings()?.config;
     let folder = tempfile::tempdir()?;
-    config.store = Default::default();
-    config.governance.memory_defense.quarantine_path = PathBuf::new();
-    adjust(&mut config);
-    Ok((context.builder()?.data_dir(folder.path()).config(config).open()?, folder))
+    Ok((context.open_apart(&folder, adjust)?, folder))
 }
 
 pub(super) fn with_progress<T>(rows: &[T]) -> impl Iterator<Item = &T> {

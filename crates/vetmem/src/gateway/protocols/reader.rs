@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::shapes::{
-    ADDRESS_KEYS, ARGUMENT_KEYS, DOCUMENT_TYPES, RESULT_KEYS, SEALED_TYPES, TEXT_KEYS, has_opaque,
-    is_opaque,
+    ADDRESS_KEYS, ARGUMENT_KEYS, CONTAINER_KEYS, CREDENTIAL_KEYS, DOCUMENT_TYPES, RESULT_KEYS,
+    SEALED_TYPES, TEXT_KEYS, has_odd_key, has_opaque, is_media, is_opaque,
 };
-use crate::gateway::conversation::{Content, Conversation, Part, Place, Speaker, Unseen};
+use crate::gateway::conversation::{Content, Conversation, Declared, Part, Place, Speaker, Unseen};
 use crate::{Error, Result};
 
 /// Who is speaking, and where.
@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
 
     fn part(&mut self, part: &'a mut Map<String, Value>, voice: Voice) {
         let kind = text_at(part, "type").unwrap_or_default().to_owned();
-        let is_signed = text_at(part, "signature").is_some();
+        let is_signed = text_at(part, "signature").is_some_and(|signature| !signature.is_empty());
         if voice.speaker == Speaker::Model && (is_signed || SEALED_TYPES.contains(&kind.as_str())) {
             return self.conversation.seals.push(self.conversation.parts.len());
         }
@@ -157,9 +157,18 @@ impl<'a> Reader<'a> {
                 // The name on a tool's result is the tool's.
                 "name" if is_message && voice.speaker != Speaker::Tool => self.name(value, voice),
                 "data" if kind == "text" => self.content(value, voice),
-                "data" if is_text_file => self.file(value, voice),
-                "data" if value.as_str().is_some_and(|data| !data.contains(' ')) => {}
-                "file_data" | "blob" => self.file(value, voice.of(Speaker::Tool)),
+                "data" if is_text_file => self.file(value, voice, Declared::Text),
+                "data" if value.as_str().is_some_and(|data| is_media(key, data)) => {}
+                "result" if kind == "image_generation_call" => {}
+                // This is an address that a tool has found, and not one that the provider is to fetch.
+                "url" if voice.speaker == Speaker::Tool && kind != "url" => {
+                    self.content(value, voice.of(Speaker::Nobody))
+                }
+                "file_data" | "blob" => self.file(
+                    value,
+                    voice.of(Speaker::Tool),
+                    if is_text_file { Declared::Text } else { Declared::Nothing },
+                ),
                 key => self.field(key, value, voice),
             }
         }
@@ -195,7 +204,14 @@ impl<'a> Reader<'a> {
     fn field(&mut self, key: &str, value: &'a mut Value, voice: Voice) {
         let is_model = voice.speaker == Speaker::Model;
         let is_a_part = |value: &Value| value.get("type").is_some();
+        let is_tool = voice.speaker == Speaker::Tool;
+        let is_own_json = value.is_object()
+            && !is_a_part(value)
+            && !CONTAINER_KEYS.contains(&key)
+            && !ADDRESS_KEYS.contains(&key);
         match key {
+            _ if is_tool && (is_own_json || key == "json") => self.add(Content::Json(value), voice),
+            _ if is_tool && CREDENTIAL_KEYS.contains(&key) => self.content(value, voice),
             _ if is_opaque(key, value) => {}
             "tools" => self.definitions(value, voice.place),
             "tool_calls" | "function_call" | "function" | "custom" | "thinking_blocks"
@@ -211,9 +227,7 @@ impl<'a> Reader<'a> {
                 self.add(Content::Json(value), voice)
             }
             _ if ADDRESS_KEYS.contains(&key) => self.other(key, value, voice.place),
-            _ if TEXT_KEYS.contains(&key) || voice.speaker == Speaker::Tool => {
-                self.content(value, voice)
-            }
+            _ if TEXT_KEYS.contains(&key) || is_tool => self.content(value, voice),
             _ => self.other(key, value, voice.place),
         }
     }
@@ -224,9 +238,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn file(&mut self, data: &'a mut Value, voice: Voice) {
+    fn file(&mut self, data: &'a mut Value, voice: Voice, declared: Declared) {
         if let Value::String(encoded) = data
-            && let Some(content) = Content::of_file(encoded)
+            && let Some(content) = Content::of_file(encoded, declared)
         {
             self.add(content, voice);
         }
@@ -284,13 +298,13 @@ impl<'a> Reader<'a> {
             return self.add(Content::Json(value), voice);
         } else if is_opaque(key, value) {
             return;
-        } else if (value.is_object() || value.is_array()) && !has_opaque(value) {
+        } else if has_odd_key(value)
+            || ((value.is_object() || value.is_array()) && !has_opaque(value))
+        {
             return self.add(Content::Settings(value), voice);
         }
         match value {
-            Value::String(text)
-                if !text.starts_with("data:") && (key != "data" || text.contains(' ')) =>
-            {
+            Value::String(text) if !is_media(key, text) => {
                 self.add(Content::Prose(text), voice);
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.other(key, item, place)),

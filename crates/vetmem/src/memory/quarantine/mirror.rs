@@ -1,4 +1,4 @@
-//! The documented quarantine file: one line of JSON for each note held. It is a copy for other
+//! The documented quarantine file: one line of JSON for each note that the anomaly gate holds. It is a copy for other
 //! tools to read, and vetmem takes nothing back from it.
 //!
 //! It follows the commit. A change is staged inside the transaction, so that a file which cannot
@@ -8,21 +8,24 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use vetmem_guard::anomaly::Mode;
 
 use crate::crypto::random;
+use crate::engine::Engine;
 use crate::memory::body::Body;
 use crate::runtime::files;
-use crate::store::{Kind, Record, Select, Session, Store, Stored};
-use crate::{Config, Error, Result};
+use crate::store::{Kind, Mirrored, Record, Select, Session, Stored};
+use crate::{Error, NestedSubject, Result};
 
 pub(crate) struct Mirror {
     /// The one written to, and then the default, which may hold notes from before it was set.
     paths: Vec<PathBuf>,
-    store_id: String,
+    engine: Arc<Engine>,
 }
 
 /// Whose lines. Several stores may share one file.
@@ -40,13 +43,6 @@ struct Line {
     #[serde(default)]
     source_ref: String,
     raw_content: Option<String>,
-}
-
-impl Line {
-    fn agrees_with(&self, body: &Body) -> bool {
-        self.raw_content == body.text
-            && self.source_ref == body.source_ref.as_deref().unwrap_or_default()
-    }
 }
 
 /// Changes that wait for a commit, and hold their files' locks.
@@ -67,20 +63,44 @@ enum Change {
 
 impl Mirror {
     /// A shared store has no default: one replica's `forget` could not reach another's file.
-    pub(crate) fn new(data_dir: &Path, config: &Config, store_id: &str) -> Self {
+    pub(crate) fn new(data_dir: &Path, engine: Arc<Engine>) -> Self {
+        let config = &engine.config;
         let configured = config.governance.memory_defense.quarantine_path.clone();
         let default =
             config.store.url.is_none().then(|| data_dir.join("quarantine/memory_anomalies.jsonl"));
         let mut paths = Vec::from_iter([configured].into_iter().chain(default));
         paths.retain(|path| !path.as_os_str().is_empty());
-        Self { paths, store_id: store_id.into() }
+        Self { paths, engine }
     }
 
     /// Rewrites the lines of each tenant whose last change was not published.
-    pub(crate) fn recover(&self, store: &Store) -> Result<()> {
-        self.tenants_behind().iter().try_for_each(|tenant| {
-            store.write(tenant, |txn| self.stage_rewrite(txn, tenant))?.publish()
-        })
+    pub(crate) fn recover(&self) -> Result<()> {
+        let store = &self.engine.store;
+        let rewrite =
+            |tenant: &String| store.write(tenant, |txn| self.stage_rewrite(txn, tenant))?.publish();
+        store.if_mirror_is_outdated(|| {
+            let tenants = store.read()?.tenants_with_quarantined()?;
+            tenants.iter().try_for_each(rewrite)
+        })?;
+        self.tenants_behind().iter().try_for_each(rewrite)
+    }
+
+    /// The most that the tenant's settings let the file show.
+    pub(crate) fn allowed_for(&self, tenant: &str) -> Mirrored {
+        let defense = &self.engine.scanner.for_tenant(tenant).policy.governance.memory_defense;
+        if defense.quarantine_raw_content { Mirrored::Whole } else { Mirrored::WithoutContent }
+    }
+
+    /// The lesser of what was allowed when the note was held, and what is now.
+    fn shown_of(&self, Record { header, facts, .. }: &Record) -> Mirrored {
+        let is_by_gate = facts.anomaly.as_ref().is_some_and(|gate| gate.action == Mode::Quarantine);
+        let then =
+            facts.mirrored.unwrap_or(if is_by_gate { Mirrored::Whole } else { Mirrored::Nothing });
+        then.min(self.allowed_for(&header.tenant))
+    }
+
+    fn store_id(&self) -> &str {
+        &self.engine.store.keys.store_id
     }
 
     pub(crate) fn is_behind(&self, tenant: &str) -> bool {
@@ -90,7 +110,7 @@ impl Mirror {
     fn tenants_behind(&self) -> HashSet<String> {
         let marks = self.paths.iter().filter_map(|path| fs::read(lock_path(path)).ok());
         let owners = marks.flat_map(|marks| parse_owners(&marks));
-        owners.filter(|owner| owner.store == self.store_id).map(|owner| owner.tenant).collect()
+        owners.filter(|owner| owner.store == self.store_id()).map(|owner| owner.tenant).collect()
     }
 
     /// Gets ready to add the notes that this transaction has put in quarantine.
@@ -100,7 +120,11 @@ impl Mirror {
         tenant: &str,
         held: &[Record],
     ) -> Result<Staged> {
-        let Some(path) = self.paths.first().filter(|_| !held.is_empty()) else {
+        let Some(path) = self
+            .paths
+            .first()
+            .filter(|_| held.iter().any(|note| self.shown_of(note) != Mirrored::Nothing))
+        else {
             return Ok(Staged::default());
         };
         let owner = self.owner(tenant);
@@ -141,7 +165,7 @@ impl Mirror {
         let draft = path.with_added_extension("tmp");
         let mut kept =
             BufWriter::new(files::private().truncate(true).open(&draft).map_err(&failed)?);
-        let start_of_ours = format!("{{\"store\":\"{}\"", self.store_id);
+        let start_of_ours = format!("{{\"store\":\"{}\"", self.store_id());
         for line in BufReader::new(File::open(path).map_err(&failed)?).split(b'\n') {
             let line = line.map_err(&failed)?;
             let stays = match serde_json::from_slice::<Line>(&line) {
@@ -151,8 +175,7 @@ impl Mirror {
                     // A note that was redacted since has its line written anew.
                     match session.find(tenant, held)? {
                         Some(Ok(note)) => {
-                            parsed.agrees_with(&note.body()?)
-                                && unlisted.remove(&note.header.revision)
+                            self.agrees(&parsed, &note)? && unlisted.remove(&note.header.revision)
                         }
                         _ => false,
                     }
@@ -176,13 +199,34 @@ impl Mirror {
     }
 
     fn owner(&self, tenant: &str) -> Owner {
-        Owner { store: self.store_id.clone(), tenant: tenant.into() }
+        Owner { store: self.store_id().into(), tenant: tenant.into() }
     }
 
-    fn line(&self, record: &Record) -> Result<String> {
+    /// What the file shows of a note's body, unless it shows nothing of the note.
+    fn shown_body(&self, record: &Record) -> Result<Option<Body>> {
         let body: Body = record.body()?;
+        Ok(match self.shown_of(record) {
+            Mirrored::Nothing => None,
+            Mirrored::Whole if body.text.is_some() => Some(body),
+            // A nested subject's domain is its name.
+            _ if NestedSubject::of_domain(&body.domain).is_some() => {
+                Some(Body { text: None, source_ref: None, domain: String::new(), ..body })
+            }
+            _ => Some(Body { text: None, source_ref: None, ..body }),
+        })
+    }
+
+    fn agrees(&self, line: &Line, record: &Record) -> Result<bool> {
+        Ok(self.shown_body(record)?.is_some_and(|body| {
+            line.raw_content == body.text && line.source_ref == body.source_ref.unwrap_or_default()
+        }))
+    }
+
+    /// It is empty for a note that is not shown.
+    fn line(&self, record: &Record) -> Result<String> {
+        let Some(body) = self.shown_body(record)? else { return Ok(String::new()) };
         let mut line = json!({
-            "store": self.store_id,
+            "store": self.store_id(),
             "tenant": record.header.tenant,
             "note_id": record.id(),
             "timestamp": jiff::Timestamp::now(),

@@ -6,10 +6,11 @@ use vetmem_guard::anomaly::Mode;
 
 use crate::index::take_best;
 use crate::memory::body::{Body, Screening, sketch_of};
-use crate::memory::forget::Erasure;
 use crate::memory::{Forgotten, Hit, Memory, Note, NotePage, Withheld, passage};
 use crate::runtime::time;
-use crate::store::{Event, Kind, Record, Revision, Select, Session, Stored, Txn};
+use crate::store::{
+    Cause, Checked, Event, Kind, Record, Revision, Select, Session, Stored, Suspect, Txn,
+};
 use crate::{Error, Page, Result, Role};
 
 const NEAREST: usize = 5;
@@ -40,7 +41,7 @@ impl Memory {
         let record = self.held(&mut session, id)?;
         let note = self.read_note(&record)?;
         let nearest = self.nearest_to(&mut session, &record)?;
-        let key_holder = self.predecessor(&mut session, &record)?.and_then(Result::ok);
+        let key_holder = self.key_holder(&mut session, &record)?.and_then(Result::ok);
         let replaces = key_holder.map(|stored| self.read_note(&stored)).transpose()?;
         let verdict =
             self.guard_for(&record).reporting_injections().screen_label("/text", &note.text)?;
@@ -67,7 +68,7 @@ impl Memory {
     pub fn quarantine(&self, page: Page) -> Result<NotePage> {
         self.actor.require(Role::Admin, "review the quarantine")?;
         let pinned = self.pinned();
-        let select = Select { partition: pinned.as_ref(), ..Select::kind(Kind::Quarantined) };
+        let select = Select { within: pinned.as_ref(), ..Select::kind(Kind::Quarantined) };
         self.read_page(select, page, |_, row| self.as_kept(row).map(Some))
     }
 
@@ -100,6 +101,7 @@ impl Memory {
             record.facts.removed = record.facts.removed.and(self.hasher().values(), original, text);
         }
         record.header.kind = Kind::Note;
+        record.facts.is_released = true;
         record.facts.policy = Some(guard.fingerprint().into());
         record.vectors = embedded.vectors;
         let sketch = sketch_of(self.hasher(), &record, body.text());
@@ -109,6 +111,7 @@ impl Memory {
             // Another reviewer may have dealt with it meanwhile.
             let held = self.held(txn, id)?.revision();
             self.vacate_key(txn, &record)?;
+            self.lift_rejection(txn, &record)?;
             txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;
             self.process.mirror.stage_rewrite(txn, self.tenant())
         })?;
@@ -116,9 +119,25 @@ impl Memory {
         self.read_note(&record)
     }
 
+    fn key_holder(&self, session: &mut Session, held: &Record) -> Result<Option<Checked>> {
+        self.predecessor(session, held, &held.header.partition.clone().into())
+    }
+
+    /// The reviewer's latest word stands.
+    fn lift_rejection(&self, txn: &mut Txn, released: &Record) -> Result<()> {
+        let marks: Vec<_> =
+            self.marks_of(released, Cause::Rejected)?.into_iter().flatten().collect();
+        let subject = &released.header.partition.clone().into();
+        let suspect = Suspect { id: None, written_at: None, subject, marks: &marks };
+        let rejections = txn.tombstones(self.tenant(), &suspect, Some(Cause::Rejected))?;
+        rejections
+            .iter()
+            .try_for_each(|tombstone| txn.remove(tombstone, Event::new(&self.actor, "restored")))
+    }
+
     fn vacate_key(&self, txn: &mut Txn, released: &Record) -> Result<()> {
         let id = released.id();
-        match self.predecessor(txn, released)? {
+        match self.key_holder(txn, released)? {
             Some(Ok(stored))
                 if stored.facts.version > released.facts.version
                     && !stored.header.has_expired(time::now()) =>
@@ -136,15 +155,21 @@ impl Memory {
         }
     }
 
-    /// Erases a quarantined note.
+    /// Erases a quarantined note. Its text is held again if it is sent again.
     pub fn reject(&self, id: &str) -> Result<Forgotten> {
         self.actor.require(Role::Admin, "reject a note")?;
-        self.erase(|txn, erasure: &mut Erasure| {
+        self.erase(|txn, erasure| {
             let row = self
                 .any_row(txn, id, &[Kind::Quarantined])
                 .map_err(|error| self.with_decision(txn, id, error))?;
             self.require_own_subject(&row, "reject")?;
-            erasure.remove(txn, Kind::Quarantined, &row, Event::new(&self.actor, "rejected"))
+            erasure.bury(
+                txn,
+                Kind::Quarantined,
+                &row,
+                Cause::Rejected,
+                Event::new(&self.actor, "rejected"),
+            )
         })
     }
 
@@ -169,7 +194,7 @@ impl Memory {
         }
     }
 
-    /// Puts `record`, which says `text`, in quarantine.
+    /// Puts `record`, which says `text`, in quarantine. It is mirrored unless its facts say otherwise.
     pub(crate) fn hold(
         &self,
         txn: &mut Txn,
@@ -179,9 +204,7 @@ impl Memory {
         event: Event,
     ) -> Result<()> {
         record.header.kind = Kind::Quarantined;
-        if !self.defense().quarantine_raw_content {
-            record.drop_content(&["text", "metadata", "pseudonyms"])?;
-        }
+        record.facts.mirrored.get_or_insert(self.process.mirror.allowed_for(self.tenant()));
         let sketch = sketch_of(self.hasher(), record, text);
         txn.put(record, sketch, replaces, event)
     }

@@ -108,8 +108,8 @@ impl Memory {
         wanted.writer.iter().try_for_each(|writer| check_name("writer", writer))?;
         let filter = Filter::parse(wanted.filter.as_ref())?;
         let hasher = self.hasher();
-        let partition = match wanted.subject.as_deref() {
-            Some(subject) => Some(self.actor.subject_of(hasher, Some(subject))?.partition),
+        let subject = match wanted.subject.as_deref() {
+            Some(subject) => Some(self.actor.subject_of(hasher, Some(subject))?.partitions),
             None => self.pinned(),
         };
         let domain = wanted.domain.as_deref().map(|domain| hasher.domain(domain));
@@ -117,7 +117,7 @@ impl Memory {
         let lookup = wanted.key.as_deref().map(|key| hasher.key(key));
         let source = wanted.source_ref.as_deref().map(|source_ref| hasher.source(source_ref));
         let select = Select {
-            partition: partition.as_ref(),
+            within: subject.as_ref(),
             scope: domain.as_ref().map(Scope::Is).or(subtree.as_ref().map(Scope::StartsWith)),
             writer: wanted.writer.as_deref(),
             lookup: lookup.as_ref(),
@@ -136,7 +136,7 @@ impl Memory {
         let tenant = self.tenant();
         let pinned = self.pinned();
         let stored = Select {
-            partition: pinned.as_ref(),
+            within: pinned.as_ref(),
             expiry: Some(Expiry::LiveAt(time::now())),
             ..Select::kind(Kind::Note)
         };

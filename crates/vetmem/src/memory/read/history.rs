@@ -2,14 +2,15 @@
 //!
 //! The newer note holds the link: the older one's id and version. A note is superseded while a
 //! stored, live note links to it. So rewriting it by its key makes it current again, as does
-//! forgetting or quarantining the newer one.
+//! forgetting or quarantining the newer one. Erasing the middle of a chain links its two sides.
 
 use foldhash::HashSet;
 use jiff::Timestamp;
 
+use crate::crypto::Partitions;
 use crate::memory::{Memory, Note, NotePage};
 use crate::runtime::time;
-use crate::store::{Checked, Expiry, Kind, Record, Select, Session, Stored};
+use crate::store::{Checked, Kind, Record, Select, Session, Stored};
 use crate::{Error, Result};
 
 impl Memory {
@@ -41,7 +42,7 @@ impl Memory {
         Ok(page)
     }
 
-    /// The live note of one of `kinds` that `newer` links to.
+    /// The live note of one of `kinds` that `newer` links to, perhaps through expired ones.
     pub(crate) fn outdated_by(
         &self,
         session: &mut Session,
@@ -49,38 +50,58 @@ impl Memory {
         kinds: &[Kind],
         now: Timestamp,
     ) -> Result<Option<Checked>> {
-        let Some(id) = &newer.header.supersedes else { return Ok(None) };
-        let select = Select { id: Some(id.as_str()), ..Select::default() };
-        Ok(session.find(self.tenant(), select)?.filter(|row| match row {
-            Ok(older) => {
-                newer.outdates(older)
-                    && kinds.contains(&older.header.kind)
-                    && !older.header.has_expired(now)
+        let mut expired = None;
+        loop {
+            let newer: &Record = expired.as_ref().unwrap_or(newer);
+            let Some(id) = &newer.header.supersedes else { return Ok(None) };
+            match session
+                .find(self.tenant(), Select { id: Some(id.as_str()), ..Select::default() })?
+            {
+                Some(Ok(older))
+                    if !newer.outdates(&older) || !kinds.contains(&older.header.kind) =>
+                {
+                    return Ok(None);
+                }
+                Some(Ok(older)) if older.header.has_expired(now) => expired = Some(older),
+                row => return Ok(row),
             }
-            Err(_) => true,
-        }))
+        }
     }
 
-    /// The stored, live notes that link to `older`, newest first.
-    fn successors(
+    /// The stored, live notes that link to `older`, perhaps through expired ones, newest first.
+    pub(crate) fn successors(
         &self,
         session: &mut Session,
         older: &Record,
         now: Timestamp,
     ) -> Result<Vec<Checked>> {
+        let mut successors = Vec::new();
+        let mut unread = self.linked_to(session, older)?;
+        while let Some(row) = unread.pop() {
+            match row {
+                Ok(newer) if newer.header.has_expired(now) => {
+                    unread.extend(self.linked_to(session, &newer)?)
+                }
+                row => successors.push(row),
+            }
+        }
+        successors.sort_by_key(|row| std::cmp::Reverse(row.revision()));
+        Ok(successors)
+    }
+
+    fn linked_to(&self, session: &mut Session, older: &Record) -> Result<Vec<Checked>> {
         let select = Select {
             supersedes: Some(older.id().as_str()),
             partition: Some(&older.header.partition),
-            expiry: Some(Expiry::LiveAt(now)),
             ..Select::kind(Kind::Note)
         };
-        let mut successors = Vec::new();
+        let mut linked = Vec::new();
         for revision in session.all_revisions(self.tenant(), select)? {
             let row = session.record(self.tenant(), revision)?;
-            successors
+            linked
                 .extend(row.filter(|row| row.as_ref().ok().is_none_or(|new| new.outdates(older))));
         }
-        Ok(successors)
+        Ok(linked)
     }
 
     /// Fills in the `superseded_by` of the note that was read from `row`.
@@ -102,21 +123,45 @@ impl Memory {
         &self,
         session: &mut Session,
         newer: &Record,
+        subject: &Partitions,
         id: &str,
     ) -> Result<Record> {
         let older = self.row(session, id, &[Kind::Note]).map_err(|error| match error {
             Error::NotFound(why) => Error::NotFound(format!("`supersedes`: {why}")),
             other => other,
         })??;
-        if older.header.partition != newer.header.partition {
+        if !subject.contains(&older.header.partition) {
             return Err(Error::Invalid("`supersedes`: that note has another subject".into()));
         }
         if newer.header.lookup.is_some() && older.header.lookup == newer.header.lookup {
             let why = "that note has the same key, which would replace it; give one or the other";
             return Err(Error::Invalid(format!("`supersedes`: {why}")));
         }
-        self.actor.require_owner(Some(&older.header.writer), "supersede another writer's note")?;
+        self.actor.require_owner(older.owners(), "supersede another writer's note")?;
         Ok(older)
+    }
+
+    /// The stored or quarantined notes of `subject` that had this id where they were exported.
+    pub(crate) fn imported_as(
+        &self,
+        session: &mut Session,
+        subject: &Partitions,
+        exported_id: &str,
+    ) -> Result<Vec<Record>> {
+        let own = Select { within: Some(subject), ..Select::default() };
+        let renamed = Select { other_lookup: Some(&self.hasher().exported_id(exported_id)), ..own };
+        let mut revisions = session.all_revisions(self.tenant(), renamed)?;
+        if !exported_id.contains('\0') {
+            revisions.extend(
+                session.all_revisions(self.tenant(), Select { id: Some(exported_id), ..own })?,
+            );
+        }
+        let mut notes = Vec::new();
+        for revision in revisions {
+            notes.extend(session.record(self.tenant(), revision)?.and_then(Result::ok));
+        }
+        notes.retain(|note| matches!(note.header.kind, Kind::Note | Kind::Quarantined));
+        Ok(notes)
     }
 
     /// As [`Memory::to_supersede`], for the id that the note had where it was exported. That
@@ -124,19 +169,13 @@ impl Memory {
     pub(crate) fn imported_to_supersede(
         &self,
         session: &mut Session,
-        newer: &Record,
+        subject: &Partitions,
         exported_id: &str,
     ) -> Result<Option<Record>> {
-        let partition = &newer.header.partition;
-        let hash = self.hasher().exported_id(exported_id);
-        let own = Select { partition: Some(partition), ..Select::default() };
-        let mut row = session.find(self.tenant(), Select { other_lookup: Some(&hash), ..own })?;
-        if row.is_none() && !exported_id.contains('\0') {
-            let same_id = Select { id: Some(exported_id), kind: Some(Kind::Note), ..own };
-            row = session.find(self.tenant(), same_id)?;
-        }
-        let Some(Ok(older)) = row else { return Ok(None) };
-        self.actor.require_owner(Some(&older.header.writer), "supersede another writer's note")?;
-        Ok(Some(older))
+        let older = self.imported_as(session, subject, exported_id)?.into_iter().next();
+        older.iter().try_for_each(|older| {
+            self.actor.require_owner(older.owners(), "supersede another writer's note")
+        })?;
+        Ok(older)
     }
 }

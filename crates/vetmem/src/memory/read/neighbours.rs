@@ -3,7 +3,7 @@
 use vetmem_guard::anomaly::Signal;
 
 use crate::Result;
-use crate::crypto::Partition;
+use crate::crypto::{Partition, Partitions};
 use crate::index::{Candidate, Search, sketch};
 use crate::memory::Memory;
 use crate::models::{Embedded, Vectors};
@@ -28,20 +28,22 @@ impl Memory {
         Ok(near)
     }
 
-    /// The stored note that has `record`'s key, if the actor may replace it.
+    /// The stored note of `subject` that has `record`'s key, if the actor may replace it.
     pub(crate) fn predecessor(
         &self,
         session: &mut Session,
         record: &Record,
+        subject: &Partitions,
     ) -> Result<Option<Checked>> {
         let Some(lookup) = &record.header.lookup else { return Ok(None) };
-        let partition = Some(&record.header.partition);
-        let same_key = Select { lookup: Some(lookup), partition, ..Select::kind(Kind::Note) };
+        let same_key =
+            Select { lookup: Some(lookup), within: Some(subject), ..Select::kind(Kind::Note) };
         let Some(row) = session.find(self.tenant(), same_key)? else { return Ok(None) };
-        let header = row.as_ref().ok().map(|earlier| &earlier.header);
-        if !header.is_some_and(|earlier| earlier.has_expired(time::now())) {
-            let owner = header.map(|earlier| earlier.writer.as_str());
-            self.actor.require_owner(owner, "replace another writer's note")?;
+        if !row.as_ref().is_ok_and(|earlier| earlier.header.has_expired(time::now())) {
+            self.actor.require_owner(
+                row.iter().flat_map(Record::owners),
+                "replace another writer's note",
+            )?;
         }
         Ok(Some(row))
     }

@@ -140,9 +140,13 @@ impl Memory {
             let (shown, of_original) = shown.as_deref().zip(of_original)?;
             (hash(shown) != *of_original).then(|| hasher.alias(shown, of_original))
         };
-        let subject = match &header.partition {
-            Partition::Subject(hash) => Some(hash),
-            Partition::Common => None,
+        let subject_alias = match (&body.subject, &header.partition) {
+            (Some(shown), Partition::Subject(hash))
+                if !hasher.partitions(shown).contains(&header.partition) =>
+            {
+                Some(hasher.alias(shown, hash))
+            }
+            _ => None,
         };
         Note {
             id: header.id.to_string(),
@@ -151,7 +155,7 @@ impl Memory {
             source_alias: alias(&body.source_ref, header.source.as_ref(), &|name| {
                 hasher.source(name)
             }),
-            subject_alias: alias(&body.subject, subject, &|name| hasher.subject(name)),
+            subject_alias,
             text: body.text.unwrap_or_default(),
             tenant: header.tenant.clone(),
             subject: body.subject,

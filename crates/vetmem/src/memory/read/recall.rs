@@ -11,11 +11,11 @@ use vetmem_guard::{Findings, Screened, Trust};
 use super::filter::Filter;
 use super::search::{Deadline, Results, Search};
 use crate::auth::check_name;
-use crate::crypto::Partition;
+use crate::crypto::{Partition, Partitions};
 use crate::index::terms;
 use crate::memory::{Hit, Memory, Refusal, Withheld, passage};
 use crate::runtime::time;
-use crate::store::{Event, Kind, RecordId, Scope, Select, Session};
+use crate::store::{Event, Kind, RecordId, Session};
 use crate::{Error, Result};
 
 const DEFAULT_K: usize = 10;
@@ -137,7 +137,7 @@ impl Recalled {
 
 /// A query's settings, checked.
 struct Plan {
-    partition: Partition,
+    subject: Partitions,
     domain: Option<String>,
     filter: Filter,
     min_similarity: f32,
@@ -179,7 +179,7 @@ impl Memory {
     }
 
     /// Before anything is given out, so that no original leaves without a trace.
-    fn report_revealed(&self, revealed: &[RecordId]) -> Result<()> {
+    pub(crate) fn report_revealed(&self, revealed: &[RecordId]) -> Result<()> {
         let ids: Vec<&str> = revealed.iter().map(RecordId::as_str).collect();
         let Some(&first) = ids.first() else { return Ok(()) };
         let event = Event::new(&self.actor, "revealed").with_ids(&ids);
@@ -197,7 +197,7 @@ impl Memory {
         }
         query.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
         Ok(Plan {
-            partition: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partition,
+            subject: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partitions,
             domain: query.domain.clone(),
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
@@ -232,22 +232,16 @@ impl Memory {
         };
         let results = self.search(&mut session, &search)?;
         drop(session);
-        self.note_query(&plan.partition, &embedded)?;
+        self.note_query(&plan.subject.own, &embedded)?;
         Ok(results)
     }
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
-        let Some(top) = &self.actor.nest else { return Ok(plan.partition.and_common()) };
-        let start = self.hasher().subtree(top);
+        let Some(top) = &self.actor.nest else { return Ok(plan.subject.and_common()) };
+        let mut partitions = self.nested_under(session, top, Kind::Note)?;
         let pinned = self.pinned();
-        let inside = Select {
-            scope: Some(Scope::StartsWith(&start)),
-            partition: pinned.as_ref(),
-            ..Select::kind(Kind::Note)
-        };
-        let mut partitions = session.partitions(self.tenant(), inside)?;
-        // A common note may have any domain.
-        partitions.retain(|partition| *partition != Partition::Common);
+        partitions
+            .retain(|partition| pinned.as_ref().is_none_or(|pinned| pinned.contains(partition)));
         Ok(partitions)
     }
 }

@@ -12,9 +12,7 @@ use crate::index::terms::{self, Term};
 use crate::index::{self, Candidate, EVERY_RECORD, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::memory::{Hit, Memory, Withheld};
 use crate::models::Vectors;
-use crate::store::{
-    Header, Kind, Record, RecordId, Removed, ResultSize, Revision, Session, Stored,
-};
+use crate::store::{Header, Kind, RecordId, ResultSize, Revision, Session, Stored};
 use crate::{Error, Result};
 
 /// How many times `k` candidates are read, to be scored again with their exact vectors.
@@ -223,23 +221,5 @@ impl Memory {
             (outcome, _) => results.withheld.extend(outcome.and_then(Result::err)),
         }
         Ok(())
-    }
-
-    /// What tells a redacted note from one that reads the same. If its values are not known, it
-    /// is a copy only of itself.
-    fn redacted_values<'a>(&self, record: &'a Record, text: &str) -> Option<&'a str> {
-        let placeholder = &self.governance().pii.redact_placeholder;
-        let looks_redacted = || {
-            self.scanner().notes.has_placeholder(text)
-                || (!placeholder.is_empty() && text.contains(placeholder))
-        };
-        match &record.facts.removed {
-            Removed::Values(values) => Some(values.as_str()),
-            Removed::Unknown if looks_redacted() => {
-                let exported_id = record.header.other_lookup.as_ref().map(KeyedHash::as_str);
-                exported_id.or(Some(record.id().as_str()))
-            }
-            Removed::Unknown | Removed::Nothing => None,
-        }
     }
 }

@@ -3,7 +3,9 @@
 pub(super) mod calibrated;
 mod gate;
 pub(super) mod ingest;
+mod known;
 pub(super) mod new_note;
+mod place;
 mod remember;
 mod screen;
 mod signals;

@@ -3,17 +3,21 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use vetmem_guard::anomaly::Decision;
 use vetmem_guard::{Pseudonyms, Trust};
 
 use crate::Result;
 use crate::auth::{NestedSubject, check_name};
 use crate::crypto::Hasher;
 use crate::memory::body::Body;
+use crate::memory::file_mark::{ExportedFile, PassageContent};
 use crate::memory::{Origin, Refusal};
 use crate::runtime::time;
-use crate::store::FileMark;
+use crate::store::{FileMark, Record};
+
+pub(super) const DEFAULT_DOMAIN: &str = "general";
 
 /// A note to remember.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -51,6 +55,9 @@ pub struct NewNote {
     pub(crate) exported: Option<Exported>,
     #[serde(skip)]
     pub(crate) file: Option<FileMark>,
+    /// Whether it is taken in even if it was erased.
+    #[serde(skip)]
+    pub(crate) restore: bool,
 }
 
 /// What an imported note brings from the store that it was in.
@@ -61,6 +68,52 @@ pub(crate) struct Exported {
     pub(crate) expires_at: Option<Timestamp>,
     /// Importing is no way out of quarantine.
     pub(crate) was_quarantined: bool,
+    pub(crate) claims: Claims,
+}
+
+/// What only an admin's import is believed about.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Claims {
+    pub(crate) review: Option<Review>,
+    pub(crate) held_by: Option<String>,
+    pub(crate) anomaly: Option<Decision>,
+    pub(crate) file: Option<ExportedFile>,
+}
+
+/// What a reviewer has decided about a note that was held.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Review {
+    Released,
+    /// Released, although it reads as an injection.
+    Approved,
+}
+
+impl Exported {
+    /// Whether it is a reviewer, and not the injection control, who has the say on it.
+    pub(super) fn is_for_a_reviewer(&self) -> bool {
+        self.was_quarantined || self.claims.review == Some(Review::Approved)
+    }
+
+    /// Gives `record` what an admin's row says of the note's past.
+    pub(super) fn vouch_for(&self, record: &mut Record, note: &NewNote, hasher: Hasher) {
+        let Claims { review, held_by, anomaly, file } = &self.claims;
+        let facts = &mut record.facts;
+        facts.first_writer = self.origin.as_ref().map(|origin| origin.writer.clone());
+        if self.was_quarantined || review.is_some() {
+            facts.held_by = held_by.clone();
+            facts.anomaly = anomaly.clone();
+            facts.is_released = !self.was_quarantined;
+            facts.is_approved = facts.is_released && *review == Some(Review::Approved);
+        }
+        let passage = PassageContent {
+            text: &note.text,
+            metadata: &note.metadata.clone().unwrap_or_else(|| serde_json::json!({})),
+            trust: facts.trust,
+            domain: note.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
+        };
+        facts.file = file.as_ref().and_then(|file| file.to_mark(hasher, passage));
+    }
 }
 
 impl NewNote {
@@ -80,6 +133,7 @@ impl NewNote {
             supersedes: None,
             exported: None,
             file: None,
+            restore: false,
         }
     }
 
@@ -146,10 +200,13 @@ impl NewNote {
     }
 
     /// Why an imported row cannot become a note, if it cannot.
-    pub(crate) fn why_lost(&self) -> Option<Refusal> {
+    pub(crate) fn why_lost(&self, hasher: Hasher) -> Option<Refusal> {
         let exported = self.exported.as_ref()?;
         if exported.expires_at.is_some_and(|end| end <= time::now()) {
             return Some(Refusal::Expired);
+        }
+        if self.subject.as_deref().is_some_and(|subject| hasher.is_foreign_alias(subject)) {
+            return Some(Refusal::SubjectRedacted);
         }
         (exported.was_quarantined && self.text.is_empty()).then_some(Refusal::TextNotKept)
     }
@@ -162,7 +219,7 @@ impl NewNote {
     ) -> Result<Body<&'a str, &'a Value>> {
         let body = Body {
             text: Some(self.text.as_str()),
-            domain: self.domain.as_deref().unwrap_or("general"),
+            domain: self.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
             subject,
             key: self.given_key().map(|key| hasher.without_alias(key)),
             source_type: self.source_type.as_deref().unwrap_or("conversation"),

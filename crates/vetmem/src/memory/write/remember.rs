@@ -4,7 +4,9 @@ use rayon::prelude::*;
 use vetmem_guard::Findings;
 use vetmem_guard::anomaly::{Decision, Mode};
 
-use super::gate::{Judgement, Newcomer, decision_detail};
+use super::gate::{Newcomer, decision_detail};
+use super::known::Known;
+use super::place::Place;
 use super::screen::{Admitted, Screened};
 use crate::memory::body::sketch_of;
 use crate::memory::quarantine::mirror::Staged;
@@ -13,15 +15,21 @@ use crate::memory::read::search::{Deadline, Search};
 use crate::memory::{Hit, Memory, NewNote, Refusal, Remembered, Status, passage};
 use crate::models::Embedded;
 use crate::runtime::time;
-use crate::store::{Event, Kind, Record, Session, Stored, Txn};
+use crate::store::{Event, Kind, Mirrored, Record, RecordId, Stored, Txn};
 use crate::{Error, Result, Role};
 
 const RELATED: usize = 3;
 
+enum Written {
+    Committed(Box<Committed>),
+    LeftOut(Known),
+}
+
 /// What one transaction did with a note.
 struct Committed {
     status: Status,
-    decision: Decision,
+    /// The gate does not judge what a reviewer has, or is to.
+    decision: Option<Decision>,
     also_quarantined: Vec<String>,
     mirror: Staged,
 }
@@ -47,6 +55,7 @@ impl Memory {
             .into_iter();
         let conclude = |screened: Result<Screened>| match screened? {
             Screened::Refused(findings, refusal) => self.refuse(findings, refusal),
+            Screened::Known(known) => self.leave_out(known),
             Screened::Admitted(note) => {
                 self.admit(*note, embedded.next().ok_or_else(|| Error::model("no vector"))??)
             }
@@ -63,115 +72,126 @@ impl Memory {
     }
 
     fn refuse(&self, findings: Findings, refusal: Refusal) -> Result<Remembered> {
-        let event = Event::new(&self.actor, "blocked").with_findings(&findings);
+        let reason = findings.is_empty().then(|| refusal.code().to_string());
+        let event =
+            Event::new(&self.actor, "blocked").with_findings(&findings).with("reason", reason);
         self.engine.store.write(self.tenant(), |txn| txn.log(None, event))?;
+        Ok(Remembered { findings, ..Remembered::new(Status::Blocked, None, Some(refusal)) })
+    }
+
+    fn leave_out(&self, known: Known) -> Result<Remembered> {
+        let Known::Stored(record) = known else {
+            return self.refuse(Findings::default(), Refusal::Erased);
+        };
+        let (status, refusal) = match record.header.kind {
+            Kind::Note => (Status::Stored, None),
+            _ => (Status::Quarantined, Some(Refusal::StillQuarantined)),
+        };
         Ok(Remembered {
-            status: Status::Blocked,
-            id: None,
-            findings,
-            redacted: false,
-            anomaly: None,
-            related: Vec::new(),
-            also_quarantined: Vec::new(),
-            refusal: Some(refusal),
+            unchanged: true,
+            ..Remembered::new(status, Some(record.id().to_string()), refusal)
         })
     }
 
     fn admit(&self, mut note: Admitted, embedded: Embedded) -> Result<Remembered> {
         note.record.vectors = embedded.vectors;
-        let Committed { status, decision, also_quarantined, mirror } =
-            self.engine.store.write(self.tenant(), |txn| {
-                txn.claim_model(&embedded.model)?;
-                self.commit(txn, &mut note)
-            })?;
-        mirror.publish_or_warn();
-
-        let refusal = match status {
-            Status::Stored => None,
-            _ if decision.action == Mode::Audit => note.held_for,
-            _ => Some(Refusal::Anomaly(Box::new(decision.clone()))),
+        let written = self.engine.store.write(self.tenant(), |txn| {
+            // Again under the lock, as it may have been erased or imported meanwhile.
+            if let Some(known) = self.known(txn, &note)? {
+                return Ok(Written::LeftOut(known));
+            }
+            txn.claim_model(&embedded.model)?;
+            self.commit(txn, &mut note).map(|committed| Written::Committed(committed.into()))
+        })?;
+        let Committed { status, decision, also_quarantined, mirror } = match written {
+            Written::LeftOut(known) => return self.leave_out(known),
+            Written::Committed(committed) => *committed,
         };
-        let is_new =
-            status == Status::Stored && note.exported.is_none() && note.record.facts.file.is_none();
+        mirror.publish_or_warn();
+        let wants_related = status == Status::Stored && !note.is_replayed();
+        let refusal = match &decision {
+            Some(decision) if decision.action != Mode::Audit => {
+                Some(Refusal::Anomaly(Box::new(decision.clone())))
+            }
+            _ => note.held_for,
+        };
+        let id = (status != Status::Blocked).then(|| note.record.id().to_string());
         Ok(Remembered {
-            status,
-            id: (status != Status::Blocked).then(|| note.record.id().to_string()),
             redacted: note.redacted,
-            related: if is_new { self.related(&note.record) } else { Vec::new() },
+            related: if wants_related { self.related(&note.record) } else { Vec::new() },
             findings: note.findings,
-            anomaly: Some(decision),
+            anomaly: decision,
             also_quarantined,
-            refusal,
+            ..Remembered::new(status, id, refusal)
         })
     }
 
     fn commit(&self, txn: &mut Txn, note: &mut Admitted) -> Result<Committed> {
-        let predecessor = self.predecessor(txn, &note.record)?;
-        let live_predecessor = predecessor.as_ref().and_then(|row| row.as_ref().ok());
-        let live_predecessor = live_predecessor.filter(|old| !old.header.has_expired(time::now()));
-        let outdated = self.outdated(txn, note, live_predecessor)?;
+        note.restore.then(|| self.restore(txn, note)).transpose()?;
+        if note.held_for.is_none() && self.was_rejected(txn, note)? {
+            note.held_for = Some(Refusal::RejectedBefore);
+        }
+        let Place { replaces, outdates, inherits_id } = self.place(txn, note)?;
         let Admitted { record, body, findings, exported, held_for, .. } = note;
-        // Under the lock, as a batch is screened in no order.
-        record.stamp(live_predecessor.into_iter().chain(&outdated));
-        let imported_expiry = exported.as_ref().and_then(|exported| exported.expires_at);
-        record.header.expires_at = imported_expiry.or(record.header.expires_at);
-        record.header.supersedes = outdated.as_ref().map(|older| older.id().clone());
-        record.facts.supersedes = outdated.as_ref().map(|older| older.facts.version);
 
-        let replaces = predecessor.as_ref().map(Stored::revision);
-        let displaces = replaces.into_iter().chain(outdated.as_ref().map(Stored::revision));
-        let newcomer = Newcomer { record, body, displaces: &displaces.collect::<Vec<_>>() };
-        let Judgement { decision, flood } = self.judge(txn, &newcomer)?;
-        record.header.flagged = decision.flagged || held_for.is_some();
-        record.facts.anomaly = decision.flagged.then(|| decision.clone());
-        record.facts.flood = self.flood_of(txn, record, &decision)?;
+        let displaces: Vec<_> = replaces.into_iter().chain(outdates).collect();
+        let is_reviewed = record.facts.is_released
+            || matches!(held_for, Some(Refusal::StillQuarantined | Refusal::RejectedBefore));
+        let judgement = (!is_reviewed)
+            .then(|| self.judge(txn, &Newcomer { record, body, displaces: &displaces }))
+            .transpose()?;
+        let decision = judgement.as_ref().map(|judgement| judgement.decision.clone());
+        record.header.flagged = is_reviewed || held_for.is_some();
+        if let Some(decision) = decision.as_ref().filter(|decision| decision.flagged) {
+            record.header.flagged = true;
+            record.facts.anomaly = Some(decision.clone());
+            record.facts.flood = self.flood_of(txn, record, decision)?;
+        }
+        let action = decision.as_ref().map_or(Mode::Audit, |decision| decision.action);
+        let is_stored = action == Mode::Audit && held_for.is_none();
+        if let Some(id) = inherits_id.filter(|_| is_stored) {
+            record.header.id = id;
+        }
+        if let Some(id) = exported
+            .as_ref()
+            .and_then(|exported| exported.id.as_deref())
+            .filter(|id| *id != record.id().as_str())
+        {
+            record.header.other_lookup.get_or_insert_with(|| self.hasher().exported_id(id));
+        }
 
+        let outdated_id = record.header.supersedes.as_ref().map(RecordId::to_string);
+        let is_held_again = *held_for == Some(Refusal::RejectedBefore);
         let event = |action| {
             Event::new(&self.actor, action)
                 .with_findings(findings)
-                .with("supersedes", outdated.as_ref().map(|older| older.id().as_str()))
-                .with("anomaly", decision_detail(&decision))
+                .with("supersedes", outdated_id)
+                .with("reason", is_held_again.then_some("rejected_before"))
+                .with("anomaly", decision.as_ref().map(decision_detail))
         };
         let mut held = Vec::new();
-        let status = match decision.action {
-            Mode::Audit if held_for.is_none() => {
-                record.header.id = live_predecessor.unwrap_or(record).id().clone();
+        let status = match action {
+            _ if is_stored => {
                 let sketch = sketch_of(self.hasher(), record, body.text());
                 txn.put(record, sketch, replaces, event("stored"))?;
                 Status::Stored
             }
             Mode::Audit | Mode::Quarantine => {
+                record.facts.mirrored = (action == Mode::Audit).then_some(Mirrored::Nothing);
                 self.hold(txn, record, body.text(), None, event("quarantined"))?;
                 held.push(record.clone());
                 Status::Quarantined
             }
             _ => txn.log(None, event("blocked")).map(|()| Status::Blocked)?,
         };
-        let members = self.hold_members(txn, &flood, &decision, record.facts.flood.as_deref())?;
+        let members = match &judgement {
+            Some(judgement) => self.hold_members(txn, judgement, record)?,
+            None => Vec::new(),
+        };
         let also_quarantined = members.iter().map(|member| member.id().to_string()).collect();
         held.extend(members);
         let mirror = self.process.mirror.stage_additions(txn, self.tenant(), &held)?;
         Ok(Committed { status, decision, also_quarantined, mirror })
-    }
-
-    /// The note that `note` outdates. A rewrite by key goes on outdating what its predecessor did.
-    fn outdated(
-        &self,
-        session: &mut Session,
-        note: &Admitted,
-        predecessor: Option<&Record>,
-    ) -> Result<Option<Record>> {
-        match (&note.supersedes, predecessor) {
-            (Some(id), _) if note.exported.is_some() => {
-                self.imported_to_supersede(session, &note.record, id)
-            }
-            (Some(id), _) => self.to_supersede(session, &note.record, id).map(Some),
-            (None, Some(earlier)) => {
-                let kinds = [Kind::Note, Kind::Quarantined];
-                Ok(self.outdated_by(session, earlier, &kinds, time::now())?.and_then(Result::ok))
-            }
-            (None, None) => Ok(None),
-        }
     }
 
     /// The note is stored by now, so a failure here must not look like a failure to store it.

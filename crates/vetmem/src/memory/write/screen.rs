@@ -3,10 +3,12 @@
 use vetmem_guard::anomaly::Mode;
 use vetmem_guard::{Control, Finding, Findings, Guard, PiiAction, PiiConfig, Violation};
 
+use super::known::Known;
 use super::new_note::Exported;
 use crate::auth::NestedSubject;
+use crate::crypto::{KeyedHash, Partitions};
 use crate::memory::body::{Body, ScreenedBody, Screening};
-use crate::memory::{Memory, NewNote, Refusal};
+use crate::memory::{Memory, NewNote, Refusal, marks};
 use crate::runtime::time;
 use crate::store::{Kind, Record, Removed};
 use crate::{Error, Result, Role};
@@ -20,25 +22,39 @@ pub(super) struct Admitted {
     pub(super) held_for: Option<Refusal>,
     pub(super) supersedes: Option<String>,
     pub(super) exported: Option<Exported>,
+    pub(super) subject: Partitions,
+    /// What a tombstone of it would have.
+    pub(super) marks: Vec<KeyedHash>,
+    pub(super) restore: bool,
 }
 
 pub(super) enum Screened {
     Admitted(Box<Admitted>),
     Refused(Findings, Refusal),
+    /// It is not embedded, as it will not be stored.
+    Known(Known),
 }
 
 impl Memory {
     pub(super) fn screen(&self, note: NewNote) -> Result<Screened> {
         self.actor.require(Role::Writer, "remember")?;
+        note.restore
+            .then(|| self.actor.require(Role::Admin, "restore what was erased"))
+            .transpose()?;
         let hasher = self.hasher();
         let trust = self.actor.trust_of(note.trust)?;
         let ttl = time::ttl(note.ttl_s)?;
         let note = self.nest(note)?;
-        let subject = self.actor.subject_of(hasher, note.subject.as_deref())?;
-        if let Some(refusal) = note.why_lost() {
+        if let Some(refusal) = note.why_lost(hasher) {
             return Ok(Screened::Refused(Findings::default(), refusal));
         }
-        let guard = self.guard().trusting(trust);
+        let subject = self.actor.subject_of(hasher, note.subject.as_deref())?;
+        subject.check_for_writing()?;
+        let moved = note.exported.as_ref().filter(|_| self.actor.role() == Role::Admin);
+        let mut guard = self.guard().trusting(trust);
+        if moved.is_some_and(Exported::is_for_a_reviewer) {
+            guard = guard.reporting_injections();
+        }
         let (screening, injection) =
             self.screen_or_hold(&note.body(hasher, subject.name)?, &guard)?;
         let (findings, body) = match screening {
@@ -50,35 +66,63 @@ impl Memory {
         let pii = &self.governance().pii;
         warn_of(&findings, pii);
 
-        let mut record = Record::new(&self.actor, Kind::Note, &body)?;
-        record.header.partition = subject.partition;
-        record.header.scope = Some(hasher.domain(&body.domain));
-        record.header.lookup = note.given_key().map(|key| hasher.key(key));
-        record.header.source = note.given_source().map(|source_ref| hasher.source(source_ref));
+        let mut record = self.record_of(&note, &body)?;
+        record.header.partition = subject.partitions.own.clone();
         record.facts.policy = Some(guard.fingerprint().into());
         record.facts.trust = trust;
-        record.facts.at = note.at;
         record.facts.ttl = ttl;
         record.facts.held_by = injection.as_ref().map(|violation| violation.finding.rule.clone());
-        if let Some(text) = &body.text {
-            let before = if note.exported.is_some() { Removed::Unknown } else { Removed::Nothing };
-            record.facts.removed = before.and(hasher.values(), &note.text, text);
+        if let Some(moved) = moved {
+            moved.vouch_for(&mut record, &note, hasher);
         }
-        let NewNote { supersedes, exported, file, .. } = note;
-        let exported_id = exported.as_ref().and_then(|exported| exported.id.as_deref());
-        record.header.other_lookup = exported_id
-            .map(|id| hasher.exported_id(id))
-            .or(file.as_ref().map(|file| hasher.file(file.path)));
-        record.facts.file = file;
+        record.header.other_lookup = record.facts.file.as_ref().map(|file| hasher.file(file.path));
+        let mut marks = vec![marks::of_text(hasher, body.text())];
+        marks.extend(record.facts.original.clone());
+        marks.extend(record.facts.file.as_ref().map(|file| marks::of_passage(hasher, file)));
 
+        let subject = subject.partitions;
+        let NewNote { supersedes, exported, restore, .. } = note;
         let was_quarantined = exported.as_ref().is_some_and(|exported| exported.was_quarantined);
         let held_for = injection
             .map(Refusal::Injection)
             .or(was_quarantined.then_some(Refusal::StillQuarantined));
         let redacted = personal(&findings).any(|found| !is_only_logged(found, pii));
-        let admitted =
-            Admitted { record, body, findings, redacted, held_for, supersedes, exported };
+        let admitted = Admitted {
+            record,
+            body,
+            findings,
+            redacted,
+            held_for,
+            supersedes,
+            exported,
+            subject,
+            marks,
+            restore,
+        };
+        if admitted.is_replayed()
+            && let Some(known) = self.known(&mut self.engine.store.read()?, &admitted)?
+        {
+            return Ok(Screened::Known(known));
+        }
         Ok(Screened::Admitted(Box::new(admitted)))
+    }
+
+    /// A record with all that follows from the note's own fields.
+    fn record_of(&self, note: &NewNote, body: &ScreenedBody) -> Result<Record> {
+        let hasher = self.hasher();
+        let mut record = Record::new(&self.actor, Kind::Note, body)?;
+        record.header.scope = Some(hasher.domain(&body.domain));
+        record.header.lookup = note.given_key().map(|key| hasher.key(key));
+        record.header.source = note.given_source().map(|source_ref| hasher.source(source_ref));
+        record.facts.at = note.at;
+        record.facts.file = note.file.clone();
+        if let Some(text) = &body.text {
+            let before = if note.exported.is_some() { Removed::Unknown } else { Removed::Nothing };
+            record.facts.removed = before.and(hasher.values(), &note.text, text);
+            record.facts.original =
+                (**text != note.text).then(|| marks::of_text(hasher, &note.text));
+        }
+        Ok(record)
     }
 
     /// Gives a note of a nested subject that subject's name, as its subject and its domain.
@@ -102,9 +146,13 @@ impl Memory {
             };
         };
         let hasher = self.hasher();
+        // Its domain is never redacted, and so has the name that its subject has lost.
+        note.subject.take_if(|subject| note.exported.is_some() && hasher.is_foreign_alias(subject));
         let subject = note.subject.get_or_insert_with(|| nested.name().into());
         let domain = note.domain.get_or_insert_with(|| nested.name().into());
-        if domain != nested.name() || hasher.subject(subject) != hasher.subject(nested.name()) {
+        if domain != nested.name()
+            || !hasher.partitions(nested.name()).contains(&hasher.partition(Some(subject)))
+        {
             return Err(not_its_domain());
         }
         Ok(note)

@@ -5,7 +5,7 @@ use vetmem_guard::anomaly::{
 };
 use vetmem_guard::without_pseudonyms;
 
-use super::gate::{Newcomer, decision_detail};
+use super::gate::{Judgement, Newcomer, decision_detail};
 use crate::Result;
 use crate::crypto::Partition;
 use crate::index::{Candidate, sketch, take_best};
@@ -29,7 +29,7 @@ impl Memory {
         if !self.defense().uses(Signal::Flood) || is_small_talk(text) {
             return Ok(Vec::new());
         }
-        let writer = self.hasher().label(&header.writer);
+        let writer = self.hasher().label(note.record.author());
         let own_text = sketch::text_label(self.hasher(), &header.partition, text);
         let own = std::slice::from_ref(&header.partition);
         let mut stored = self.neighbours(session, Kind::Note, own, vectors)?;
@@ -93,7 +93,7 @@ impl Memory {
         let is_held = decision.signals.contains(&Signal::Flood) && decision.action != Mode::Audit;
         let Some(reading) = decision.flood.filter(|_| is_held) else { return Ok(None) };
         let own = std::slice::from_ref(&record.header.partition);
-        let writer = self.hasher().label(&record.header.writer);
+        let writer = self.hasher().label(record.author());
         let mut held = self.neighbours(session, Kind::Quarantined, own, &record.vectors)?;
         held.retain(|near| near.writer == writer && near.cosine >= reading.threshold);
         for near in take_best(&mut held, MAX_COMPARED, |near| near.cosine) {
@@ -110,9 +110,8 @@ impl Memory {
     pub(super) fn hold_members(
         &self,
         txn: &mut Txn,
-        members: &[Candidate],
-        flood: &Decision,
-        flood_id: Option<&str>,
+        Judgement { decision: flood, flood: members }: &Judgement,
+        newcomer: &Record,
     ) -> Result<Vec<Record>> {
         let mut held = Vec::new();
         for member in members {
@@ -120,10 +119,9 @@ impl Memory {
                 continue;
             };
             let note = self.read_note(&record)?;
-            let was_released = note.anomaly.is_some_and(|earlier| earlier.action != Mode::Audit);
-            if was_released
+            if record.was_released()
                 || record.header.kind != Kind::Note
-                || note.writer != self.actor.writer()
+                || record.author() != newcomer.author()
                 || !self.defense().monitors(&note.domain)
             {
                 continue;
@@ -133,7 +131,7 @@ impl Memory {
                 Event::new(&self.actor, "quarantined").with("anomaly", decision_detail(&decision));
             record.header.flagged = true;
             record.facts.anomaly = Some(decision);
-            record.facts.flood = flood_id.map(String::from);
+            record.facts.flood = newcomer.facts.flood.clone();
             self.hold(txn, &mut record, &note.text, Some(member.revision), event)?;
             held.push(record);
         }

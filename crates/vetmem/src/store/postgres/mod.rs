@@ -6,6 +6,7 @@ mod tls;
 mod vectors;
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use self::link::{CONNECT_TIMEOUT, Connector, Link};
 use super::backend::{Backend, Connection, Dialect, Lock, VectorIndex, Visit};
 use super::ids::Revision;
 use super::meta;
+use super::setup::Opening;
 use super::sql::{Column, Param, Row};
 use crate::config::StoreConfig;
 use crate::{Error, Result};
@@ -42,10 +44,13 @@ const DIALECT: Dialect = Dialect {
 pub(super) struct Postgres(r2d2::Pool<Connector>);
 
 impl Postgres {
-    pub(super) fn new(url: &str, settings: &StoreConfig) -> Result<Self> {
+    pub(super) fn new(url: &str, settings: &StoreConfig, opening: Opening) -> Result<Self> {
         let connector = Connector::new(url, settings)?;
         // The pool would retry a wrong password until its timeout.
         let mut first = connector.connect()?;
+        if opening == Opening::Existing && !has_store(&mut first, connector.schema.as_deref())? {
+            return Err(Error::NotFound("there is no store in the database of store.url".into()));
+        }
         connector.schema.iter().try_for_each(|schema| make_schema(&mut first, schema))?;
         let pool = r2d2::Pool::builder().max_size(settings.pool_size).min_idle(Some(0));
         let pool = pool
@@ -53,6 +58,16 @@ impl Postgres {
             .error_handler(Box::new(r2d2::NopErrorHandler));
         Ok(Self(pool.build_unchecked(connector)))
     }
+}
+
+fn has_store(link: &mut Link, schema: Option<&str>) -> Result<bool> {
+    let table = schema.map_or("meta".into(), |schema| format!("\"{schema}\".meta"));
+    let mut is_there = false;
+    link.query("SELECT 1 WHERE to_regclass($1) IS NOT NULL", &[&table], |_| {
+        is_there = true;
+        Ok(())
+    })?;
+    Ok(is_there)
 }
 
 /// The extension's schema is on the search path too, and may hold another store. With a `meta` of
@@ -91,7 +106,7 @@ impl Backend for Postgres {
         self.connect()?.run("VACUUM FULL pg_catalog.pg_statistic")
     }
 
-    fn back_up(&self, _: &Path) -> Result<()> {
+    fn snapshot_in(&self, _: &Path) -> Result<File> {
         Err(Error::Invalid("this store is in PostgreSQL; back it up with pg_dump".into()))
     }
 }

@@ -36,9 +36,15 @@ impl Protocol for Responses {
                 }
                 "instructions" => reader.content(value, of(Speaker::Operator, "instructions")),
                 "prompt" => {
-                    let variables = value.get_mut("variables").and_then(Value::as_object_mut);
-                    for (_, variable) in variables.into_iter().flatten() {
-                        reader.content(variable, of(Speaker::UserNow, "prompt"));
+                    for (key, field) in value.as_object_mut().into_iter().flatten() {
+                        if key == "variables" {
+                            let variables = field.as_object_mut().into_iter().flatten();
+                            variables.for_each(|(_, one)| {
+                                reader.content(one, of(Speaker::UserNow, "prompt"))
+                            });
+                        } else {
+                            reader.other(key, field, Place::field("prompt"));
+                        }
                     }
                 }
                 "background" if *value == true => reader.unseen(Unseen::LateAnswer),
@@ -105,8 +111,15 @@ impl Relayed for Responses {
         let messages = items.iter().filter(|item| item["type"] == "message");
         let parts: Vec<&Value> =
             messages.filter_map(|item| item["content"].as_array()).flatten().collect();
+        // A client sends such an item back by its id, which a replay could not give it.
+        let is_kept_upstream = |item: &Value| {
+            item["type"] == "reasoning"
+                && item["encrypted_content"].is_null()
+                && item["content"][0].is_null()
+        };
         let mut answer = Answer {
             is_finished: reply["status"] == "completed"
+                && !items.iter().any(is_kept_upstream)
                 && parts.iter().all(|part| part["type"] != "refusal"),
             text: parts.iter().filter_map(|part| part["text"].as_str()).collect(),
             ..Answer::default()

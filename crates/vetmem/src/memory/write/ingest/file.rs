@@ -9,6 +9,8 @@ use vetmem_guard::{Findings, Trust};
 use super::Run;
 use super::report::{FileStatus, IngestedFile, Remark, RemarkKind};
 use super::walk::Found;
+use crate::memory::file_mark::{self, PassageContent};
+use crate::memory::write::new_note::DEFAULT_DOMAIN;
 use crate::memory::write::screen::Screened;
 use crate::memory::{Body, NewNote, Refusal, Remembered, Status};
 use crate::store::{Event, FileMark, Revision, Select, Stored};
@@ -24,6 +26,7 @@ enum Fate {
     Stored {
         is_redacted: bool,
     },
+    Erased,
     Left {
         kind: RemarkKind,
         reason: String,
@@ -126,41 +129,31 @@ impl Run<'_> {
 
     /// A run that states no trust or domain keeps to those that the file had.
     fn earlier(&self, found: &Found) -> Result<Earlier> {
-        let folders = found.absolute.ancestors().skip(1).map(|folder| self.label(folder)).collect();
-        let mark = FileMark {
-            path: self.label(&found.absolute),
-            folders,
-            passage: 0,
-            stated_trust: self.request.trust,
-        };
-        let lookup = self.memory.hasher().file(mark.path);
-        let mut earlier = Earlier {
-            notes: HashMap::default(),
-            terms: Terms { mark, domain: self.request.domain.clone() },
-        };
-        self.each_passage(
-            Select { other_lookup: Some(&lookup), ..Select::default() },
-            |record, mark| {
-                earlier.notes.entry(mark.passage).or_default().push(record.revision());
-                let terms = &mut earlier.terms;
+        let hasher = self.memory.hasher();
+        let mark = file_mark::of_path(hasher, &found.absolute, self.request.trust);
+        let mut terms = Terms { mark, domain: self.request.domain.clone() };
+        let mut notes = HashMap::<u64, Vec<Revision>>::default();
+        for label in file_mark::labels(hasher, &found.absolute) {
+            let of_file = Select { other_lookup: Some(&hasher.file(label)), ..Select::default() };
+            self.each_passage(of_file, |record, mark| {
+                notes.entry(mark.passage).or_default().push(record.revision());
+                // With two labels, the file's passages would pass for a flood of each other.
+                terms.mark.path = label;
                 terms.mark.stated_trust = terms.mark.stated_trust.or(mark.stated_trust);
                 if terms.domain.is_none() {
                     terms.domain = Some(record.body::<Body>()?.domain);
                 }
                 Ok(())
-            },
-        )?;
-        Ok(earlier)
+            })?;
+        }
+        Ok(Earlier { notes, terms })
     }
 
-    /// Of all that would make its note another.
     fn digest(&self, terms: &Terms, Passage { text, place }: &Passage) -> u64 {
-        let rest = json!([
-            metadata(place),
-            terms.trust(place),
-            terms.domain.as_deref().unwrap_or("general")
-        ]);
-        self.memory.hasher().signer("passage").field(text).field(rest.to_string()).short()
+        let domain = terms.domain.as_deref().unwrap_or(DEFAULT_DOMAIN);
+        let content =
+            PassageContent { text, metadata: &metadata(place), trust: terms.trust(place), domain };
+        content.digest(self.memory.hasher())
     }
 
     fn note(&self, path: &str, terms: &Terms, passage: &Passage) -> NewNote {
@@ -171,6 +164,7 @@ impl Run<'_> {
         note.metadata = Some(metadata(place)).filter(|metadata| *metadata != json!({}));
         note.subject = self.request.subject.clone();
         note.domain = terms.domain.clone();
+        note.restore = self.request.restore;
         note.file = Some(FileMark { passage: self.digest(terms, passage), ..terms.mark.clone() });
         note
     }
@@ -184,6 +178,7 @@ impl Run<'_> {
             Ok(note) if note.status == Status::Stored => {
                 Ok(Fate::Stored { is_redacted: note.redacted })
             }
+            Ok(note) if note.refusal == Some(Refusal::Erased) => Ok(Fate::Erased),
             Ok(note) if !note.also_quarantined.is_empty() && note.status == Status::Quarantined => {
                 let reason = note.refusal.as_ref().map(Refusal::to_string).unwrap_or_default();
                 Ok(Fate::Flood { members: note.also_quarantined.len(), reason })
@@ -263,6 +258,7 @@ impl Run<'_> {
                 counts.stored += 1;
                 counts.redacted += usize::from(is_redacted);
             }
+            Fate::Erased => counts.erased += 1,
             Fate::Flood { members, reason } => {
                 counts.quarantined += members;
                 let reason = format!("{reason}; {members} notes that were stored went with it");
@@ -289,6 +285,7 @@ impl Run<'_> {
 fn foreseen(screened: Screened) -> Fate {
     match screened {
         Screened::Refused(findings, why) => Fate::left(RemarkKind::Refused, why, findings),
+        Screened::Known(_) => Fate::Erased,
         Screened::Admitted(note) => match note.held_for {
             Some(why) => Fate::left(RemarkKind::Quarantined, why, note.findings),
             None => Fate::Stored { is_redacted: note.redacted },

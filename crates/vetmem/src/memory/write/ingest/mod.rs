@@ -20,8 +20,8 @@ pub use self::report::{
 };
 use self::walk::Entry;
 use crate::auth::check_name;
-use crate::crypto::Partition;
-use crate::memory::{Body, Memory};
+use crate::crypto::Partitions;
+use crate::memory::{Body, Memory, file_mark};
 use crate::store::{Event, FileMark, Kind, Record, Revision, Select, Stored};
 use crate::{Error, Result, Role};
 
@@ -46,13 +46,24 @@ pub struct Ingest {
     /// Says what would be done, short of the anomaly gate, and changes nothing.
     #[serde(default)]
     pub dry_run: bool,
+    /// Also takes in the passages that were erased.
+    #[serde(default)]
+    pub restore: bool,
 }
 
 impl Ingest {
     /// With the defaults.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let paths = paths.into_iter().map(Into::into).collect();
-        Self { paths, subject: None, trust: None, domain: None, prune: false, dry_run: false }
+        Self {
+            paths,
+            subject: None,
+            trust: None,
+            domain: None,
+            prune: false,
+            dry_run: false,
+            restore: false,
+        }
     }
 }
 
@@ -60,7 +71,7 @@ impl Ingest {
 struct Run<'a> {
     memory: &'a Memory,
     request: &'a Ingest,
-    partition: Partition,
+    subject: Partitions,
     watch: &'a mut dyn FnMut(&IngestProgress) -> ControlFlow<()>,
     files: usize,
     result: Ingested,
@@ -83,7 +94,8 @@ impl Memory {
         self.actor.require(Role::Admin, "ingest files")?;
         self.actor.trust_of(request.trust)?;
         request.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
-        let partition = self.actor.subject_of(self.hasher(), request.subject.as_deref())?.partition;
+        let subject = self.actor.subject_of(self.hasher(), request.subject.as_deref())?;
+        subject.check_for_writing()?;
         if request.paths.is_empty() || request.paths.iter().any(|path| path.as_os_str().is_empty())
         {
             return Err(Error::Invalid("give a file or a folder to ingest".into()));
@@ -96,7 +108,14 @@ impl Memory {
         let entries = walk::entries(&request.paths, request.prune);
         let files = entries.len();
         let result = Ingested::default();
-        let mut run = Run { memory: self, request, partition, watch: &mut watch, files, result };
+        let mut run = Run {
+            memory: self,
+            request,
+            subject: subject.partitions,
+            watch: &mut watch,
+            files,
+            result,
+        };
         for entry in entries {
             let outcome = match entry {
                 Entry::File(found) => run.file(&found)?,
@@ -144,7 +163,7 @@ impl Run<'_> {
         let mut session = self.memory.engine.store.read()?;
         let tenant = self.memory.tenant();
         for kind in [Kind::Note, Kind::Quarantined] {
-            let select = Select { kind: Some(kind), partition: Some(&self.partition), ..select };
+            let select = Select { kind: Some(kind), within: Some(&self.subject), ..select };
             for revisions in session.all_revisions(tenant, select)?.chunks(256) {
                 session.each_record(tenant, revisions, |row| {
                     let Ok(record) = row else { return Ok(()) };
@@ -155,20 +174,17 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// What stands for a path in the store.
-    fn label(&self, absolute: &Path) -> u64 {
-        self.memory.hasher().signer("path").field(absolute.as_os_str().as_encoded_bytes()).short()
-    }
-
     fn prune(&mut self, root: &Path) -> Result<()> {
+        let labels = |path: &Path| file_mark::labels(self.memory.hasher(), path);
         // What cannot be listed has been reported, and may well be there.
-        let Ok((absolute, present)) = walk::present(root, |path| self.label(path)) else {
+        let Ok((absolute, present)) = walk::present(root, labels) else {
             return Ok(());
         };
-        let root_label = self.label(&absolute);
+        let root_labels = labels(&absolute);
         let mut gone = BTreeMap::<u64, (String, Vec<Revision>)>::new();
         self.each_passage(Select::default(), |record, mark| {
-            let is_inside = mark.path == root_label || mark.folders.contains(&root_label);
+            let is_inside =
+                root_labels.iter().any(|root| mark.path == *root || mark.folders.contains(root));
             if is_inside && !present.contains(&mark.path) {
                 let (shown, revisions) = gone.entry(mark.path).or_default();
                 *shown = record.body::<Body>()?.source_ref.unwrap_or_default();

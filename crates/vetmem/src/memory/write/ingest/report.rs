@@ -31,6 +31,8 @@ pub struct PassageCounts {
     pub unchanged: usize,
     /// Erased, as the file no longer has them.
     pub removed: usize,
+    /// Left out, as they were forgotten or rejected earlier.
+    pub erased: usize,
     /// Blocked by a control.
     pub refused: usize,
     /// Held for review, with any stored notes that a flood took along.
@@ -47,6 +49,7 @@ impl PassageCounts {
         self.redacted += more.redacted;
         self.unchanged += more.unchanged;
         self.removed += more.removed;
+        self.erased += more.erased;
         self.refused += more.refused;
         self.quarantined += more.quarantined;
         self.failed += more.failed;

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::report::{FileStatus, IngestedFile};
+use crate::runtime::files::absolute;
 
 pub(super) struct Found {
     /// As the user would write it.
@@ -68,27 +69,16 @@ fn is_hidden(entry: &DirEntry) -> bool {
     name.starts_with(b".") || name.starts_with(b"~$")
 }
 
-/// With no links in it, as far as it exists.
-fn absolute(path: &Path) -> io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
-    match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Err(cause), Some((folder, name))) if cause.kind() == io::ErrorKind::NotFound => {
-            Ok(absolute(folder)?.join(name))
-        }
-        (resolved, _) => resolved,
-    }
-}
-
-/// The absolute form of `root`, and the label of everything in it, hidden or not.
+/// The absolute form of `root`, and the labels of everything in it, hidden or not.
 pub(super) fn present(
     root: &Path,
-    label: impl Fn(&Path) -> u64,
+    labels_of: impl Fn(&Path) -> [u64; 2],
 ) -> io::Result<(PathBuf, HashSet<u64>)> {
     let base = absolute(root)?;
     let mut labels = HashSet::default();
     if base.try_exists()? {
         for entry in WalkDir::new(&base) {
-            labels.insert(label(entry?.path()));
+            labels.extend(labels_of(entry?.path()));
         }
     }
     Ok((base, labels))
