@@ -135,7 +135,7 @@ def test_the_chart_counts_no_read_and_search_shows_every_copy(start, page, tmp_p
     press(page, "Erase for good")
     expect(page.locator("#message")).to_have_text("Erased.")
     page.click("nav >> text=Decisions")
-    expect(page.locator(".legend")).to_have_text("■ 3 stored■ 0 quarantined■ 0 blocked■ 1 erased")
+    expect(page.locator(".legend")).to_have_text("■ 3 stored■ 0 quarantined■ 0 blocked■ 2 erased")
 
 
 def test_a_review_shows_the_note_that_a_release_would_erase_and_what_padding_hides(start, page):

@@ -15,6 +15,12 @@ SETTINGS = {
     "VETMEM_SERVER__REQUEST_QUOTA_RPM": "0",
     "VETMEM_GOVERNANCE__MEMORY_DEFENSE__ENABLED": "false",
 }
+HOLDING_EVERY_PARCEL = {
+    "VETMEM_GOVERNANCE__MEMORY_DEFENSE__ENABLED": "true",
+    "VETMEM_GOVERNANCE__MEMORY_DEFENSE__MODE": "quarantine",
+    "VETMEM_GOVERNANCE__MEMORY_DEFENSE__SIGNALS": "query_echo",
+    "VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUERY_ECHO_SIMILARITY": "0.2",
+}
 
 
 def text_of(name):
@@ -87,8 +93,10 @@ class Ledger:
 
     def top_up_quarantine(self, server):
         names = [self.names() for _ in range(40 - len(self.those("quarantined")))]
-        rows = (json.dumps(note_of(name, status="quarantined")) for name in names)
-        server.attempt("import", "--tenant", "a", "-", input="\n".join(rows))
+        gated = Command(server.env["VETMEM_DATA_DIR"], {**server.env, **HOLDING_EVERY_PARCEL})
+        gated.run("recall", text_of("p"), "--tenant", "a")
+        rows = "\n".join(json.dumps(note_of(name)) for name in names)
+        gated.attempt("remember", "--tenant", "a", "--jsonl", "-", input=rows)
         self.may_be.update({name: {"quarantined"} for name in names})
 
     def check(self, server, client):

@@ -113,7 +113,7 @@ def test_no_detected_value_goes_upstream_or_into_the_cache(gateway, upstream):
     )
     assert client.post("/v1/forget", json={"subject": "ann@example.org"}).json()["cache_entries"]
     assert json.loads(upstream.requests[0]["messages"][2]["tool_calls"][0]["function"]["arguments"])
-    assert reply.json()["choices"][0]["message"]["content"] == 'Heard: {"to":"ann@example.org"}'
+    assert reply.json()["choices"][0]["message"]["content"] == 'Heard: {"to": "ann@example.org"}'
 
 
 def test_a_value_is_hidden_wherever_it_is_repeated_and_a_cursor_is_no_secret(gateway, upstream):

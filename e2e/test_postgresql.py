@@ -34,7 +34,7 @@ def attempt(postgres, tmp_path):
         command = Command(tmp_path, {**settings, "VETMEM_SECURITY__HMAC_SECRET": "s" * 32})
         peer = subprocess.run([psql, "-wc", "", text.format(**parts)], env=command.env)
         assert (peer.returncode == 0) == libpq_accepts, text
-        error = command.attempt("stats").stderr
+        error = command.attempt("cache", "put", "Tea?", "At four.").stderr
         assert "p@ss" not in error and "p%40ss" not in error
         return error
 

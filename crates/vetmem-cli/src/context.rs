@@ -156,11 +156,12 @@ fn expand_home(path: PathBuf) -> PathBuf {
 /// In lines, as the process that upgrades a store is often a service that writes to a log.
 fn report_upgrade(done: u64, total: u64) {
     const STEP: u64 = 5000;
+    if total == 0 {
+        return;
+    }
     if done == 0 {
-        note(format_args!("vetmem: upgrading the store's format: encrypting {total} records"));
-    } else if done == total {
-        note(format_args!("vetmem: upgraded {done} of {total} records; clearing the old pages"));
-    } else if done.is_multiple_of(STEP) {
+        note(format_args!("vetmem: upgrading the store's format: {total} records"));
+    } else if done == total || done.is_multiple_of(STEP) {
         note(format_args!("vetmem: upgraded {done} of {total} records"));
     }
 }

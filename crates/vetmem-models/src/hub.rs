@@ -59,6 +59,14 @@ impl Hub {
         }
     }
 
+    /// Whether `text` has the form of a model's name on the hub.
+    pub fn is_name(text: &str) -> bool {
+        let is_part = |part: &str| {
+            part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\', '?', '#'])
+        };
+        text.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+    }
+
     /// The folder that holds `model`, after downloading whatever is absent or cut short.
     pub fn fetch(&self, model: &Model) -> Result<PathBuf, Error> {
         self.ensure(model, |path, file| {

@@ -2,7 +2,7 @@
 //!
 //! A [`Hub`] keeps pinned copies of the models in the [`catalog`]. A [`LocalEmbedder`] runs one
 //! in process, and a [`RemoteEmbedder`] asks an OpenAI-compatible server instead. A [`NameFinder`]
-//! finds people and places. Both run BERT and its relatives on the `encoder`, and the embedder
+//! finds people and places, and a [`Reranker`] scores answers. They run BERT and its relatives on the `encoder`, and the embedder
 //! runs any other ONNX model as a `graph`.
 //!
 //! This crate is a part of `vetmem`, and promises no API of its own.
@@ -17,6 +17,7 @@ mod hub;
 mod ner;
 mod recipe;
 mod remote;
+mod reranker;
 mod rows;
 mod words;
 
@@ -25,3 +26,4 @@ pub use error::Error;
 pub use hub::{Hub, Progress};
 pub use ner::{Name, NameFinder};
 pub use remote::RemoteEmbedder;
+pub use reranker::Reranker;

@@ -28,12 +28,20 @@ fn default_tenant() -> String {
     vetmem::config::default_tenant()
 }
 
+/// Notes, given as JSON, as a block for a prompt.
+#[pyfunction]
+fn prompt_of(notes: &str, max_chars: usize) -> PyResult<String> {
+    let notes = serde_json::from_str::<Vec<_>>(notes)
+        .map_err(|cause| vetmem::Error::Invalid(cause.to_string()));
+    Ok(vetmem::memory::prompt_of(notes.map_err(to_python)?, max_chars))
+}
+
 /// The native part of vetmem.
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        bridge::NativeError, default_tenant, guard::Guard, pseudonyms::Pseudonymizer,
+        bridge::NativeError, default_tenant, guard::Guard, prompt_of, pseudonyms::Pseudonymizer,
         pseudonyms::restore, run_command, store::Found, store::Scanner, store::Store,
     };
 

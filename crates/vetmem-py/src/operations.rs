@@ -18,6 +18,15 @@ pub(crate) fn run(caller: &Caller, name: &str, request: Value) -> Result<Value> 
 fn attach_notes(caller: &Caller, outcomes: &mut Value) {
     let memory = caller.vetmem.memory(&caller.actor);
     for outcome in outcomes["results"].as_array_mut().into_iter().flatten() {
-        outcome["note"] = json!(outcome["id"].as_str().and_then(|id| memory.inspect(id).ok()));
+        let attach = |outcome: &mut Value| {
+            outcome["note"] = json!(outcome["id"].as_str().and_then(|id| memory.inspect(id).ok()));
+        };
+        attach(outcome);
+        outcome
+            .get_mut("turns")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .for_each(attach);
     }
 }

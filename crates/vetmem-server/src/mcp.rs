@@ -50,7 +50,8 @@ static TOOLS: LazyLock<Vec<(Tool, &Route)>> = LazyLock::new(|| {
                 hints(false, true, false),
             ),
             "recall" => (
-                "Find stored notes by meaning and keyword, each with who wrote it and from where.",
+                "Find stored notes by meaning and keyword, each with who wrote it and from where. A date \
+                 in the query favours notes of that time, and as_of shows what was known then.",
                 hints(true, false, true),
             ),
             "history" => (

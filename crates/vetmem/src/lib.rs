@@ -50,7 +50,7 @@ pub use error::{Error, Result};
 pub use gateway::{CallStatus, CheckCalls, CheckedCall, CheckedCalls, FlaggedBlock};
 pub use handle::Vetmem;
 pub use jiff::Timestamp;
-pub use memory::{Ingest, Memory, NewNote, Query};
+pub use memory::{Ingest, Memory, NewChat, NewNote, Query};
 pub use models::Embedder;
 pub use policy::{Pseudonymized, Pseudonymizer, Scan, ScanAs, Scanner};
 pub use runtime::json::{MAX_JSON_VALUES, count_json_values, parse_request};

@@ -163,6 +163,9 @@ impl<'a> Intake<'a> {
 /// Each method says whether the row was stored.
 impl Counts {
     fn add_note(&mut self, note: &Remembered) -> bool {
+        if !note.turns.is_empty() {
+            return note.turns.iter().filter(|turn| !self.add_note(turn)).count() == 0;
+        }
         self.taken_back += note.also_quarantined.len();
         match note.status {
             _ if note.unchanged => self.unchanged += 1,
@@ -189,6 +192,13 @@ impl Counts {
 }
 
 fn describe(place: &str, remembered: &Remembered) -> Vec<String> {
+    if !remembered.turns.is_empty() {
+        let refused =
+            remembered.turns.iter().zip(1..).filter(|(turn, _)| turn.status != Status::Stored);
+        return refused
+            .flat_map(|(turn, number)| describe(format!("{place} turn {number}").trim(), turn))
+            .collect();
+    }
     let status = remembered.status.to_string();
     let redacted = if remembered.redacted { "(redacted)" } else { "" };
     let parts = [&status, remembered.id.as_deref().unwrap_or_default(), redacted, place];

@@ -35,6 +35,12 @@ pub(crate) struct Recall {
     /// Leave out notes whose cosine with the query is lower
     #[arg(long, value_name = "COSINE", value_parser = number_flag, allow_negative_numbers = true)]
     min_similarity: Option<Number>,
+    /// Answer as of this time, or the end of this date: what happened later is left out
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<String>,
+    /// Print the results as a block for a prompt, of at most so many characters
+    #[arg(long, value_name = "CHARS")]
+    prompt_chars: Option<usize>,
     /// Put back the originals of each result's own pseudonyms. It is audited
     #[arg(long)]
     reveal: bool,
@@ -51,6 +57,7 @@ impl Recall {
             "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
             "filter": self.filter, "min_similarity": self.min_similarity,
             "trust": self.trust.level, "reveal": self.reveal.then_some(true),
+            "as_of": self.as_of, "prompt_chars": self.prompt_chars,
         });
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
@@ -71,6 +78,9 @@ impl Recall {
 pub(super) fn describe(recalled: &Recalled) -> Vec<String> {
     if recalled.status != RecallStatus::Ok {
         return ["blocked".into()].into_iter().chain(finding_lines(&recalled.findings)).collect();
+    }
+    if let Some(prompt) = &recalled.prompt {
+        return prompt.lines().map(String::from).collect();
     }
     let mut lines = Vec::new();
     for hit in &recalled.results {

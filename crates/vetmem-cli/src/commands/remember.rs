@@ -2,14 +2,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use serde_json::{Number, Value, json};
-use vetmem::{Import, NewNote, ScanAs, Vetmem, parse_request};
+use vetmem::ops::notes;
+use vetmem::{Import, ScanAs, Vetmem};
 use walkdir::WalkDir;
 
 use super::intake::{Arrival, Intake};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::flags::{TrustFlag, WriterFlag, text_argument};
-use crate::input;
+use crate::input::{self, Bounded};
 use crate::output::note;
 use crate::rows::{BATCH_ROWS, Request, Rows, json_flag, number_flag};
 
@@ -27,6 +28,9 @@ pub(crate) struct Remember {
     /// Read rows from a file, or from standard input with -. Their fields win over the flags
     #[arg(long, group = "input", value_name = "FILE")]
     jsonl: Option<PathBuf>,
+    /// A chat in OpenAI's shape, as JSON or in a file, or - for standard input. Each new turn becomes a note
+    #[arg(long, group = "input", value_name = "JSON|FILE")]
+    messages: Option<String>,
     /// Make a note of each file, and of each text or Markdown file under each folder
     #[arg(long, group = "input", value_name = "PATH", num_args = 1..)]
     file: Vec<PathBuf>,
@@ -92,7 +96,14 @@ impl Remember {
 
     fn rows(&self, context: &Context, vetmem: &Vetmem) -> Result<()> {
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
-        let rows = Rows::new(self.flags(), self.jsonl.as_deref(), max_bytes)?;
+        let mut flags = self.flags();
+        flags["messages"] = self
+            .messages
+            .as_deref()
+            .map(|given| read_messages(given, max_bytes))
+            .transpose()?
+            .into();
+        let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;
         let intake = if self.is_bulk() {
             Intake::many(context, vetmem, None)
         } else {
@@ -136,8 +147,24 @@ impl Remember {
     }
 }
 
+/// A list of messages, or a whole request that has one.
+fn read_messages(given: &str, max_bytes: usize) -> Result<Value> {
+    let failed = |cause: &dyn std::fmt::Display| Failure::Input(format!("--messages: {cause}"));
+    let json = match given.trim_start().starts_with(['[', '{']) {
+        true => given.into(),
+        false => match input::read_document(Path::new(given), max_bytes)
+            .map_err(|cause| failed(&cause))?
+        {
+            Bounded::Within(json) => json,
+            Bounded::TooLong => return Err(failed(&"the file is far longer than the size limit")),
+        },
+    };
+    let mut json: Value = serde_json::from_str(&json).map_err(|cause| failed(&cause))?;
+    Ok(json.get_mut("messages").map(Value::take).unwrap_or(json))
+}
+
 fn read_note(row: Value) -> vetmem::Result<Import> {
-    parse_request::<NewNote>(row).map(Import::from)
+    notes::Remember::parse(row).map(Import::from)
 }
 
 /// The files named, and the text files under the folders named. Links in a folder are not

@@ -96,3 +96,31 @@ fn ingest_says_what_became_of_each_file_and_exits_by_the_worst() {
         (2, &1.into(), &"failed".into())
     );
 }
+
+#[test]
+fn a_path_does_not_erase_another_folder_s_file_of_the_same_name() {
+    let shell = Shell::new();
+    for (folder, text) in [("a", "Tea is at four."), ("b", "Gin is at six.")] {
+        shell.write(&format!("{folder}/n.md"), text);
+        assert!(
+            shell
+                .command(&["ingest", "n.md"])
+                .current_dir(shell.path(folder))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+    }
+    let path = shell.path("a/n.md").display().to_string();
+    assert!(
+        shell
+            .command(&["forget", "--source-ref", &path])
+            .current_dir(shell.path("a"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(shell.run(&["export"]).json()["text"], "Gin is at six.");
+}

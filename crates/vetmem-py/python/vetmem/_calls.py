@@ -63,7 +63,7 @@ def request_of(
     clean: bool,
 ) -> Json:
     return {
-        "messages": [_plain(message) for message in messages],
+        "messages": [as_message(message) for message in messages],
         "tools": list(tools),
         "subject": subject,
         "confirm": [confirm] if isinstance(confirm, str) else list(confirm),
@@ -71,7 +71,7 @@ def request_of(
     }
 
 
-def _plain(message: Any) -> Any:
+def as_message(message: Any) -> Any:
     """An SDK's own reply is often put straight back among the messages."""
     is_a_model = not isinstance(message, Mapping) and hasattr(message, "model_dump")
     return message.model_dump(mode="json", exclude_none=True) if is_a_model else message

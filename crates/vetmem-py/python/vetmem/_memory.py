@@ -1,11 +1,12 @@
 """Notes."""
 
+import asyncio
 import copy
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import islice
-from typing import Any
+from typing import Any, overload
 
 from ._bridge import (
     UNSET,
@@ -23,7 +24,7 @@ from ._bridge import (
     tenant_or_default,
     with_times_as_text,
 )
-from ._calls import CheckedCalls, checked_of, request_of
+from ._calls import CheckedCalls, as_message, checked_of, request_of
 from ._errors import GovernanceViolationError, MemoryAnomalyError, PromptInjectionError, from_code
 from ._ingested import Ingested, ingested_of
 from ._results import (
@@ -72,9 +73,43 @@ class MemoryManager:
         other.tenant = tenant
         return other
 
+    @overload
     def remember(
         self,
         content: str,
+        source_type: str = ...,
+        source_ref: str = ...,
+        domain: str = ...,
+        evolve: bool = ...,
+        sync: bool = ...,
+        *,
+        key: str | None = ...,
+        metadata: Any = ...,
+        subject: str | None = ...,
+        at: Time | None = ...,
+        ttl_s: float | None = ...,
+        supersedes: str | None = ...,
+        trust: Trust | None = ...,
+    ) -> tuple[Note, str]: ...
+
+    @overload
+    def remember(
+        self,
+        *,
+        messages: Iterable[Any],
+        source_type: str = ...,
+        source_ref: str = ...,
+        domain: str = ...,
+        metadata: Any = ...,
+        subject: str | None = ...,
+        at: Time | None = ...,
+        ttl_s: float | None = ...,
+        trust: Trust | None = ...,
+    ) -> list[Remembered]: ...
+
+    def remember(
+        self,
+        content: str | None = None,
         source_type: str = "conversation",
         source_ref: str = "",
         domain: str = "general",
@@ -88,17 +123,21 @@ class MemoryManager:
         ttl_s: float | None = None,
         supersedes: str | None = None,
         trust: Trust | None = None,
-    ) -> tuple[Note, str]:
+        messages: Iterable[Any] | None = None,
+    ) -> tuple[Note, str] | list[Remembered]:
         """Screens a note and stores it durably. Returns it as kept, with the status "created".
 
         `subject` is whom it belongs to, `trust` who is speaking, `at` when it happened, and
         `supersedes` the id of a note that it outdates. The returned note's `related` are the
         likely ones.
         Raises `GovernanceViolationError` or `MemoryAnomalyError` if a control refuses.
+
+        With `messages` in OpenAI's shape, each new turn becomes a note at its role's trust, and this
+        returns the outcome of each turn, as `remember_many` does.
         """
         if evolve:
             raise from_code("invalid_input", "vetmem has no `evolve`; replace a note by its `key`")
-        if not isinstance(content, str):
+        if messages is None and not isinstance(content, str):
             raise GovernanceViolationError("content must be a string")
         note = {
             "text": content,
@@ -113,7 +152,11 @@ class MemoryManager:
             "supersedes": supersedes,
             "trust": trust,
         }
+        if messages is not None:
+            note["messages"] = with_times_as_text([as_message(message) for message in messages])
         [outcome] = self.remember_many([note])
+        if outcome.turns:
+            return list(outcome.turns)
         if outcome.error or not outcome.note:
             raise outcome.error or from_code("not_found", "the note was stored, and then erased")
         return outcome.note, "created"
@@ -174,6 +217,7 @@ class MemoryManager:
         min_similarity: float | None = None,
         trust: Trust | None = None,
         reveal: bool = False,
+        as_of: Time | None = None,
     ) -> NoteList:
         """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
@@ -181,6 +225,8 @@ class MemoryManager:
         back the originals of each result's own pseudonyms, and is audited. Superseded and
         expired notes are never given, and asking for them is an error. vetmem has no links, and
         takes the writer from the manager, so `include_links`, `caller` and `actor` change nothing.
+        `as_of` leaves out what happened later, and counts as current what was current then.
+
         Raises `GovernanceViolationError` if the query is refused, and `RecallTimeoutError`.
         """
         if not exclude_superseded:
@@ -198,6 +244,7 @@ class MemoryManager:
             "min_similarity": min_similarity,
             "trust": trust,
             "reveal": reveal,
+            "as_of": with_times_as_text(as_of),
         }
         return results_of(self._call("recall", request))
 
@@ -342,7 +389,10 @@ class MemoryManager:
         """Counts of the tenant's notes, as `vetmem stats --json` gives them."""
         return dict(self._call("stats", {}))
 
-    aremember = awaitable(remember)
+    async def aremember(self, *args: Any, **kwargs: Any) -> Any:
+        """As `remember`, on a thread."""
+        return await asyncio.to_thread(self.remember, *args, **kwargs)
+
     aremember_many = awaitable(remember_many)
     aingest = awaitable(ingest)
     arecall = awaitable(recall)
@@ -417,6 +467,7 @@ def _outcome(json: Json) -> Remembered:
         status=json["status"],
         code=json.get("code"),
         unchanged=json.get("unchanged", False),
+        turns=[_outcome(turn) for turn in json.get("turns", ())],
         note=note,
         findings=findings_of(json),
         error=error,

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timezone
 from functools import cache
+from json import dumps
 from typing import Any, NamedTuple, TypeVar
+
+from . import _native
 
 T = TypeVar("T")
 Json = Mapping[str, Any]
@@ -172,12 +175,30 @@ class Export(list[dict[str, Any]]):
         self.withheld = _withheld(withheld)
 
 
+def _quotation(note: Note) -> Json:
+    role = note.metadata.get("role") if isinstance(note.metadata, dict) else None
+    return {
+        "at": (note.at or note.created_at).isoformat(),
+        "source": note.source_ref or note.source_type,
+        "trust": note.trust,
+        "role": role if isinstance(role, str) else None,
+        "text": note.text,
+    }
+
+
 class NoteList(list[Note]):
     """A list of notes. `withheld` names those that would have been among them."""
 
     def __init__(self, notes: Iterable[Json] = (), withheld: Iterable[Json] = ()) -> None:
         super().__init__(map(note_of, notes))
         self.withheld = _withheld(withheld)
+
+    def to_prompt(self, max_chars: int = 4000) -> str:
+        """The notes that fit, as a block for a prompt, each with its date, source and trust.
+
+        No note can close the block, or pose as another. With no notes it is empty.
+        """
+        return _native.prompt_of(dumps([_quotation(note) for note in self]), max_chars)
 
     def __repr__(self) -> str:
         return f"NoteList({super().__repr__()}, withheld={self.withheld})"
@@ -191,7 +212,9 @@ class Remembered:
     code: str | None = None
     """If it was refused or held, the stable name of the refusal."""
     unchanged: bool = False
-    """Whether it was imported, and the store has it already."""
+    """Whether it was imported or is a turn of a chat, and the store has it already."""
+    turns: Sequence["Remembered"] = ()
+    """For a chat, the outcome of each turn."""
     note: Note | None = None
     findings: list[Finding] = field(default_factory=list)
     error: Exception | None = None

@@ -8,7 +8,7 @@ export function open(page, given) {
   const submit = async ({ by, value, since }) => {
     if (since && by !== "writer") throw new Failure("A time goes only with a writer.");
     const place = results;
-    place.replaceChildren(await erasure({ [by]: value, since: since ? new Date(since).toISOString() : null }));
+    place.replaceChildren(await erasure({ [by]: value, since: since ? new Date(since).toISOString() : undefined }));
   };
   const controls = form("Preview", submit,
     choice("By", "by", [["source_ref", "source"], ["writer", "writer"]]),

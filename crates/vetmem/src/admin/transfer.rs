@@ -7,7 +7,7 @@ use crate::cache::{ExportedRejection, Put};
 use crate::crypto::Spool;
 use crate::memory::{Originals, Remembered, Status, Withheld};
 use crate::store::RecordId;
-use crate::{Actor, Error, NewEntry, NewNote, Result, Vetmem, parse_request};
+use crate::{Actor, NewChat, NewEntry, NewNote, Result, Vetmem, parse_request};
 
 /// What a row of an export holds.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ struct KindField {
 pub enum Import {
     /// A stored or quarantined note.
     Note(Box<NewNote>),
+    /// A chat, of which each turn is a note.
+    Chat(Box<NewChat>),
     /// A cache entry.
     Entry(Box<NewEntry>),
     /// A report that two questions must not share an answer.
@@ -68,6 +70,7 @@ impl Import {
     pub fn restore(mut self, restore: bool) -> Self {
         match &mut self {
             Self::Note(note) => note.restore = restore,
+            Self::Chat(_) => {}
             Self::Entry(entry) => entry.restore = restore,
             Self::Rejection(rejection) => rejection.restore = restore,
         }
@@ -153,28 +156,30 @@ impl Vetmem {
     /// Puts rows through the controls as new writes by `actor`, and gives an outcome for each. It
     /// leaves out what the store has already, and what was erased.
     pub fn import(&self, actor: &Actor, rows: Vec<Import>) -> Vec<Result<Imported>> {
-        let cache = self.cache(actor);
-        let mut notes = Vec::new();
-        let mut of_cache = Vec::new();
-        for row in rows {
-            of_cache.push(match row {
-                Import::Note(note) => {
-                    notes.push(*note);
-                    None
+        let (memory, cache) = (self.memory(actor), self.cache(actor));
+        let of_note = |outcome: Result<Remembered>| Ok(Imported::Note(outcome?.into()));
+        let mut outcomes = Vec::with_capacity(rows.len());
+        let mut rows = rows.into_iter().peekable();
+        while let Some(row) = rows.next() {
+            match row {
+                // Notes that follow one another are embedded together.
+                Import::Note(first) => {
+                    let mut notes = vec![*first];
+                    while let Some(Import::Note(next)) =
+                        rows.next_if(|row| matches!(row, Import::Note(_)))
+                    {
+                        notes.push(*next);
+                    }
+                    outcomes.extend(memory.remember_many(notes).into_iter().map(of_note));
                 }
-                Import::Entry(entry) => Some(cache.put(*entry)),
-                Import::Rejection(rejection) => Some(cache.import_rejection(*rejection)),
-            });
-        }
-        let mut remembered = self.memory(actor).remember_many(notes).into_iter();
-        let outcome = |put: Option<Result<Put>>| match put {
-            Some(put) => put.map(Imported::Entry),
-            None => {
-                let outcome = remembered.next().ok_or_else(|| Error::store("no outcome"))?;
-                Ok(Imported::Note(outcome?.into()))
+                Import::Chat(chat) => outcomes.push(of_note(memory.remember_chat(*chat))),
+                Import::Entry(entry) => outcomes.push(cache.put(*entry).map(Imported::Entry)),
+                Import::Rejection(row) => {
+                    outcomes.push(cache.import_rejection(*row).map(Imported::Entry))
+                }
             }
-        };
-        of_cache.into_iter().map(outcome).collect()
+        }
+        outcomes
     }
 }
 

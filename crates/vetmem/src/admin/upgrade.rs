@@ -1,11 +1,11 @@
-//! What a record of store format 1 becomes. The store reads and writes the rows.
+//! What a record of an older store format becomes. The store reads and writes the rows.
 
 use std::sync::Arc;
 
 use crate::crypto::{Hasher, KeyedHash, Keyring};
 use crate::index::sketch;
 use crate::runtime::time;
-use crate::store::{Kind, OldRecord, Upgrade, Upgraded};
+use crate::store::{Kind, OldRecord, Record, Upgrade, Upgraded};
 use crate::{NestedSubject, Result, cache, memory};
 
 pub(crate) type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
@@ -16,16 +16,27 @@ impl Upgrade for Upgrader {
     fn upgrade(&self, keys: &Keyring, mut old: OldRecord) -> Result<Upgraded> {
         let tenant = old.record.header.tenant.clone();
         let hasher = Hasher { keys, tenant: &tenant };
-        let sketch = match old.record.header.kind {
+        match old.record.header.kind {
             Kind::Note | Kind::Quarantined => upgrade_note(hasher, &mut old)?,
-            Kind::Cache => {
-                old.record.header.scope = Some(KeyedHash::from_hex(old.scope));
-                cache::sketch_of(hasher, &old.record)?
+            Kind::Cache => old.record.header.scope = Some(KeyedHash::from_hex(old.scope)),
+            Kind::Query | Kind::Key | Kind::Rejection | Kind::Tombstone => {}
+        }
+        Ok(Upgraded { sketch: self.sketch(keys, &old.record)?, record: old.record })
+    }
+
+    fn sketch(&self, keys: &Keyring, record: &Record) -> Result<Option<Vec<u8>>> {
+        let hasher = Hasher { keys, tenant: &record.header.tenant };
+        Ok(match record.header.kind {
+            Kind::Note | Kind::Quarantined => memory::sketch_of(
+                hasher,
+                record,
+                &record.body::<memory::Body>()?.text.unwrap_or_default(),
+            ),
+            Kind::Cache => cache::sketch_of(hasher, record)?,
+            Kind::Query | Kind::Key | Kind::Rejection | Kind::Tombstone => {
+                sketch::encode(hasher, record, "", &[])
             }
-            Kind::Query => sketch::encode(hasher, &old.record, "", &[]),
-            Kind::Key | Kind::Rejection | Kind::Tombstone => None,
-        };
-        Ok(Upgraded { record: old.record, sketch })
+        })
     }
 
     fn report(&self, done: u64, total: u64) {
@@ -33,8 +44,7 @@ impl Upgrade for Upgrader {
     }
 }
 
-/// Gives the note's sketch.
-fn upgrade_note(hasher: Hasher, old: &mut OldRecord) -> Result<Option<Vec<u8>>> {
+fn upgrade_note(hasher: Hasher, old: &mut OldRecord) -> Result<()> {
     old.copy_scope_to("domain")?;
     old.record.header.scope = Some(hasher.domain(&old.scope));
     let body: memory::Body = old.record.body()?;
@@ -45,5 +55,5 @@ fn upgrade_note(hasher: Hasher, old: &mut OldRecord) -> Result<Option<Vec<u8>>> 
         let minutes = body.metadata.as_ref().and_then(|item| item["ttl"].as_f64());
         old.record.set_ttl(time::ttl(minutes.map(|minutes| 60.0 * minutes)).unwrap_or_default());
     }
-    Ok(memory::sketch_of(hasher, &old.record, body.text.as_deref().unwrap_or_default()))
+    Ok(())
 }

@@ -14,7 +14,9 @@ impl Subject<'_> {
     /// With a stray space, it would be a second person, whom the first one's erasure misses.
     pub(crate) fn check_for_writing(&self) -> Result<()> {
         if self.name.is_some_and(|name| name.trim() != name) {
-            return Err(Error::Invalid("`subject` has white space at its start or its end".into()));
+            return Err(Error::Invalid(
+                "`subject` has white space at its start or its end; trim it".into(),
+            ));
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::config::{MatchMode, Quota};
 use crate::crypto::{KeyedHash, Partition, Partitions};
 use crate::memory::Refusal;
 use crate::runtime::time;
-use crate::store::{Event, Kind, Record, Revision, Scope, Select, Stored, Suspect, Txn};
+use crate::store::{Checked, Event, Kind, Record, Revision, Scope, Select, Stored, Suspect, Txn};
 use crate::{Error, Result, Role};
 
 const MAX_COST_S: f64 = 1e6;
@@ -95,18 +95,24 @@ impl Cache {
             Some(_) => Vec::from_iter(record.header.scope.clone()),
             None => context.scopes(self.hasher(), &record.header.partition),
         };
-        let is_stored = self.engine.store.write(self.tenant(), |txn| {
+        let id = self.engine.store.write(self.tenant(), |txn| {
             if self.was_erased(txn, &entry, &record, &subject.partitions)? {
-                return Ok(false);
+                return Ok(None);
             }
             model.iter().try_for_each(|model| txn.claim_model(model))?;
-            let replaces = self.replaced_by(txn, &record, &subject.partitions, &scopes)?;
+            let replaced = self.replaced_by(txn, &record, &subject.partitions, &scopes)?;
+            if let Some(newer) =
+                replaced.iter().flatten().find(|stored| entry.is_older_than(stored))
+            {
+                return Ok(Some(newer.id().to_string()));
+            }
+            let replaces = replaced.as_ref().map(Stored::revision);
             self.make_room(txn, &record, replaces, quota)?;
             let event = Event::new(&self.actor, "cache_stored").with_findings(&findings);
-            txn.put(&mut record, sketch, replaces, event.with("shared", entry.shared))
-                .map(|()| true)
+            txn.put(&mut record, sketch, replaces, event.with("shared", entry.shared))?;
+            Ok(Some(record.id().to_string()))
         })?;
-        if !is_stored {
+        if id.is_none() {
             return match entry.exported {
                 Some(_) => self.leave_out(findings, &Refusal::Erased),
                 None => self.deny(
@@ -117,7 +123,6 @@ impl Cache {
                 ),
             };
         }
-        let id = Some(record.id().to_string());
         Ok(Put { status: PutStatus::Stored, id, findings, refusal: None })
     }
 
@@ -128,7 +133,7 @@ impl Cache {
         new: &Record,
         subject: &Partitions,
         scopes: &[KeyedHash],
-    ) -> Result<Option<Revision>> {
+    ) -> Result<Option<Checked>> {
         let same = Select {
             within: Some(subject),
             lookup: new.header.lookup.as_ref(),
@@ -139,7 +144,7 @@ impl Cache {
                 txn.find(self.tenant(), Select { scope: Some(Scope::Is(scope)), ..same })?
             {
                 self.require_owner(&row, "replace another writer's answer")?;
-                return Ok(Some(row.revision()));
+                return Ok(Some(row));
             }
         }
         Ok(None)
@@ -160,8 +165,13 @@ impl Cache {
                 || txn.has_bulk_erasure_since(tenant, asked_at)?);
         };
         let marks = record.header.lookup.as_slice();
-        let suspect =
-            Suspect { id: exported.id.as_deref(), written_at: exported.created_at, subject, marks };
+        let suspect = Suspect {
+            id: exported.id.as_deref(),
+            written_at: exported.created_at,
+            subject,
+            marks,
+            file: None,
+        };
         let tombstones = txn.tombstones(tenant, &suspect, None)?;
         if entry.restore {
             tombstones.iter().try_for_each(|tombstone| {
@@ -298,6 +308,16 @@ impl Cache {
 }
 
 impl NewEntry {
+    /// Whether it is imported, and the store has had this answer, or a better one, since.
+    fn is_older_than(&self, stored: &Record) -> bool {
+        let exported_at = self.exported.as_ref().and_then(|exported| exported.created_at);
+        let is_written_here =
+            stored.facts.first_writer.is_none() && !stored.header.has_expired(time::now());
+        is_written_here
+            && !self.restore
+            && exported_at.is_some_and(|at| at <= stored.header.created_at)
+    }
+
     fn given_source(&self) -> Option<&str> {
         self.source_ref.as_deref().filter(|source_ref| !source_ref.is_empty())
     }

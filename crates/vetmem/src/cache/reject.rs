@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::entry::Body;
 use super::rejection::{Pair, PairDigest};
-use super::{Cache, CacheQuery, GetStatus, Invalidation, Match};
-use crate::store::Event;
+use super::{Cache, CacheQuery, GetStatus, Match};
+use crate::store::{Cause, Event, Marks, Record};
 use crate::{Error, Result, Role};
 
 /// What came of reporting a wrong hit.
@@ -54,12 +54,24 @@ impl Cache {
             header.tenant == self.tenant() && subject.partitions.contains(&header.partition);
         let invalidated = is_own && found.matched == Some(Match::Exact);
         if invalidated {
-            self.invalidate(&Invalidation::Id(id.clone()))?;
+            self.bury(&served.record)?;
         } else {
             let pair = PairDigest::of(&served.asked, &served.record.body::<Body>()?.query);
             let event = Event::new(&self.actor, "cache_rejected").with("entry", id.as_str());
             self.keep_rejection(&subject, Pair::Digest(pair), event)?;
         }
         Ok(Rejected { id, matched_query: found.matched_query, invalidated })
+    }
+
+    /// Removes an entry that is wrong, so that no import brings it back.
+    fn bury(&self, entry: &Record) -> Result<()> {
+        self.engine.store.write(self.tenant(), |txn| {
+            let Some(row) = txn.record(self.tenant(), entry.header.revision)? else {
+                return Ok(());
+            };
+            self.require_owner(&row, "remove another writer's answer")?;
+            let marks = Marks { content: [entry.header.lookup.clone(), None], file: None };
+            txn.bury(entry, marks, Cause::Forgotten, Event::new(&self.actor, "cache_invalidated"))
+        })
     }
 }

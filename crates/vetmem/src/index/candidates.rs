@@ -1,5 +1,7 @@
 //! What a search turns up, and its keyword scores.
 
+use std::num::NonZeroU64;
+
 use crate::store::Revision;
 
 /// The share of a score that comes from keywords. The rest is the cosine.
@@ -23,12 +25,38 @@ pub(crate) struct Candidate {
     /// Equal for exact repeats within a subject.
     pub(crate) text: u64,
     pub(crate) writer: u64,
-    pub(crate) file: Option<u64>,
+    pub(crate) file: Option<NonZeroU64>,
+    pub(super) source: Option<NonZeroU64>,
     /// Approximate, as it comes from 8-bit vectors.
     pub(crate) cosine: f32,
     /// If not, `cosine` is only an upper bound.
     pub(crate) is_measured: bool,
-    pub(crate) bm25: f32,
+    pub(super) bm25: f32,
+    /// What its context adds to its score.
+    pub(super) borrowed: f32,
+    /// The share of the way to a full score that it gains, for a time or a speaker in the query.
+    pub(super) favour: f32,
+}
+
+/// How the candidates of one search are scored.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Scoring {
+    /// The keywords' share of a score.
+    keyword_weight: f32,
+    best_bm25: f32,
+}
+
+impl Scoring {
+    /// By its own meaning and words.
+    pub(super) fn alone(self, candidate: &Candidate) -> f32 {
+        (1.0 - self.keyword_weight) * candidate.cosine
+            + self.keyword_weight * candidate.bm25 / self.best_bm25
+    }
+
+    pub(crate) fn score(self, candidate: &Candidate) -> f32 {
+        let score = self.alone(candidate) + candidate.borrowed;
+        score + candidate.favour * (1.0 - score)
+    }
 }
 
 /// The candidates of several tables. Word statistics are of those tables together, so that
@@ -40,8 +68,7 @@ pub(crate) struct Found {
     pub(crate) broken: Vec<Revision>,
     /// Whether a table offered only its likeliest records.
     pub(crate) is_shortlist: bool,
-    /// The keywords' share of a score.
-    pub(crate) keyword_weight: f32,
+    pub(crate) scoring: Scoring,
     pub(super) records: usize,
     pub(super) terms: u64,
     /// One for each term of the query.
@@ -70,7 +97,7 @@ impl Found {
 
     pub(super) fn score_keywords(&mut self, is_english: bool) {
         let known = self.keywords.iter().filter(|keyword| keyword.records > 0).count();
-        self.keyword_weight = keyword_weight(is_english, known, self.keywords.len());
+        self.scoring.keyword_weight = keyword_weight(is_english, known, self.keywords.len());
         let mean_length = self.terms as f32 / self.records as f32;
         for keyword in std::mem::take(&mut self.keywords) {
             let rarity = rarity(keyword.records, self.records);
@@ -79,6 +106,8 @@ impl Found {
                     saturated(rarity, count, length as f32 / mean_length);
             }
         }
+        self.scoring.best_bm25 =
+            self.candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
     }
 }
 

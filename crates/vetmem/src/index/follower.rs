@@ -109,6 +109,14 @@ impl Follower {
         Ok(())
     }
 
+    pub(super) fn around(
+        &self,
+        revision: Revision,
+        probe: &Probe,
+    ) -> Option<[Option<Revision>; 2]> {
+        self.table.around(revision, probe)
+    }
+
     pub(super) fn with_text(&self, text: u64, as_of: Revision) -> Vec<Revision> {
         self.table.with_text(text, as_of).collect()
     }

@@ -7,6 +7,8 @@
 //! only a `shortlist` of them.
 
 mod candidates;
+mod context;
+pub(crate) mod dates;
 mod follower;
 mod passages;
 mod postings;
@@ -15,11 +17,15 @@ pub(crate) mod sketch;
 mod table;
 pub(crate) mod terms;
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockWriteGuard};
 
 pub(crate) use self::candidates::{Candidate, Found, take_best};
+use self::context::Loans;
+use self::dates::Period;
 use self::follower::{Follower, Shelf};
 use self::table::Probe;
 use self::terms::Term;
@@ -51,6 +57,12 @@ pub(crate) struct Search<'a> {
     pub(crate) only_shared: bool,
     /// Leaves out what has expired by then.
     pub(crate) live_at: Option<Timestamp>,
+    /// Leaves out what happened later, so that what that outdates is current.
+    pub(crate) until: Option<Timestamp>,
+    /// Notes of these times are favoured.
+    pub(crate) periods: &'a [Period],
+    /// How many of the best notes lend to their context.
+    pub(crate) lenders: usize,
     pub(crate) vectors: &'a Vectors,
     pub(crate) terms: &'a [Term],
     pub(crate) is_english: bool,
@@ -66,6 +78,9 @@ impl<'a> Search<'a> {
             scope: None,
             only_shared: false,
             live_at: None,
+            until: None,
+            periods: &[],
+            lenders: 0,
             vectors,
             terms: &[],
             is_english: true,
@@ -94,6 +109,8 @@ impl Indexes {
             terms: search.terms,
             as_of: head.seq,
             now: search.live_at.map_or(i64::MIN, Timestamp::as_microsecond),
+            until: search.until.map_or(i64::MAX, Timestamp::as_microsecond),
+            periods: search.periods,
             scope: search.scope.map(|scope| hasher.label(scope.as_str())),
             only_shared: search.only_shared,
             is_english: search.is_english,
@@ -101,19 +118,23 @@ impl Indexes {
             exact_up_to: if may_shortlist { self.exact_up_to } else { usize::MAX },
         };
         let mut found = Found::for_terms(search.terms.len());
+        let mut followers = Vec::new();
         for partition in search.partitions {
             let tenant = hasher.tenant.into();
             let partition = partition.clone();
             let shelf = Shelf { tenant, kind: search.kind, partition };
             let earlier = found.candidates.len();
-            self.with_follower(session, &shelf, head, |follower, session| {
-                follower.search(session, &shelf, &probe, &mut found)
-            })?;
+            let ((), follower) =
+                self.with_follower(session, &shelf, head, |follower, session| {
+                    follower.search(session, &shelf, &probe, &mut found)
+                })?;
             if session.searches_vectors() {
                 measure_in_database(session, &shelf, search, &mut found.candidates[earlier..])?;
             }
+            followers.push((follower, found.candidates.len()));
         }
         found.score_keywords(search.is_english);
+        lend(&mut found, search.lenders, &followers, &probe);
         Ok(found)
     }
 
@@ -128,28 +149,61 @@ impl Indexes {
     ) -> Result<Vec<Revision>> {
         let head = session.head(tenant)?;
         let shelf = Shelf { tenant: tenant.into(), kind, partition: partition.clone() };
-        self.with_follower(session, &shelf, head, |follower, _| {
-            Ok(follower.with_text(text, head.seq))
-        })
+        Ok(self
+            .with_follower(session, &shelf, head, |follower, _| {
+                Ok(follower.with_text(text, head.seq))
+            })?
+            .0)
     }
 
-    /// Gives `read` the shelf's follower, once that has reached `head`.
+    /// Gives `read` the shelf's follower, once that has reached `head`, and then gives it back.
     fn with_follower<T>(
         &self,
         session: &mut Session,
         shelf: &Shelf,
         head: Head,
         read: impl FnOnce(&Follower, &mut Session) -> Result<T>,
-    ) -> Result<T> {
+    ) -> Result<(T, Arc<RwLock<Follower>>)> {
         let kept = self.loaded.get_or(shelf, RwLock::default);
         if let Some(ready) = Some(kept.value.read()).filter(|follower| follower.is_ready_for(head))
         {
-            return read(&ready, session);
+            return Ok((read(&ready, session)?, Arc::clone(&kept.value)));
         }
         let mut follower = kept.value.write();
         follower.catch_up(session, shelf, head)?;
         self.loaded.weigh(shelf.clone(), &kept, follower.bytes());
-        read(&RwLockWriteGuard::downgrade(follower), session)
+        Ok((read(&RwLockWriteGuard::downgrade(follower), session)?, Arc::clone(&kept.value)))
+    }
+}
+
+/// Lets the `count` best notes lend to their context. Each follower comes with the end of its candidates.
+fn lend(
+    found: &mut Found,
+    count: usize,
+    followers: &[(Arc<RwLock<Follower>>, usize)],
+    probe: &Probe,
+) {
+    let Found { candidates, scoring, .. } = found;
+    let with_source = candidates
+        .iter()
+        .enumerate()
+        .filter(|(_, candidate)| count > 0 && candidate.source.is_some());
+    let mut lenders: Vec<(usize, f32)> =
+        with_source.map(|(place, lender)| (place, scoring.alone(lender))).collect();
+    if lenders.is_empty() {
+        return;
+    } else if lenders.len() > count {
+        lenders.select_nth_unstable_by(count, |(_, a), (_, b)| b.total_cmp(a));
+        lenders.truncate(count);
+    }
+    let mut loans = Loans::default();
+    for (place, score) in lenders {
+        let (follower, _) = &followers[followers.partition_point(|&(_, end)| end <= place)];
+        let around = follower.read().around(candidates[place].revision, probe);
+        loans.offer(&candidates[place], score, around.unwrap_or_default());
+    }
+    for candidate in candidates {
+        candidate.borrowed = loans.for_borrower(candidate, scoring.alone(candidate));
     }
 }
 

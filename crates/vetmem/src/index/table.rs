@@ -1,8 +1,11 @@
 //! The searchable form of some records: their labels, `passages` and `postings`.
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 
 use super::candidates::{Candidate, Found, Occurrence, keyword_weight};
+use super::context::{Link, Threads};
+use super::dates::Period;
 use super::passages::Passages;
 use super::postings::{List, Postings};
 use super::shortlist;
@@ -15,6 +18,12 @@ const NEVER: Revision = Revision(i64::MAX);
 
 /// A shortlist is not used if a search's conditions leave under this share of it.
 const MIN_SHARE_LEFT: f32 = 0.25;
+
+/// A [`Candidate::favour`], for a note that has a time of the query in its text, that happened
+/// then, or that is said by someone whom the query names.
+const FAVOUR_FOR_NAMING_THE_TIME: f32 = 0.4;
+const FAVOUR_FOR_BEING_OF_THE_TIME: f32 = 0.35;
+const FAVOUR_FOR_THE_SPEAKER: f32 = 0.2;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -29,6 +38,9 @@ pub(super) struct Table {
     /// and its version label. Reading the entries themselves would take longer than that pass.
     lengths: Vec<u32>,
     versions: Vec<u64>,
+    /// The times that entries name, in the order of the entries.
+    dates: Vec<(u32, Period)>,
+    threads: Threads,
     passages: Passages,
     pub(super) postings: Postings,
 }
@@ -66,6 +78,10 @@ pub(super) struct Probe<'a> {
     pub(super) as_of: Revision,
     /// What has expired by then, in microseconds, is left out.
     pub(super) now: i64,
+    /// What happened after this time, in microseconds, is left out.
+    pub(super) until: i64,
+    /// The times that the query names.
+    pub(super) periods: &'a [Period],
     pub(super) scope: Option<u64>,
     pub(super) only_shared: bool,
     pub(super) is_english: bool,
@@ -82,7 +98,8 @@ impl Entry {
 
     fn current(&self, probe: &Probe) -> Option<&Labels> {
         let labels = self.labels.as_ref()?;
-        (self.exists(probe.as_of) && labels.expires_at > probe.now).then_some(labels)
+        (self.exists(probe.as_of) && labels.expires_at > probe.now && labels.at <= probe.until)
+            .then_some(labels)
     }
 }
 
@@ -96,6 +113,10 @@ impl Table {
             self.superseders.extend(sketch.labels.supersedes.map(|_| number));
             entry.terms =
                 sketch.terms().fold(0, |sum, (_, count)| sum.saturating_add(count.into()));
+            self.dates.extend(sketch.dates().map(|period| (number, period)));
+            if let Labels { source: Some(source), at, written, .. } = sketch.labels {
+                self.threads.add(source.get(), Link { at, written, entry: number });
+            }
             entry.labels = Some(sketch.labels);
         } else {
             self.broken.push(number);
@@ -136,7 +157,26 @@ impl Table {
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
         let entries = self.entries.capacity() * (size_of::<Entry>() + 12);
-        512 + entries + self.passages.bytes() + self.postings.bytes()
+        let context = self.dates.capacity() * size_of::<(u32, Period)>()
+            + self.threads.bytes(self.entries.len());
+        512 + entries + context + self.passages.bytes() + self.postings.bytes()
+    }
+
+    /// The current notes before and after one, among those of its source.
+    pub(super) fn around(
+        &self,
+        revision: Revision,
+        probe: &Probe,
+    ) -> Option<[Option<Revision>; 2]> {
+        let number = self.position(revision)?;
+        let Labels { source, at, written, .. } = self.entries[number].labels?;
+        let is_there = |entry: u32| self.entries[entry as usize].current(probe).is_some();
+        let around = self.threads.around(
+            source?.get(),
+            Link { at, written, entry: number as u32 },
+            is_there,
+        );
+        Some(around.map(|entry| Some(self.entries[entry? as usize].revision)))
     }
 
     pub(super) fn with_text(&self, text: u64, as_of: Revision) -> impl Iterator<Item = Revision> {
@@ -147,24 +187,23 @@ impl Table {
     }
 
     /// The version label of each note that this table's current notes outdate, with the revision
-    /// of the note that does. A note that has expired in the middle of a chain does not break it.
+    /// of the note that does. A note in the middle of a chain that is not current does not break it.
     pub(super) fn outdated(&self, probe: &Probe) -> impl Iterator<Item = (u64, Revision)> {
         let entries = self.superseders.iter().map(|&number| &self.entries[number as usize]);
         let mut outdated = Vec::new();
-        let mut expired_links = HashMap::default();
+        let mut passed_over = HashMap::default();
         for entry in entries.filter(|entry| entry.exists(probe.as_of)) {
-            let Some(Labels { version, supersedes: Some(older), expires_at, .. }) = entry.labels
-            else {
+            let Some(Labels { version, supersedes: Some(older), .. }) = entry.labels else {
                 continue;
             };
-            if expires_at > probe.now {
+            if entry.current(probe).is_some() {
                 outdated.push((older, entry.revision));
             } else {
-                expired_links.insert(version, older);
+                passed_over.insert(version, older);
             }
         }
         for (older, _) in &mut outdated {
-            while let Some(next) = expired_links.remove(older) {
+            while let Some(next) = passed_over.remove(older) {
                 *older = next;
             }
         }
@@ -293,12 +332,51 @@ impl Table {
         }
     }
 
+    fn favour(&self, entry: u32, labels: &Labels, probe: &Probe) -> f32 {
+        let is_named =
+            |speaker| probe.terms.binary_search_by_key(&speaker, |&(term, _)| term).is_ok();
+        let for_speaker =
+            if labels.speaker.is_some_and(is_named) { FAVOUR_FOR_THE_SPEAKER } else { 0.0 };
+        if probe.periods.is_empty() {
+            return for_speaker;
+        }
+        let is_asked_for = |own| probe.periods.iter().any(|period| period.takes_in(own));
+        let from_own = &self.dates[self.dates.partition_point(|&(earlier, _)| earlier < entry)..];
+        let for_time = if from_own
+            .iter()
+            .take_while(|(owner, _)| *owner == entry)
+            .any(|&(_, own)| is_asked_for(own))
+        {
+            FAVOUR_FOR_NAMING_THE_TIME
+        } else if Timestamp::from_microsecond(labels.at).map(Period::day_of).is_ok_and(is_asked_for)
+        {
+            FAVOUR_FOR_BEING_OF_THE_TIME
+        } else {
+            0.0
+        };
+        for_speaker + for_time * (1.0 - for_speaker)
+    }
+
     fn add_candidates(&self, chosen: &[u32], probe: &Probe, found: &mut Found) {
         let cosines = self.passages.cosines(probe.vectors, chosen);
+        let unknown = Labels::default();
         found.candidates.extend(chosen.iter().zip(cosines).map(|(&number, cosine)| {
-            let Entry { revision, labels, .. } = self.entries[number as usize];
-            let Labels { text, writer, file, .. } = labels.unwrap_or_default();
-            Candidate { revision, text, writer, file, cosine, is_measured: true, bm25: 0.0 }
+            let Entry { revision, labels, .. } = &self.entries[number as usize];
+            let labels @ &Labels { text, writer, file, source, .. } =
+                labels.as_ref().unwrap_or(&unknown);
+            let favour = self.favour(number, labels, probe);
+            Candidate {
+                revision: *revision,
+                text,
+                writer,
+                file,
+                source,
+                cosine,
+                is_measured: true,
+                bm25: 0.0,
+                borrowed: 0.0,
+                favour,
+            }
         }));
     }
 }
@@ -318,7 +396,8 @@ mod tests {
             let row = |value| 1.0_f32.to_le_bytes().into_iter().chain([value]);
             let vectors: Vec<u8> = passages.flat_map(row).collect();
             let labels = Labels { expires_at: i64::MAX, ..Labels::default() };
-            let sketch = Sketch { labels, dimensions: 1, vectors: &vectors, terms: &[] };
+            let sketch =
+                Sketch { labels, dates: &[], dimensions: 1, vectors: &vectors, terms: &[] };
             table.add(Revision(entry as i64), Some(sketch), true);
         }
         let vectors = &Vectors::from_bytes(&[1_u32.to_le_bytes(), 1.0_f32.to_le_bytes()].concat());
@@ -328,6 +407,8 @@ mod tests {
             terms: &[],
             as_of,
             now: 0,
+            until: i64::MAX,
+            periods: &[],
             scope: None,
             only_shared: false,
             is_english: true,

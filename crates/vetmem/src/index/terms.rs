@@ -73,10 +73,23 @@ pub(crate) fn each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
                 || (previous.is_uppercase()
                     && next.is_some_and(|next| next.is_lowercase() && next != 's')))
     };
-    for compound in text.split(|sign: char| !is_letter(sign) && !matches!(sign, '.' | '-')) {
-        for run in
-            stretches(compound, |previous, letter, _| is_unspaced(previous) != is_unspaced(letter))
+    for compound in
+        text.split(|sign: char| !is_letter(sign) && !matches!(sign, '.' | '-' | '+' | '#'))
+    {
+        // Pro+, C++ and C# are other things than Pro and C. Between two words, the signs only part them.
+        let name = compound.trim_end_matches(['.', '-']);
+        let stem = name.trim_end_matches(['+', '#']);
+        if stem.len() < name.len()
+            && !stem.is_empty()
+            && stem.bytes().all(|byte| byte.is_ascii_alphanumeric())
         {
+            visit(name);
+            continue;
+        }
+        let parts = compound.split(['+', '#']);
+        for run in parts.flat_map(|part| {
+            stretches(part, |previous, letter, _| is_unspaced(previous) != is_unspaced(letter))
+        }) {
             if run.starts_with(is_unspaced) {
                 each_pair(run, &mut visit);
                 continue;
@@ -192,6 +205,16 @@ pub(crate) fn of(text: &str, hasher: Hasher) -> Vec<Term> {
     let mut terms: Vec<Term> = counts.into_iter().collect();
     terms.sort_unstable();
     terms
+}
+
+/// The term for the first word of "Ann: …" or "Ann Lee: …".
+pub(super) fn of_speaker(text: &str, hasher: Hasher) -> Option<u32> {
+    let start = text.get(..text.floor_char_boundary(MAX_WORD_BYTES))?;
+    let names: Vec<&str> = start.split_once(": ")?.0.split(' ').collect();
+    let is_name =
+        |word: &&str| word.starts_with(char::is_uppercase) && word.chars().all(char::is_alphabetic);
+    let name = names.first().filter(|_| names.len() <= 2 && names.iter().all(is_name))?;
+    Some(hasher.signer("term").field(stem(name)?).short() as u32)
 }
 
 fn add(count: &mut u8, more: u8) {

@@ -19,27 +19,41 @@ pub(super) fn of_text(hasher: Hasher, text: &str) -> KeyedHash {
     hasher.signer("erased text").field(words).hash()
 }
 
-/// Format 2 kept no other hash of a passage that was redacted.
-pub(super) fn of_passage(hasher: Hasher, file: &FileMark) -> KeyedHash {
-    hasher.signer("erased passage").field(file.passage.to_le_bytes()).hash()
+/// What knows a passage again although it was redacted to the text with the hash `kept`. Format 2
+/// has no digest of its file, and an import none of its original text.
+pub(super) fn of_passage(hasher: Hasher, file: &FileMark, kept: Option<&KeyedHash>) -> KeyedHash {
+    match file.digests.first().zip(kept) {
+        Some((path, kept)) => {
+            hasher.signer("erased passage").field(path.to_le_bytes()).field(kept.as_str()).hash()
+        }
+        None => hasher.signer("erased passage").field(file.passage.to_le_bytes()).hash(),
+    }
+}
+
+pub(super) fn of_file(hasher: Hasher, file: &FileMark) -> Option<KeyedHash> {
+    Some(hasher.signer("erased file").field(file.digests.first()?.to_le_bytes()).hash())
 }
 
 impl Memory {
     /// What the tombstone of a note or a cache entry keeps of it.
     pub(super) fn marks_of(&self, record: &Record, cause: Cause) -> Result<Marks> {
         if record.header.kind == Kind::Cache {
-            return Ok([record.header.lookup.clone(), None]);
+            return Ok(Marks { content: [record.header.lookup.clone(), None], file: None });
         }
         let hasher = self.hasher();
         let text = record.body::<Body>()?.text;
         let kept = text.as_deref().map(|text| of_text(hasher, text));
         if cause == Cause::Rejected {
-            return Ok([record.facts.original.clone(), kept]);
+            return Ok(Marks { content: [record.facts.original.clone(), kept], file: None });
         }
         // Another person's note may have been redacted to the same text.
         let is_whole = text.is_some_and(|text| self.redacted_values(record, &text).is_none());
+        let file = record.facts.file.as_ref();
+        let passage = file.map(|file| of_passage(hasher, file, kept.as_ref()));
         let original = record.facts.original.clone().or(kept.filter(|_| is_whole));
-        Ok([original, record.facts.file.as_ref().map(|file| of_passage(hasher, file))])
+        let file =
+            file.filter(|_| cause == Cause::SourceForgotten).and_then(|file| of_file(hasher, file));
+        Ok(Marks { content: [original, passage], file })
     }
 
     /// What tells a redacted note from one that reads the same. If its values are not known, it

@@ -36,9 +36,12 @@ use self::quarantine::mirror::Mirror;
 pub use self::quarantine::review::Review;
 pub use self::read::browse::{NoteFilter, NotePage, Stats};
 pub use self::read::present::Withheld;
+#[doc(hidden)]
+pub use self::read::prompt::{Quotation, prompt_of};
 pub use self::read::recall::{Query, RecallStatus, Recalled};
 pub(crate) use self::transfer::Originals;
 use self::write::calibrated::Gates;
+pub use self::write::chat::NewChat;
 pub use self::write::ingest::{
     FileStatus, Ingest, IngestProgress, Ingested, IngestedFile, PassageCounts, Remark, RemarkKind,
 };

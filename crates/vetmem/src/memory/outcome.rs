@@ -12,7 +12,7 @@ use super::{Hit, Status};
 pub struct Remembered {
     /// Stored, blocked or quarantined.
     pub status: Status,
-    /// The note's id, unless it was blocked.
+    /// The note's id, unless it was blocked. A chat has none.
     pub id: Option<String>,
     /// What the size, injection and PII controls found.
     #[serde(flatten)]
@@ -27,7 +27,10 @@ pub struct Remembered {
     /// The ids of the writer's earlier notes that it showed to be a flood, now in quarantine.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_quarantined: Vec<String>,
-    /// Whether it was imported, and the store has it already.
+    /// For a chat, the outcome of each turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Remembered>,
+    /// Whether it was imported or is a turn of a chat, and the store has it already.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unchanged: bool,
     /// Why it was not stored. JSON gives this as `code` and `reason`.
@@ -47,6 +50,7 @@ impl Remembered {
             anomaly: None,
             related: Vec::new(),
             also_quarantined: Vec::new(),
+            turns: Vec::new(),
             unchanged: false,
             refusal,
         }
@@ -81,7 +85,7 @@ pub enum Refusal {
     #[error("the note's text was never kept, as quarantine_raw_content was false")]
     TextNotKept,
     /// It was imported or ingested after it, or all of its subject's, was erased.
-    #[error("it was erased; to bring it back, use `restore`")]
+    #[error("it was erased; an import or an ingest brings it back with `restore`")]
     Erased,
     /// A reviewer has rejected the same text, so it is held again.
     #[error("a reviewer has rejected this text before")]

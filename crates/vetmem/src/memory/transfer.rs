@@ -28,6 +28,7 @@ struct Extra {
     expires_at: Option<Timestamp>,
     origin: Option<Origin>,
     review: Option<Review>,
+    superseded_by: Option<String>,
     held_by: Option<String>,
     anomaly: Option<Decision>,
     file: Option<ExportedFile>,
@@ -68,6 +69,7 @@ impl NewNote {
             expires_at,
             origin,
             review,
+            superseded_by,
             held_by,
             anomaly,
             file,
@@ -79,7 +81,7 @@ impl NewNote {
         held_by.iter().try_for_each(|rule| check_name("held_by", rule))?;
         let review = review.or(implied_review(held_by.as_deref(), anomaly.as_ref()));
         let exported = Exported {
-            claims: Claims { review, held_by, anomaly, file },
+            claims: Claims { review, superseded_by, held_by, anomaly, file },
             id: id.as_ref().and_then(Value::as_str).map(String::from),
             origin,
             expires_at,

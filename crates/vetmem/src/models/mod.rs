@@ -2,6 +2,8 @@
 
 pub(crate) mod embed;
 pub(crate) mod name_finder;
+mod rerank;
 
 pub use self::embed::Embedder;
 pub(crate) use self::embed::{Embedded, Embedding, Model, Vectors, cosine};
+pub(crate) use self::rerank::Reranking;

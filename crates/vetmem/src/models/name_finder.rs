@@ -51,9 +51,6 @@ pub(crate) fn locate(
 ) -> Result<Option<PathBuf>> {
     let name = config.nlp_model.as_str();
     let mut wanted = FOUND_BY_MODEL.into_iter().filter(|&entity| config.wants(entity)).peekable();
-    let is_hub_name = |part: &str| {
-        part.starts_with(char::is_alphanumeric) && !part.contains(['/', '\\', '?', '#'])
-    };
     let folder = match name {
         _ if wanted.peek().is_none() => return Ok(None),
         "none" => {
@@ -76,9 +73,7 @@ pub(crate) fn locate(
             }
             fetch(hub, &catalog::BERT_NER)
         }
-        _ if !Path::new(name).is_dir()
-            && name.split_once('/').is_some_and(|(a, b)| is_hub_name(a) && is_hub_name(b)) =>
-        {
+        _ if !Path::new(name).is_dir() && Hub::is_name(name) => {
             hub.fetch_unpinned(name, &NameFinder::FILES)
         }
         _ => Ok(name.into()),

@@ -9,13 +9,17 @@ use super::requests::{Id, Nothing};
 use crate::Role::{Admin, Reader, Writer};
 use crate::cache::Entry;
 use crate::memory::{Note, NoteFilter, NotePage, Recalled, Remembered, Stats};
-use crate::{Error, NewNote, Query, Result, Role, Trust};
+use crate::{Error, Import, NewChat, NewNote, Query, Result, Role, Trust, parse_request};
 
 /// Screen a note and store it.
-pub const REMEMBER: Operation<NewNote, Remembered> =
-    Operation::screened("remember", Writer, "Screen a note and store it", |caller, note| {
-        caller.memory().remember(note)
-    });
+pub const REMEMBER: Operation<Remember, Remembered> =
+    Operation::screened("remember", Writer, "Screen a note and store it", |caller, request| {
+        match request {
+            Remember::Note(note) => caller.memory().remember(*note),
+            Remember::Chat(chat) => caller.memory().remember_chat(*chat),
+        }
+    })
+    .read_by(Remember::parse);
 
 /// Find notes by meaning and keyword.
 pub const RECALL: Operation<Query, Recalled> =
@@ -58,6 +62,57 @@ pub const INSPECT: Operation<Id, Kept> =
 /// Say whom the key stands for.
 pub const WHOAMI: Operation<Nothing, Identity> =
     Operation::new("whoami", Reader, "Say whom the key stands for", whoami);
+
+/// A note, or a chat if it has `messages`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub enum Remember {
+    /// One note.
+    Note(Box<NewNote>),
+    /// A note for each turn.
+    Chat(Box<NewChat>),
+}
+
+impl Remember {
+    /// Unlike its `Deserialize`, this names the field that is wrong.
+    pub fn parse(json: Value) -> Result<Self> {
+        if json["messages"].is_null() {
+            parse_request(json).map(Self::Note)
+        } else {
+            parse_request(json).map(Self::Chat)
+        }
+    }
+}
+
+impl From<Remember> for Import {
+    fn from(request: Remember) -> Self {
+        match request {
+            Remember::Note(note) => Self::Note(note),
+            Remember::Chat(chat) => Self::Chat(chat),
+        }
+    }
+}
+
+/// One object, since an MCP tool's arguments can be no choice of two.
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Remember {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "NewNote".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let mut schema = NewNote::json_schema(generator);
+        schema.remove("required");
+        if let Some(fields) = schema.get_mut("properties") {
+            fields["messages"] = serde_json::json!({
+                "description": "In place of `text`, a chat in OpenAI's shape. Each new turn becomes a note.",
+                "type": "array",
+                "items": { "type": "object" },
+            });
+        }
+        schema
+    }
+}
 
 /// Which notes to list. Every condition that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -15,18 +15,17 @@ pub struct Operation<Request, Reply> {
     run: fn(&Caller, Request) -> Result<Reply>,
     /// For an operation that a control may refuse.
     decision: Option<fn(&Reply) -> Decision>,
-    /// Whether its fields say which records are erased or given out.
-    selects: bool,
+    parse: fn(Value) -> Result<Request>,
 }
 
-impl<Request, Reply> Operation<Request, Reply> {
+impl<Request: DeserializeOwned, Reply> Operation<Request, Reply> {
     pub(super) const fn new(
         name: &'static str,
         role: Role,
         summary: &'static str,
         run: fn(&Caller, Request) -> Result<Reply>,
     ) -> Self {
-        Self { name, role, summary, run, decision: None, selects: false }
+        Self { name, role, summary, run, decision: None, parse: parse_request }
     }
 
     pub(super) const fn screened(
@@ -38,12 +37,16 @@ impl<Request, Reply> Operation<Request, Reply> {
     where
         Reply: Decided,
     {
-        Self { name, role, summary, run, decision: Some(Reply::decision), selects: false }
+        Self { name, role, summary, run, decision: Some(Reply::decision), parse: parse_request }
     }
 
     /// The same operation, in whose request no field may be null or empty.
     pub(super) const fn selecting(self) -> Self {
-        Self { selects: true, ..self }
+        self.read_by(parse_selection)
+    }
+
+    pub(super) const fn read_by(self, parse: fn(Value) -> Result<Request>) -> Self {
+        Self { parse, ..self }
     }
 
     /// Does the work, and so blocks.
@@ -111,8 +114,7 @@ impl<Request: DeserializeOwned, Reply: Serialize> AnyOperation for Operation<Req
 
     fn call(&self, caller: &Caller, request: Value) -> Result<JsonReply> {
         self.permit(caller)?;
-        let parse = if self.selects { parse_selection } else { parse_request };
-        let reply = (self.run)(caller, parse(request)?)?;
+        let reply = (self.run)(caller, (self.parse)(request)?)?;
         Ok(JsonReply { body: json!(reply), decision: self.decision.map(|of| of(&reply)) })
     }
 }

@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::caller::Caller;
+use super::notes::Remember;
 use super::operation::Operation;
 use super::requests::OfSubject;
 use crate::Role::{Admin, Writer};
 use crate::memory::Withheld;
-use crate::{Import, Imported, NewNote, Result, parse_request};
+use crate::{Import, Imported, Result};
 
 /// Give the tenant's notes, or all that is kept about a subject.
 pub const EXPORT: Operation<Export, Exported> = Operation::new(
@@ -37,9 +38,7 @@ pub const REMEMBER_MANY: Operation<Rows, Outcomes> = Operation::new(
     "remember_many",
     Writer,
     "Screen several notes and store those that pass",
-    |caller, Rows { rows }| {
-        write(caller, rows, |row| parse_request::<NewNote>(row).map(Import::from))
-    },
+    |caller, Rows { rows }| write(caller, rows, |row| Remember::parse(row).map(Import::from)),
 );
 
 /// The rows of an export.

@@ -12,6 +12,8 @@ use crate::{Error, Result};
 /// A century: for ever, and yet a time that can be added to today's.
 const MAX_TTL_S: f64 = 100.0 * 365.25 * 86_400.0;
 
+const DATE_BYTES: usize = "2026-03-01".len();
+
 pub(crate) const EXPECTED: &str =
     "expected a date such as 2026-03-01, or a time with its offset such as 2026-03-01T09:00:00Z";
 
@@ -28,7 +30,7 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
 pub(crate) fn parse(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     // A date can be read from the start of a longer text, which would drop its time unnoticed.
-    if text.len() != "2026-03-01".len() {
+    if text.len() != DATE_BYTES {
         return text.parse().ok();
     }
     TimeZone::UTC.to_timestamp(text.parse::<Date>().ok()?.into()).ok()
@@ -39,6 +41,25 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Timestamp>, D::Error> {
     Option::<String>::deserialize(deserializer)?.as_deref().map(parse_field).transpose()
+}
+
+/// The last moment that `text` takes in: for a date, the end of that day in UTC.
+pub(crate) fn parse_end(text: &str) -> Option<Timestamp> {
+    let start = parse(text)?;
+    let is_date = text.trim().len() == DATE_BYTES;
+    Some(if is_date {
+        after(start, Duration::from_hours(24) - Duration::from_micros(1))
+    } else {
+        start
+    })
+}
+
+/// Reads an optional field with [`parse_end`].
+pub(crate) fn deserialize_end<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Timestamp>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?;
+    text.map(|text| parse_field(&text).map(|start| parse_end(&text).unwrap_or(start))).transpose()
 }
 
 /// Reads a required field with [`parse`].

@@ -18,6 +18,8 @@ use crate::models::Vectors;
 /// Holds what the store does not know: what a record of each kind means.
 pub(crate) trait Upgrade {
     fn upgrade(&self, keys: &Keyring, old: OldRecord) -> Result<Upgraded>;
+    /// The sketch of a record of format 2, as this format has it.
+    fn sketch(&self, keys: &Keyring, record: &Record) -> Result<Option<Vec<u8>>>;
     fn report(&self, done: u64, total: u64);
 }
 

@@ -16,6 +16,7 @@ mod event;
 mod facts;
 mod firings;
 mod format_1;
+mod format_2;
 mod handle;
 mod ids;
 mod maintain;

@@ -71,6 +71,8 @@ pub(crate) type Checked = Result<Record, Broken>;
 pub(crate) trait Stored {
     fn id(&self) -> &RecordId;
     fn revision(&self) -> Revision;
+    /// Roughly what it adds to a reply.
+    fn weight(&self) -> usize;
 }
 
 impl Stored for Record {
@@ -81,6 +83,14 @@ impl Stored for Record {
     fn revision(&self) -> Revision {
         self.header.revision
     }
+
+    /// A small JSON value takes far more memory than its bytes.
+    fn weight(&self) -> usize {
+        const PER_RECORD: usize = 500;
+        const PER_VALUE: usize = 32;
+        let values = self.body.bytes().filter(|byte| b",[{".contains(byte)).count();
+        PER_RECORD + self.body.len() + PER_VALUE * values
+    }
 }
 
 impl Stored for Checked {
@@ -90,6 +100,10 @@ impl Stored for Checked {
 
     fn revision(&self) -> Revision {
         self.as_ref().map_or_else(|broken| broken.revision, Record::revision)
+    }
+
+    fn weight(&self) -> usize {
+        self.as_ref().map_or(1, Record::weight)
     }
 }
 
@@ -182,6 +196,11 @@ impl Record {
         Ok(())
     }
 
+    /// When it happened.
+    pub(crate) fn at(&self) -> Timestamp {
+        self.facts.at.unwrap_or(self.facts.version.0)
+    }
+
     /// Who wrote it first, as far as an admin has vouched.
     pub(crate) fn author(&self) -> &str {
         self.facts.first_writer.as_deref().unwrap_or(&self.header.writer)
@@ -223,14 +242,6 @@ impl Record {
     /// What it counts for against a quota.
     pub(crate) fn size(&self) -> i64 {
         (self.body.len() + self.vectors.byte_len()) as i64
-    }
-
-    /// Roughly what it adds to a reply. A small JSON value takes far more memory than its bytes.
-    pub(crate) fn weight(&self) -> usize {
-        const PER_RECORD: usize = 500;
-        const PER_VALUE: usize = 32;
-        let values = self.body.bytes().filter(|byte| b",[{".contains(byte)).count();
-        PER_RECORD + self.body.len() + PER_VALUE * values
     }
 
     /// Its facts on one line and its body on the next, encrypted.

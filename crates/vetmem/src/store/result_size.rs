@@ -1,6 +1,6 @@
 //! Keeps what one request reads within its actor's limit.
 
-use super::record::Checked;
+use super::record::Stored;
 use crate::{Actor, Error, Result};
 
 /// What is left of the limit.
@@ -15,13 +15,13 @@ impl ResultSize {
     }
 
     /// Counts a row, and says whether it fits. The first always does.
-    pub(crate) fn fits(&mut self, row: &Checked) -> bool {
+    pub(crate) fn fits(&mut self, row: &impl Stored) -> bool {
         let is_first = self.used == 0;
-        self.used += row.as_ref().map_or(1, |record| record.weight());
+        self.used += row.weight();
         is_first || self.used <= self.limit
     }
 
-    pub(crate) fn require(&mut self, row: &Checked, advice: &str) -> Result<()> {
+    pub(crate) fn require(&mut self, row: &impl Stored, advice: &str) -> Result<()> {
         if self.fits(row) {
             return Ok(());
         }

@@ -2,9 +2,9 @@
 
 use super::backend::{Backend, Connection, Lock};
 use super::format_1::{self, Upgrade};
-use super::meta;
 use super::session::Session;
 use super::txn::Txn;
+use super::{format_2, meta};
 use crate::crypto::{Keyring, Secrets, WrappedKey};
 use crate::{Error, Result};
 
@@ -58,6 +58,8 @@ fn create_or_upgrade(backend: &dyn Backend, secrets: Secrets, upgrade: &dyn Upgr
             if older == 1 {
                 format_1::upgrade(&mut txn, upgrade)?;
                 meta::set(&mut *txn.db, ERASING_DROPPED, "1")?;
+            } else {
+                format_2::upgrade(&mut txn, upgrade)?;
             }
             meta::set_root_key(&mut *txn.db, &wrapped, &keys)?;
             meta::set(&mut *txn.db, "format", &FORMAT.to_string())?;

@@ -18,12 +18,19 @@ use crate::crypto::{Hasher, KeyedHash, Partition, Partitions};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cause {
     Forgotten,
+    /// With all of its source, so the older texts of its file are erased too.
+    SourceForgotten,
     /// By a reviewer, so whoever sends the text again is held again.
     Rejected,
 }
 
-/// The hashes by which a record's content is known again. A tombstone has room for two.
-pub(crate) type Marks = [Option<KeyedHash>; 2];
+/// The hashes by which a record is known again.
+#[derive(Default)]
+pub(crate) struct Marks {
+    pub(crate) content: [Option<KeyedHash>; 2],
+    /// Of its file, if all of that is erased.
+    pub(crate) file: Option<KeyedHash>,
+}
 
 /// A record on its way in, which may be one that was erased.
 pub(crate) struct Suspect<'a> {
@@ -33,6 +40,8 @@ pub(crate) struct Suspect<'a> {
     pub(crate) written_at: Option<Timestamp>,
     pub(crate) subject: &'a Partitions,
     pub(crate) marks: &'a [KeyedHash],
+    /// Of the file that it was ingested from before it was exported.
+    pub(crate) file: Option<KeyedHash>,
 }
 
 impl Hasher<'_> {
@@ -56,10 +65,12 @@ impl Txn<'_> {
         let header = &mut tombstone.header;
         header.id = record.id().clone();
         header.flagged = cause == Cause::Rejected;
-        [header.lookup, header.other_lookup] =
-            marks.map(|mark| Some(hasher.in_partition(&record.header.partition, &mark?)));
-        // A note that was imported under a new id is also known by the one that it came with.
-        header.source = record.header.other_lookup.clone();
+        let in_partition = |mark: KeyedHash| hasher.in_partition(&record.header.partition, &mark);
+        [header.lookup, header.other_lookup] = marks.content.map(|mark| mark.map(in_partition));
+        // A turn of a chat is known by its other lookup, as is a note that was imported under a new id.
+        header.source = marks.file.map(in_partition).or_else(|| record.header.other_lookup.clone());
+        // An import can then link the notes on either side of it.
+        header.supersedes = record.header.supersedes.clone();
         self.put(&mut tombstone, None, Some(record.revision()), event)
     }
 
@@ -96,6 +107,12 @@ impl Session<'_> {
         }
         let later = Select { since: suspect.written_at, ..any };
         for partition in suspect.subject.iter() {
+            if let Some(file) =
+                suspect.file.as_ref().map(|file| hasher.in_partition(partition, file))
+            {
+                revisions
+                    .extend(self.all_revisions(tenant, Select { source: Some(&file), ..later })?);
+            }
             for mark in suspect.marks.iter().map(|mark| hasher.in_partition(partition, mark)) {
                 revisions
                     .extend(self.all_revisions(tenant, Select { lookup: Some(&mark), ..later })?);

@@ -106,8 +106,9 @@ fn forgetting_a_note_takes_its_hidden_copies_and_no_other_note() {
     store(&memory, about("kim@example.org"));
     store(&memory, about("lee@example.org"));
     store(&memory, about("kim@example.org").subject("kim"));
+    store(&memory, about("kim@example.org").domain("school"));
     assert_eq!(memory.forget(&Selection::Id(id)).unwrap().notes, 2);
-    assert_eq!(memory.stats().unwrap().notes, 2);
+    assert_eq!(memory.stats().unwrap().notes, 3);
 }
 
 #[test]
@@ -245,4 +246,64 @@ fn a_rejected_text_is_held_again_until_a_reviewer_releases_it() {
     );
     memory.release(&again.id.unwrap()).unwrap();
     store(&memory, NewNote::new(odd));
+}
+
+#[test]
+fn an_erased_file_stays_erased_through_an_edit_and_a_move() {
+    let (from, to, folder) = (Fixture::new(), Fixture::new(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("a.md");
+    let (request, source) =
+        (Ingest::new([&file]), Selection::SourceRef(file.display().to_string()));
+    let (first, second) = (from.open(redacting()), to.open(redacting()));
+    std::fs::write(&file, "Write to kim@example.org on Mondays.").unwrap();
+    let _ = first.memory(&actor("a")).ingest(&request).unwrap();
+    let rows = export(&first, &actor("a"));
+
+    import(&second, &rows);
+    second.memory(&actor("a")).forget(&source).unwrap();
+    assert_eq!(second.memory(&actor("a")).ingest(&request).unwrap().passages.erased, 1);
+
+    std::fs::write(&file, "Write to kim@example.org on Fridays.").unwrap();
+    let _ = first.memory(&actor("a")).ingest(&request).unwrap();
+    first.memory(&actor("a")).forget(&source).unwrap();
+    assert_eq!(codes(import(&first, &rows)), ["erased"]);
+}
+
+#[test]
+fn a_chain_holds_through_an_import_with_or_without_its_middle() {
+    let fixture = Fixture::new();
+    let vetmem = fixture.open(json!({}));
+    let memory = vetmem.memory(&actor("a"));
+    let rome = store(&memory, NewNote::new("Lives in Rome."));
+    let paris = store(&memory, NewNote::new("Lives in Paris.").supersedes(&rome));
+    store(&memory, NewNote::new("Lives in Oslo.").supersedes(&paris));
+    let rows = export(&vetmem, &actor("a"));
+    memory.forget(&Selection::Id(paris)).unwrap();
+    memory.forget(&Selection::All).unwrap();
+    for (bring, length) in [(import as fn(_, _) -> _, 2), (restore, 3)] {
+        bring(&vetmem, &rows);
+        assert_eq!(texts(&memory, "lives"), ["Lives in Oslo."]);
+        let history = memory.history(&rome).unwrap().notes;
+        assert_eq!((history.len(), &*history[0].text), (length, "Lives in Oslo."));
+    }
+}
+
+#[test]
+fn an_old_export_of_the_cache_undoes_no_correction() {
+    let fixture = Fixture::new();
+    let vetmem = fixture.open(json!({}));
+    let cache = vetmem.cache(&actor("a"));
+    for query in ["What does tea cost?", "What does gin cost?"] {
+        let _ = cache.put(NewEntry::new(query, "Nothing.")).unwrap();
+    }
+    let rows: Vec<_> =
+        vetmem.export_cache(&actor("a")).unwrap().map(|row| row.unwrap().unwrap()).collect();
+    let _ = cache.put(NewEntry::new("What does tea cost?", "Two euros.")).unwrap();
+    cache.reject(CacheQuery::new("What does gin cost?")).unwrap();
+    import(&vetmem, &rows);
+    let answer = |query| cache.get(CacheQuery::new(query)).unwrap().response;
+    assert_eq!(
+        [answer("What does tea cost?"), answer("What does gin cost?")],
+        [Some(json!("Two euros.")), None]
+    );
 }

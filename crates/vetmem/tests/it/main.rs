@@ -7,6 +7,7 @@ mod cache;
 mod cache_matching;
 mod cache_running;
 mod config;
+mod conversations;
 mod erasure;
 mod filters;
 mod fixture;

@@ -59,7 +59,8 @@ enum Task {
     Cache,
     /// Rows of `question` and a list `poison`, and rows of honest `text`
     Poison,
-    /// Rows of `id` and `text`, and rows of `question` and a list `relevant` of ids
+    /// Rows of `id` and `text`, and rows of `question` and a list `relevant` of ids. The turns of
+    /// a chat also have `source_ref` and `at`
     Recall,
 }
 

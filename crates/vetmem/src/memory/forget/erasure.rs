@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::memory::Memory;
-use crate::memory::body::{Body, sketch_of};
 use crate::store::{Cause, Checked, Event, Kind, Record, RecordId, Select, Stored, Txn, Version};
 
 /// What was forgotten, or would be.
@@ -19,7 +18,7 @@ pub struct Forgotten {
     pub quarantined: usize,
     /// How many cache entries.
     pub cache_entries: usize,
-    /// The ids of them all.
+    /// The ids of them all, in that order.
     pub ids: Vec<String>,
 }
 
@@ -111,17 +110,11 @@ impl Erasure<'_> {
         }
         loose.sort_by_key(|newer| newer.facts.version);
         for mut newer in loose {
-            while let Some((id, version)) = link_of(&newer).and_then(|older| self.links.get(&older))
-            {
-                newer.header.supersedes = Some(id.clone());
-                newer.facts.supersedes = Some(*version);
+            let chain =
+                std::iter::successors(link_of(&newer), |older| self.links.get(older).cloned());
+            if let Some((id, version)) = chain.take(self.links.len() + 1).last() {
+                self.memory.relink(txn, &mut newer, id, version)?;
             }
-            let text = newer.body::<Body>()?.text.unwrap_or_default();
-            let sketch = sketch_of(self.memory.hasher(), &newer, &text);
-            let event = Event::new(actor, "relinked")
-                .with("supersedes", newer.header.supersedes.as_ref().map(RecordId::as_str));
-            let earlier = newer.revision();
-            txn.put(&mut newer, sketch, Some(earlier), event)?;
         }
         Ok(())
     }

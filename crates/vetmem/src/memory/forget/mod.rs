@@ -77,6 +77,8 @@ impl Memory {
             Selection::All | Selection::Subject(_) => "all",
         };
         let event = || Event::new(&self.actor, "forgotten").with("by", by);
+        let is_of_source = matches!(selection, Selection::SourceRef(_));
+        let cause = if is_of_source { Cause::SourceForgotten } else { Cause::Forgotten };
         self.erase(|txn, erasure| {
             let selected = self.select(txn, selection)?;
             if token.is_some_and(|token| token != self.token_of(&selected)) {
@@ -88,7 +90,7 @@ impl Memory {
                 if is_everything && subject.is_none() {
                     erasure.remove(txn, kind, &row, event())?;
                 } else {
-                    erasure.bury(txn, kind, &row, Cause::Forgotten, event())?;
+                    erasure.bury(txn, kind, &row, cause, event())?;
                 }
             }
             match &subject {

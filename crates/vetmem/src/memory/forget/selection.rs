@@ -51,7 +51,7 @@ struct Finder<'a, 's> {
 }
 
 impl Memory {
-    /// Each record once, newest first. For [`Selection::Subject`], the actor must be pinned to it.
+    /// Each record once, by kind and then newest first. For [`Selection::Subject`], the actor must be pinned to it.
     pub(super) fn select(
         &self,
         session: &mut Session,
@@ -76,7 +76,7 @@ impl Memory {
             }
         }
         let mut selected = finder.selected;
-        selected.sort_unstable_by_key(|one| std::cmp::Reverse(one.revision));
+        selected.sort_unstable_by_key(|one| (one.kind, std::cmp::Reverse(one.revision)));
         selected.dedup_by_key(|one| one.revision);
         Ok(selected)
     }
@@ -155,31 +155,50 @@ impl Finder<'_, '_> {
 
     fn by_source(&mut self, source_ref: &str) -> Result<()> {
         let hasher = self.memory.hasher();
-        let absolute = files::absolute(Path::new(source_ref)).ok();
-        let file = absolute.as_deref().filter(|path| path.is_file());
-        for spelling in
-            [source_ref.to_owned()].into_iter().chain(file.into_iter().flat_map(usual_spellings))
-        {
-            self.add(
-                &Kind::CONTENT,
-                Select { source: Some(&hasher.source(&spelling)), ..Select::default() },
-            )?;
-        }
+        let named = self.find(
+            &Kind::CONTENT,
+            Select { source: Some(&hasher.source(source_ref)), ..Select::default() },
+        )?;
         // A file's passages may have come in under several spellings of its path.
+        let absolute = files::absolute(Path::new(source_ref)).ok();
         let mut labels: Vec<u64> =
             absolute.iter().flat_map(|path| file_mark::labels(hasher, path)).collect();
-        let mut notes = self.selected.clone();
-        notes.retain(|one| one.kind != Kind::Cache);
-        self.read(&notes, |record| {
+        self.read(&named, |record| {
             labels.extend(record.facts.file.map(|file| file.path));
             Ok(())
         })?;
+        self.selected.extend(named);
         labels.sort_unstable();
         labels.dedup();
-        labels.into_iter().try_for_each(|label| {
+        for label in labels {
             let passages = Select { other_lookup: Some(&hasher.file(label)), ..Select::default() };
-            self.add(&[Kind::Note, Kind::Quarantined], passages)
-        })
+            self.add(&[Kind::Note, Kind::Quarantined], passages)?;
+        }
+        let file = absolute.filter(|path| path.is_file());
+        file.map_or(Ok(()), |file| self.by_other_spellings(Path::new(source_ref), &file))
+    }
+
+    /// A note that holds a whole file has only its path as it was typed.
+    fn by_other_spellings(&mut self, given: &Path, absolute: &Path) -> Result<()> {
+        // A relative path may be another folder's file, so an absolute one does not stand for it.
+        let here = files::absolute(Path::new(".")).ok().filter(|_| given.is_relative());
+        let relative = here.and_then(|here| absolute.strip_prefix(here).ok());
+        let relative =
+            relative.into_iter().flat_map(|path| [path.into(), Path::new(".").join(path)]);
+        let mut whole_files = Vec::new();
+        for spelling in relative.chain([absolute.into()]) {
+            let source = self.memory.hasher().source(&spelling.display().to_string());
+            let found = self.find(
+                &[Kind::Note, Kind::Quarantined],
+                Select { source: Some(&source), ..Select::default() },
+            )?;
+            self.read(&found, |record| {
+                whole_files.extend(record.facts.file.is_none().then(|| Selected::from(&record)));
+                Ok(())
+            })?;
+        }
+        self.selected.extend(whole_files);
+        Ok(())
     }
 
     fn by_writer(&mut self, writer: &str, since: Option<Timestamp>) -> Result<()> {
@@ -213,14 +232,4 @@ impl From<&Record> for Selected {
     fn from(record: &Record) -> Self {
         Self { kind: record.header.kind, revision: record.revision() }
     }
-}
-
-/// The ways in which people type a file's path, for the notes that have only that of it.
-fn usual_spellings(absolute: &Path) -> Vec<String> {
-    let here = files::absolute(Path::new(".")).unwrap_or_default();
-    let relative = absolute
-        .strip_prefix(here)
-        .into_iter()
-        .flat_map(|path| [path.into(), Path::new(".").join(path)]);
-    relative.chain([absolute.into()]).map(|path| path.display().to_string()).collect()
 }

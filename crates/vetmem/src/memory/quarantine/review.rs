@@ -126,9 +126,9 @@ impl Memory {
     /// The reviewer's latest word stands.
     fn lift_rejection(&self, txn: &mut Txn, released: &Record) -> Result<()> {
         let marks: Vec<_> =
-            self.marks_of(released, Cause::Rejected)?.into_iter().flatten().collect();
+            self.marks_of(released, Cause::Rejected)?.content.into_iter().flatten().collect();
         let subject = &released.header.partition.clone().into();
-        let suspect = Suspect { id: None, written_at: None, subject, marks: &marks };
+        let suspect = Suspect { id: None, written_at: None, subject, marks: &marks, file: None };
         let rejections = txn.tombstones(self.tenant(), &suspect, Some(Cause::Rejected))?;
         rejections
             .iter()

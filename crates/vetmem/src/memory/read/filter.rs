@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Number, Value, json};
 use vetmem_guard::Trust;
 
+use crate::crypto::Hasher;
 use crate::memory::Note;
 use crate::runtime::time;
 use crate::{Error, Result};
@@ -30,6 +31,7 @@ enum Field {
     Metadata(String),
     At,
     SourceType,
+    SourceRef,
     Writer,
     Trust,
 }
@@ -88,13 +90,13 @@ impl Filter {
         Ok(())
     }
 
-    pub(crate) fn accepts(&self, note: &Note) -> bool {
-        self.conditions.iter().all(|condition| condition.holds(note))
+    pub(crate) fn accepts(&self, note: &Note, hasher: Hasher) -> bool {
+        self.conditions.iter().all(|condition| condition.holds(note, hasher))
     }
 }
 
 impl Condition {
-    fn holds(&self, note: &Note) -> bool {
+    fn holds(&self, note: &Note, hasher: Hasher) -> bool {
         let Self { field, operator, operand } = self;
         let value = match field {
             Field::Metadata(path) => {
@@ -102,11 +104,18 @@ impl Condition {
             }
             Field::At => &json!(note.at),
             Field::SourceType => &json!(note.source_type),
+            Field::SourceRef => &json!(note.source_ref),
             Field::Writer => &json!(note.writer),
             Field::Trust => &json!(note.trust),
         };
         let order = |operand| field.compare(value, operand);
-        let equals = |operand| order(operand).map_or(value == operand, Ordering::is_eq);
+        let equals = |operand: &Value| match (field, &note.source_alias, operand.as_str()) {
+            // A source that was redacted is still found by its original, as it is in a listing.
+            (Field::SourceRef, Some(alias), Some(source)) => {
+                hasher.source(source) == hasher.source(alias)
+            }
+            _ => field.compare(value, operand).map_or(value == operand, Ordering::is_eq),
+        };
         match operator {
             Operator::Equal => equals(operand),
             Operator::NotEqual => !equals(operand),
@@ -125,10 +134,11 @@ impl Field {
             (_, Some(path)) if !path.is_empty() => Ok(Self::Metadata(path.into())),
             ("at", _) => Ok(Self::At),
             ("source_type", _) => Ok(Self::SourceType),
+            ("source_ref", _) => Ok(Self::SourceRef),
             ("writer", _) => Ok(Self::Writer),
             ("trust", _) => Ok(Self::Trust),
             _ => Err(invalid(format!(
-                "unknown field {}; the fields are metadata.NAME, at, source_type, writer and trust",
+                "unknown field {}; the fields are metadata.NAME, at, source_type, source_ref, writer and trust",
                 quoted(name)
             ))),
         }
@@ -146,6 +156,9 @@ impl Field {
             Self::SourceType | Self::Writer if !operand.is_string() => {
                 Err(invalid("source_type and writer are strings"))
             }
+            Self::SourceRef if !operand.is_string() && !operand.is_null() => {
+                Err(invalid("source_ref is a string, or null"))
+            }
             _ => Ok(()),
         }
     }
@@ -157,8 +170,15 @@ impl Field {
                 Some(Trust::deserialize(value).ok()?.cmp(&Trust::deserialize(operand).ok()?))
             }
             (_, Value::Number(value), Value::Number(operand)) => compare_numbers(value, operand),
+            (Self::SourceRef, Value::String(value), Value::String(operand)) => {
+                Some(value.cmp(operand))
+            }
             (_, Value::String(value), Value::String(operand)) => {
-                let times = time::parse(operand).and_then(|at| Some(time::parse(value)?.cmp(&at)));
+                let day_or_moment = time::parse(operand).zip(time::parse_end(operand));
+                let times = day_or_moment.and_then(|(start, end)| {
+                    let time = time::parse(value)?;
+                    Some(time.cmp(&time.clamp(start, end)))
+                });
                 Some(times.unwrap_or_else(|| value.cmp(operand)))
             }
             _ => None,

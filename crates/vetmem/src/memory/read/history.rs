@@ -8,9 +8,10 @@ use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::crypto::Partitions;
+use crate::memory::body::{Body, sketch_of};
 use crate::memory::{Memory, Note, NotePage};
 use crate::runtime::time;
-use crate::store::{Checked, Kind, Record, Select, Session, Stored};
+use crate::store::{Checked, Event, Kind, Record, RecordId, Select, Session, Stored, Txn, Version};
 use crate::{Error, Result};
 
 impl Memory {
@@ -31,7 +32,7 @@ impl Memory {
             }
             rows.push(row);
         }
-        rows.sort_by_key(|row| row.as_ref().ok().map(|record| record.facts.version));
+        rows.sort_by_key(|row| row.as_ref().ok().map(first_written));
 
         let mut page = NotePage::default();
         for row in rows.iter().rev() {
@@ -118,6 +119,23 @@ impl Memory {
         Ok(note)
     }
 
+    /// Makes a stored note outdate another than it did.
+    pub(crate) fn relink(
+        &self,
+        txn: &mut Txn,
+        newer: &mut Record,
+        id: RecordId,
+        version: Version,
+    ) -> Result<()> {
+        let event = Event::new(&self.actor, "relinked").with("supersedes", id.as_str());
+        newer.header.supersedes = Some(id);
+        newer.facts.supersedes = Some(version);
+        let sketch =
+            sketch_of(self.hasher(), newer, &newer.body::<Body>()?.text.unwrap_or_default());
+        let earlier = newer.revision();
+        txn.put(newer, sketch, Some(earlier), event)
+    }
+
     /// The note with this `id`, if `newer` may outdate it.
     pub(crate) fn to_supersede(
         &self,
@@ -165,17 +183,37 @@ impl Memory {
     }
 
     /// As [`Memory::to_supersede`], for the id that the note had where it was exported. That
-    /// note may have been refused since, which is no reason to lose this one.
+    /// note may have been refused since, which is no reason to lose this one. If it was erased, this
+    /// gives the note that it outdated.
     pub(crate) fn imported_to_supersede(
         &self,
         session: &mut Session,
         subject: &Partitions,
         exported_id: &str,
     ) -> Result<Option<Record>> {
-        let older = self.imported_as(session, subject, exported_id)?.into_iter().next();
+        let mut older = self.imported_as(session, subject, exported_id)?.into_iter().next();
+        let mut passed = vec![exported_id.replace('\0', "")];
+        while older.is_none() {
+            let buried =
+                Select { id: passed.last().map(String::as_str), ..Select::kind(Kind::Tombstone) };
+            let link = session
+                .find(self.tenant(), buried)?
+                .and_then(|tombstone| tombstone.ok()?.header.supersedes);
+            let Some(id) = link.map(|id| id.to_string()).filter(|id| !passed.contains(id)) else {
+                break;
+            };
+            older = self.imported_as(session, subject, &id)?.into_iter().next();
+            passed.push(id);
+        }
         older.iter().try_for_each(|older| {
             self.actor.require_owner(older.owners(), "supersede another writer's note")
         })?;
         Ok(older)
     }
+}
+
+/// A note that was restored is older than those that stayed, although it was written here later.
+fn first_written(record: &Record) -> Timestamp {
+    let origin = record.body::<Body>().ok().and_then(|body| body.origin?.created_at);
+    origin.unwrap_or(record.facts.version.0)
 }

@@ -5,5 +5,7 @@ pub(super) mod filter;
 mod history;
 mod neighbours;
 pub(super) mod present;
+pub(super) mod prompt;
 pub(super) mod recall;
+mod rivals;
 pub(super) mod search;

@@ -112,9 +112,10 @@ impl Memory {
     ) -> Result<Option<Result<Note, Withheld>>> {
         // The filter judges what is served, or it would tell what today's rules redact.
         Ok(match self.present(row)? {
-            Ok(note) => filter.accepts(&note).then_some(Ok(note)),
+            Ok(note) => filter.accepts(&note, self.hasher()).then_some(Ok(note)),
             Err(withheld) => {
-                let is_wanted = self.as_kept(row)?.ok().is_none_or(|note| filter.accepts(&note));
+                let is_wanted =
+                    self.as_kept(row)?.ok().is_none_or(|note| filter.accepts(&note, self.hasher()));
                 is_wanted.then_some(Err(withheld))
             }
         })
@@ -167,7 +168,7 @@ impl Memory {
             trust: facts.trust,
             writer: header.writer.clone(),
             created_at: header.created_at,
-            at: facts.at.unwrap_or(facts.version.0),
+            at: record.at(),
             expires_at: header.expires_at,
             supersedes: header.supersedes.as_ref().map(RecordId::to_string),
             superseded_by: None,

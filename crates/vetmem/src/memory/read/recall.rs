@@ -4,14 +4,18 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use vetmem_guard::{Findings, Screened, Trust};
 
 use super::filter::Filter;
-use super::search::{Deadline, Results, Search};
+use super::prompt::{Quotation, prompt_of};
+use super::rivals::{Ranked, let_the_current_lead};
+use super::search::{Deadline, Ranking, Results, Search};
 use crate::auth::check_name;
 use crate::crypto::{Partition, Partitions};
+use crate::index::dates::periods_in;
 use crate::index::terms;
 use crate::memory::{Hit, Memory, Refusal, Withheld, passage};
 use crate::runtime::time;
@@ -20,6 +24,11 @@ use crate::{Error, Result};
 
 const DEFAULT_K: usize = 10;
 const MAX_K: usize = 1000;
+/// However few are asked for, so many are read, as the current one of two rivals may be further down.
+const MIN_POOL: usize = 5;
+/// How many of the best notes a reranker reads, and what one unit of its log-odds adds to a score.
+const RERANKED: usize = 30;
+const RERANKER_WEIGHT: f32 = 0.02;
 
 /// What to recall.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -39,7 +48,7 @@ pub struct Query {
     /// The most results to give: 10 by default, and up to 1,000.
     pub k: Option<usize>,
     /// Conditions that all must hold, such as `{"metadata.plan": "pro", "at": {"$lt":
-    /// "2025-01-01"}}`. The fields are `metadata.*`, `at`, `source_type`, `writer` and `trust`,
+    /// "2025-01-01"}}`. The fields are `metadata.*`, `at`, `source_type`, `source_ref`, `writer` and `trust`,
     /// and the operators `$eq`, `$ne`, `$gt`, `$gte`, `$lt`, `$lte` and `$in`.
     #[cfg_attr(feature = "schema", schemars(with = "Option<serde_json::Map<String, Value>>"))]
     pub filter: Option<Value>,
@@ -51,6 +60,13 @@ pub struct Query {
     /// Gives every note that has the same text, and not just one of them.
     #[serde(default)]
     pub copies: bool,
+    /// Answers as of this time, or the end of this date: what happened later is left out, and what
+    /// that outdates is current.
+    #[serde(default, deserialize_with = "time::deserialize_end")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub as_of: Option<Timestamp>,
+    /// Also gives the results as a `prompt` of at most so many characters.
+    pub prompt_chars: Option<usize>,
 }
 
 impl Query {
@@ -82,6 +98,11 @@ impl Query {
     /// Sets [`Query::filter`](#structfield.filter).
     pub fn filter(self, filter: Value) -> Self {
         Self { filter: Some(filter), ..self }
+    }
+
+    /// Sets [`Query::as_of`](#structfield.as_of).
+    pub fn as_of(self, time: Timestamp) -> Self {
+        Self { as_of: Some(time), ..self }
     }
 
     /// Sets [`Query::reveal`](#structfield.reveal).
@@ -122,6 +143,9 @@ pub struct Recalled {
     pub results: Vec<Hit>,
     /// Notes that would have been among them. The next best took their places.
     pub withheld: Vec<Withheld>,
+    /// [`Recalled::to_prompt`], if the query asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
     /// Why it was refused. JSON gives this as `code` and `reason`.
     #[serde(flatten)]
     #[cfg_attr(feature = "schema", schemars(with = "Option<vetmem_guard::RefusalFields>"))]
@@ -129,9 +153,22 @@ pub struct Recalled {
 }
 
 impl Recalled {
+    /// The results that fit in `max_chars`, as a block for a prompt, each with its date, source and
+    /// trust. No note can close the block, or pose as another. With no results it is empty.
+    pub fn to_prompt(&self, max_chars: usize) -> String {
+        prompt_of(self.results.iter().map(|hit| Quotation::from(&hit.note)), max_chars)
+    }
+
     fn refused(findings: Findings, refusal: Refusal) -> Self {
         let (results, withheld) = Default::default();
-        Self { status: RecallStatus::Blocked, findings, results, withheld, refusal: Some(refusal) }
+        Self {
+            status: RecallStatus::Blocked,
+            findings,
+            results,
+            withheld,
+            prompt: None,
+            refusal: Some(refusal),
+        }
     }
 }
 
@@ -141,7 +178,7 @@ struct Plan {
     domain: Option<String>,
     filter: Filter,
     min_similarity: f32,
-    reveal: bool,
+    as_of: Option<Timestamp>,
     with_copies: bool,
     k: usize,
 }
@@ -166,16 +203,36 @@ impl Memory {
 
         let loading = Instant::now();
         self.engine.embedding.embedder()?;
+        self.engine.reranking.iter().try_for_each(|reranking| reranking.model().map(drop))?;
         let seconds = self.governance().limits.recall_timeout_seconds;
         let limit = Duration::try_from_secs_f64(seconds).unwrap_or_default();
         let deadline = Deadline { started: started + loading.elapsed(), limit };
 
         let memory = self.clone();
-        let Results { hits: results, withheld, revealed, .. } =
+        let Results { hits, withheld, .. } =
             within(deadline, move || memory.run(&text, &plan, deadline))?;
         self.report_withheld(&withheld)?;
+        let mut results = Vec::with_capacity(hits.len());
+        let mut revealed = Vec::new();
+        for Ranked { mut hit, record } in hits {
+            if query.reveal && self.reveal(&record, &mut hit.note)? {
+                revealed.push(record.header.id);
+            }
+            results.push(hit);
+        }
         self.report_revealed(&revealed)?;
-        Ok(Recalled { status: RecallStatus::Ok, findings, results, withheld, refusal: None })
+        let recalled = Recalled {
+            status: RecallStatus::Ok,
+            findings,
+            results,
+            withheld,
+            prompt: None,
+            refusal: None,
+        };
+        Ok(Recalled {
+            prompt: query.prompt_chars.map(|max_chars| recalled.to_prompt(max_chars)),
+            ..recalled
+        })
     }
 
     /// Before anything is given out, so that no original leaves without a trace.
@@ -201,7 +258,7 @@ impl Memory {
             domain: query.domain.clone(),
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
-            reveal: query.reveal,
+            as_of: query.as_of,
             with_copies: query.copies,
             k,
         })
@@ -215,6 +272,7 @@ impl Memory {
         let mut session = self.engine.store.read()?;
         session.check_model(&embedded.model)?;
         let scope = plan.domain.as_deref().map(|domain| self.hasher().domain(domain));
+        let periods = periods_in(text, plan.as_of.unwrap_or_else(time::now));
         let search = Search {
             text,
             vectors: &embedded.vectors,
@@ -223,17 +281,40 @@ impl Memory {
             scope: scope.as_ref(),
             filter: &plan.filter,
             min_similarity: plan.min_similarity,
-            reveal: plan.reveal,
+            as_of: plan.as_of,
+            periods: &periods,
+            ranking: Ranking::InContext,
+            pool: plan.k.max(if self.engine.reranking.is_some() { RERANKED } else { MIN_POOL }),
             with_copies: plan.with_copies,
             except: None,
             k: plan.k,
             now: time::now(),
             deadline,
         };
-        let results = self.search(&mut session, &search)?;
+        let mut results = self.search(&mut session, &search)?;
         drop(session);
+        self.rerank(passage::to_embed(text)[0], &mut results.hits)?;
+        if periods.is_empty() {
+            let_the_current_lead(&mut results.hits, passage::to_embed(text)[0]);
+        }
+        results.hits.truncate(plan.k);
         self.note_query(&plan.subject.own, &embedded)?;
         Ok(results)
+    }
+
+    /// Reorders the best hits by what the cross-encoder makes of them too. The scores stay in their places.
+    fn rerank(&self, query: &str, hits: &mut Vec<Ranked>) -> Result<()> {
+        let Some(reranking) = &self.engine.reranking else { return Ok(()) };
+        let rest = hits.split_off(hits.len().min(RERANKED));
+        let passages: Vec<&str> =
+            hits.iter().map(|one| passage::to_embed(&one.hit.note.text)[0]).collect();
+        let odds = reranking.score(self.tenant(), query, &passages)?;
+        let scores: Vec<f32> = hits.iter().map(|one| one.hit.score).collect();
+        hits.iter_mut().zip(odds).for_each(|(one, odds)| one.hit.score += RERANKER_WEIGHT * odds);
+        hits.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
+        hits.iter_mut().zip(scores).for_each(|(one, score)| one.hit.score = score);
+        hits.extend(rest);
+        Ok(())
     }
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {

@@ -7,17 +7,21 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::filter::Filter;
+use super::rivals::{MAX_COMPARED, Ranked};
 use crate::crypto::{KeyedHash, Partition};
+use crate::index::dates::Period;
 use crate::index::terms::{self, Term};
 use crate::index::{self, Candidate, EVERY_RECORD, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
 use crate::memory::{Hit, Memory, Withheld};
 use crate::models::Vectors;
-use crate::store::{Header, Kind, RecordId, ResultSize, Revision, Session, Stored};
+use crate::store::{Kind, Record, ResultSize, Revision, Session, Stored};
 use crate::{Error, Result};
 
 /// How many times `k` candidates are read, to be scored again with their exact vectors.
 const OVERSAMPLING: usize = 4;
 
+/// How many of the best notes lend to their context, however few are asked for.
+const MIN_LENDERS: usize = 40;
 /// The most notes with a broken sketch that one search reports.
 const MAX_BROKEN: usize = 100;
 
@@ -39,6 +43,14 @@ impl Deadline {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ranking {
+    /// Each note by its own meaning and words.
+    Alone,
+    /// Notes borrow from their neighbours, and rewordings make room.
+    InContext,
+}
+
 pub(crate) struct Search<'a> {
     pub(crate) text: &'a str,
     /// Of one passage.
@@ -48,20 +60,24 @@ pub(crate) struct Search<'a> {
     pub(crate) scope: Option<&'a KeyedHash>,
     pub(crate) filter: &'a Filter,
     pub(crate) min_similarity: f32,
-    pub(crate) reveal: bool,
+    /// Leaves out what happened later.
+    pub(crate) as_of: Option<Timestamp>,
+    /// The times that the query names.
+    pub(crate) periods: &'a [Period],
+    pub(crate) ranking: Ranking,
     pub(crate) with_copies: bool,
     pub(crate) except: Option<Revision>,
     pub(crate) k: usize,
+    /// How many hits to find, which is `k` or more, for the caller to choose from.
+    pub(crate) pool: usize,
     pub(crate) now: Timestamp,
     pub(crate) deadline: Deadline,
 }
 
 pub(crate) struct Results {
     /// Best first.
-    pub(crate) hits: Vec<Hit>,
+    pub(crate) hits: Vec<Ranked>,
     pub(crate) withheld: Vec<Withheld>,
-    /// The hits in which originals were put back.
-    pub(crate) revealed: Vec<RecordId>,
     /// The text labels of the hits, so that copies are shown once.
     served: HashSet<u64>,
     /// Instead, for a hit that was redacted: that label, and what stands for the values.
@@ -72,17 +88,27 @@ pub(crate) struct Results {
 }
 
 impl Search<'_> {
-    fn covers(&self, header: &Header) -> bool {
+    fn covers(&self, record: &Record) -> bool {
+        let header = &record.header;
         header.kind == Kind::Note
             && self.partitions.contains(&header.partition)
             && self.scope.is_none_or(|scope| header.scope.as_ref() == Some(scope))
             && !header.has_expired(self.now)
+            && self.as_of.is_none_or(|as_of| record.at() <= as_of)
+    }
+
+    /// Whether no candidate that scores `next` or less could be among the results.
+    fn is_settled(&self, hits: &[Ranked], next: f32) -> bool {
+        let is_unbeaten = |one: &&Ranked| one.hit.score >= next;
+        hits.len() >= self.pool
+            && (hits.len() >= self.pool + MAX_COMPARED
+                || hits.iter().filter(is_unbeaten).count() >= self.pool)
     }
 }
 
 impl Memory {
     pub(crate) fn search(&self, session: &mut Session, search: &Search) -> Result<Results> {
-        let depth = USUAL_DEPTH.max(search.k * OVERSAMPLING);
+        let depth = USUAL_DEPTH.max(search.pool * OVERSAMPLING);
         let results = self.search_to(session, search, depth)?;
         let may_have_missed = results.is_from_shortlist && results.hits.len() < search.k;
         if may_have_missed { self.search_to(session, search, EVERY_RECORD) } else { Ok(results) }
@@ -92,36 +118,35 @@ impl Memory {
         let mut results = Results {
             hits: Vec::new(),
             withheld: Vec::new(),
-            revealed: Vec::new(),
             served: HashSet::default(),
             served_redacted: HashSet::default(),
             read: search.except.into_iter().collect(),
             room: ResultSize::of(&self.actor),
             is_from_shortlist: false,
         };
-        let mut batch_size = search.k * OVERSAMPLING;
+        let mut batch_size = search.pool * OVERSAMPLING;
         let found = self.propose(session, search, depth, &mut results)?;
-        let index::Found { mut candidates, keyword_weight: weight, is_shortlist, .. } = found;
+        let index::Found { mut candidates, scoring, is_shortlist, .. } = found;
         results.is_from_shortlist = is_shortlist;
-        let best_bm25 = candidates.iter().map(|found| found.bm25).fold(f32::MIN_POSITIVE, f32::max);
-        let score = |candidate: &Candidate| {
-            (1.0 - weight) * candidate.cosine + weight * candidate.bm25 / best_bm25
-        };
-
+        let score = |candidate: &Candidate| scoring.score(candidate);
         // Copies, withheld notes and those that fail the filter take no place, so there may have
         // to be more rounds.
         while !candidates.is_empty() {
             let mut batch = take_best(&mut candidates, batch_size, score);
             self.measure_exactly(session, &mut batch, search.vectors.first())?;
+            let mut is_settled = false;
             for candidate in take_best(&mut batch, batch_size, score) {
                 search.deadline.check()?;
-                if results.hits.len() < search.k && !results.served.contains(&candidate.text) {
+                is_settled = search.is_settled(&results.hits, score(&candidate));
+                if is_settled {
+                    break;
+                } else if !results.served.contains(&candidate.text) {
                     self.consider(session, search, candidate, score(&candidate), &mut results)?;
                 }
             }
             // Its later places are the least sure, so a shortlist serves only for a few rounds.
             let is_spent = is_shortlist && batch_size > USUAL_DEPTH;
-            if results.hits.len() == search.k || is_spent {
+            if is_settled || is_spent {
                 break;
             }
             if candidates.iter().any(|candidate| !candidate.is_measured) {
@@ -130,7 +155,8 @@ impl Memory {
             candidates.retain(|candidate| !results.served.contains(&candidate.text));
             batch_size *= 2;
         }
-        results.hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        results.hits.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
+        results.hits.truncate(search.pool);
         Ok(results)
     }
 
@@ -145,6 +171,13 @@ impl Memory {
         let wanted = index::Search {
             scope: search.scope,
             live_at: Some(search.now),
+            until: search.as_of,
+            periods: search.periods,
+            lenders: if search.ranking == Ranking::InContext {
+                MIN_LENDERS.max(search.pool * OVERSAMPLING)
+            } else {
+                0
+            },
             terms: search.terms,
             is_english: search.text.is_ascii() || terms::is_english(search.text),
             depth,
@@ -154,7 +187,7 @@ impl Memory {
         for &revision in found.broken.iter().take(MAX_BROKEN) {
             if results.read.insert(revision)
                 && let Some(row) = session.record(self.tenant(), revision)?
-                && row.as_ref().ok().is_none_or(|record| search.covers(&record.header))
+                && row.as_ref().ok().is_none_or(|record| search.covers(record))
             {
                 results.withheld.push(Withheld::bad_seal(row.id()));
             }
@@ -196,14 +229,15 @@ impl Memory {
         let Some(row) = session.record(self.tenant(), candidate.revision)? else { return Ok(()) };
         let vector = search.vectors.first();
         if let Ok(record) = &row
-            && !(search.covers(&record.header)
-                && record.vectors.nearest(vector) >= search.min_similarity)
+            && !(search.covers(record) && record.vectors.nearest(vector) >= search.min_similarity)
         {
             return Ok(());
         }
-        match (self.present_if(&row, search.filter)?, &row) {
+        let is_among_the_first = results.hits.len() < search.k;
+        let presented = self.present_if(&row, search.filter)?;
+        match (presented, row) {
             (Some(Ok(note)), Ok(record)) => {
-                let is_new = match self.redacted_values(record, &note.text) {
+                let is_new = match self.redacted_values(&record, &note.text) {
                     _ if search.with_copies => true,
                     None => results.served.insert(candidate.text),
                     Some(values) => results.served_redacted.insert((candidate.text, values.into())),
@@ -211,14 +245,19 @@ impl Memory {
                 if !is_new {
                     return Ok(());
                 }
-                results.room.require(&row, "ask for a smaller k")?;
-                let mut hit = Hit { score, ..Hit::new(note, record, search.text, vector) };
-                if search.reveal && self.reveal(record, &mut hit.note)? {
-                    results.revealed.push(record.id().clone());
+                if is_among_the_first {
+                    results.room.require(&record, "ask for a smaller k")?;
                 }
-                results.hits.push(hit);
+                let hit = Hit { score, ..Hit::new(note, &record, search.text, vector) };
+                let mut ranked = Ranked { hit, record };
+                if search.ranking == Ranking::InContext && !search.with_copies {
+                    ranked.make_room(&results.hits);
+                }
+                results.hits.push(ranked);
             }
-            (outcome, _) => results.withheld.extend(outcome.and_then(Result::err)),
+            (outcome, _) => results
+                .withheld
+                .extend(outcome.and_then(Result::err).filter(|_| is_among_the_first)),
         }
         Ok(())
     }

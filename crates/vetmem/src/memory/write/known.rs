@@ -1,12 +1,15 @@
 //! What the store knows already of a note on its way in: that it has it, or that it was erased.
 
+use jiff::Timestamp;
+
 use super::screen::Admitted;
 use crate::Result;
 use crate::auth::NestedSubject;
-use crate::memory::Memory;
+use crate::crypto::{Hasher, KeyedHash};
 use crate::memory::body::Body;
+use crate::memory::{Memory, marks};
 use crate::runtime::time;
-use crate::store::{Cause, Event, Record, RecordId, Select, Session, Suspect, Txn};
+use crate::store::{Cause, Event, Expiry, Kind, Record, RecordId, Select, Session, Suspect, Txn};
 
 pub(super) enum Known {
     /// It is this note, or an older text of it.
@@ -20,10 +23,20 @@ impl Admitted {
         self.exported.is_some() || self.record.facts.file.is_some()
     }
 
-    fn suspect(&self) -> Suspect<'_> {
+    fn exported_id(&self) -> Option<&str> {
+        self.exported.as_ref()?.id.as_deref()
+    }
+
+    fn written_at(&self) -> Option<Timestamp> {
+        self.body.origin.as_ref()?.created_at
+    }
+
+    fn suspect(&self, hasher: Hasher) -> Suspect<'_> {
+        let file = self.record.facts.file.as_ref().filter(|_| self.exported.is_some());
         Suspect {
-            id: self.exported.as_ref().and_then(|exported| exported.id.as_deref()),
-            written_at: self.body.origin.as_ref().and_then(|origin| origin.created_at),
+            file: file.and_then(|file| marks::of_file(hasher, file)),
+            id: self.exported_id(),
+            written_at: self.written_at(),
             subject: &self.subject,
             marks: &self.marks,
         }
@@ -32,7 +45,10 @@ impl Admitted {
 
 impl Memory {
     pub(super) fn known(&self, session: &mut Session, note: &Admitted) -> Result<Option<Known>> {
-        if let Some(id) = note.suspect().id {
+        if let Some(turn) = &note.turn {
+            return self.known_turn(session, turn);
+        }
+        if let Some(id) = note.exported_id() {
             for stored in self.imported_as(session, &note.subject, id)? {
                 if self.stands_for(&stored, note)? {
                     return Ok(Some(Known::Stored(stored.into())));
@@ -43,6 +59,24 @@ impl Memory {
         Ok(is_erased.then_some(Known::Erased))
     }
 
+    /// Whoever sends a chat's history again does not mean to bring an erased turn of it back.
+    pub(super) fn known_turn(
+        &self,
+        session: &mut Session,
+        turn: &KeyedHash,
+    ) -> Result<Option<Known>> {
+        let live = Select {
+            other_lookup: Some(turn),
+            expiry: Some(Expiry::LiveAt(time::now())),
+            ..Select::default()
+        };
+        if let Some(Ok(stored)) = session.find(self.tenant(), live)? {
+            return Ok(Some(Known::Stored(stored.into())));
+        }
+        let tombstone = Select { source: Some(turn), ..Select::kind(Kind::Tombstone) };
+        Ok(session.revisions(self.tenant(), tombstone, 1)?.pop().map(|_| Known::Erased))
+    }
+
     /// Whether `stored`, which has the row's id, says the same or was written later.
     fn stands_for(&self, stored: &Record, row: &Admitted) -> Result<bool> {
         if stored.header.has_expired(time::now()) {
@@ -51,7 +85,7 @@ impl Memory {
         let kept: Body = stored.body()?;
         let first_written = kept.origin.as_ref().and_then(|origin| origin.created_at);
         let first_written = first_written.unwrap_or(stored.facts.version.0);
-        if row.suspect().written_at.is_some_and(|row| row < first_written) && !row.restore {
+        if row.written_at().is_some_and(|row| row < first_written) && !row.restore {
             return Ok(true);
         }
         let row = row.body.clone().into_plain();
@@ -67,7 +101,7 @@ impl Memory {
     }
 
     fn was_erased(&self, session: &mut Session, note: &Admitted) -> Result<bool> {
-        let suspect = note.suspect();
+        let suspect = note.suspect(self.hasher());
         if let Some(written_at) = suspect.written_at {
             let nested =
                 NestedSubject::of_domain(&note.body.domain).filter(|_| note.body.subject.is_some());
@@ -88,13 +122,13 @@ impl Memory {
     pub(super) fn was_rejected(&self, session: &mut Session, note: &Admitted) -> Result<bool> {
         Ok(!note.is_replayed()
             && !session
-                .tombstones(self.tenant(), &note.suspect(), Some(Cause::Rejected))?
+                .tombstones(self.tenant(), &note.suspect(self.hasher()), Some(Cause::Rejected))?
                 .is_empty())
     }
 
     /// Removes the tombstones of a note that an admin has asked to have back.
     pub(super) fn restore(&self, txn: &mut Txn, note: &Admitted) -> Result<()> {
-        let tombstones = txn.tombstones(self.tenant(), &note.suspect(), None)?;
+        let tombstones = txn.tombstones(self.tenant(), &note.suspect(self.hasher()), None)?;
         tombstones
             .iter()
             .try_for_each(|tombstone| txn.remove(tombstone, Event::new(&self.actor, "restored")))
@@ -106,7 +140,7 @@ impl Memory {
         session: &mut Session,
         note: &Admitted,
     ) -> Result<Option<RecordId>> {
-        let Some(id) = note.suspect().id.and_then(RecordId::parse) else { return Ok(None) };
+        let Some(id) = note.exported_id().and_then(RecordId::parse) else { return Ok(None) };
         let taken = session.revisions(
             self.tenant(),
             Select { id: Some(id.as_str()), ..Select::default() },

@@ -10,7 +10,7 @@ use vetmem_guard::{Pseudonyms, Trust};
 
 use crate::Result;
 use crate::auth::{NestedSubject, check_name};
-use crate::crypto::Hasher;
+use crate::crypto::{Hasher, KeyedHash};
 use crate::memory::body::Body;
 use crate::memory::file_mark::{ExportedFile, PassageContent};
 use crate::memory::{Origin, Refusal};
@@ -55,6 +55,9 @@ pub struct NewNote {
     pub(crate) exported: Option<Exported>,
     #[serde(skip)]
     pub(crate) file: Option<FileMark>,
+    /// What tells it from the other turns of its chat.
+    #[serde(skip)]
+    pub(crate) turn: Option<KeyedHash>,
     /// Whether it is taken in even if it was erased.
     #[serde(skip)]
     pub(crate) restore: bool,
@@ -75,6 +78,7 @@ pub(crate) struct Exported {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Claims {
     pub(crate) review: Option<Review>,
+    pub(crate) superseded_by: Option<String>,
     pub(crate) held_by: Option<String>,
     pub(crate) anomaly: Option<Decision>,
     pub(crate) file: Option<ExportedFile>,
@@ -97,7 +101,7 @@ impl Exported {
 
     /// Gives `record` what an admin's row says of the note's past.
     pub(super) fn vouch_for(&self, record: &mut Record, note: &NewNote, hasher: Hasher) {
-        let Claims { review, held_by, anomaly, file } = &self.claims;
+        let Claims { review, held_by, anomaly, file, .. } = &self.claims;
         let facts = &mut record.facts;
         facts.first_writer = self.origin.as_ref().map(|origin| origin.writer.clone());
         if self.was_quarantined || review.is_some() {
@@ -133,6 +137,7 @@ impl NewNote {
             supersedes: None,
             exported: None,
             file: None,
+            turn: None,
             restore: false,
         }
     }

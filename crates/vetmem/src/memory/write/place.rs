@@ -4,7 +4,7 @@ use super::screen::Admitted;
 use crate::Result;
 use crate::memory::Memory;
 use crate::runtime::time;
-use crate::store::{Kind, Record, RecordId, Revision, Session, Stored};
+use crate::store::{Kind, Record, RecordId, Revision, Session, Stored, Txn};
 
 pub(super) struct Place {
     /// The note with its key.
@@ -38,6 +38,30 @@ impl Memory {
             inherits_id: live.map(|old| old.id().clone()),
             outdates: outdated.as_ref().map(Stored::revision),
         })
+    }
+
+    /// Puts a restored note back behind the one that outdated it, if that has stayed.
+    pub(super) fn link_successor(&self, txn: &mut Txn, note: &Admitted) -> Result<()> {
+        let successor =
+            note.exported.as_ref().and_then(|exported| exported.claims.superseded_by.as_deref());
+        let Some(id) = successor.filter(|_| note.restore) else { return Ok(()) };
+        let Record { header, facts, .. } = &note.record;
+        let is_free = |newer: &Record| {
+            newer.id() != &header.id
+                && header.supersedes.as_ref() != Some(newer.id())
+                && newer.header.partition == header.partition
+        };
+        let Some(mut newer) = self.imported_as(txn, &note.subject, id)?.into_iter().find(is_free)
+        else {
+            return Ok(());
+        };
+        if self
+            .outdated_by(txn, &newer, &[Kind::Note], time::now())?
+            .is_some_and(|older| Some(older.id()) != header.supersedes.as_ref())
+        {
+            return Ok(());
+        }
+        self.relink(txn, &mut newer, header.id.clone(), facts.version)
     }
 
     /// The note that `note` outdates. A rewrite by key goes on outdating what its predecessor did.

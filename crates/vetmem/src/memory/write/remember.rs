@@ -11,7 +11,7 @@ use super::screen::{Admitted, Screened};
 use crate::memory::body::sketch_of;
 use crate::memory::quarantine::mirror::Staged;
 use crate::memory::read::filter::Filter;
-use crate::memory::read::search::{Deadline, Search};
+use crate::memory::read::search::{Deadline, Ranking, Search};
 use crate::memory::{Hit, Memory, NewNote, Refusal, Remembered, Status, passage};
 use crate::models::Embedded;
 use crate::runtime::time;
@@ -108,7 +108,7 @@ impl Memory {
             Written::Committed(committed) => *committed,
         };
         mirror.publish_or_warn();
-        let wants_related = status == Status::Stored && !note.is_replayed();
+        let wants_related = status == Status::Stored && !note.is_replayed() && note.turn.is_none();
         let refusal = match &decision {
             Some(decision) if decision.action != Mode::Audit => {
                 Some(Refusal::Anomaly(Box::new(decision.clone())))
@@ -191,6 +191,7 @@ impl Memory {
         let also_quarantined = members.iter().map(|member| member.id().to_string()).collect();
         held.extend(members);
         let mirror = self.process.mirror.stage_additions(txn, self.tenant(), &held)?;
+        is_stored.then(|| self.link_successor(txn, note)).transpose()?;
         Ok(Committed { status, decision, also_quarantined, mirror })
     }
 
@@ -204,7 +205,10 @@ impl Memory {
             scope: None,
             filter: &Filter::default(),
             min_similarity: f32::MIN,
-            reveal: false,
+            as_of: None,
+            periods: &[],
+            ranking: Ranking::Alone,
+            pool: RELATED,
             with_copies: false,
             except: Some(record.revision()),
             k: RELATED,
@@ -212,9 +216,11 @@ impl Memory {
             deadline: Deadline::none(),
         };
         match self.engine.store.read().and_then(|mut session| self.search(&mut session, &search)) {
-            Ok(found) => {
-                found.hits.into_iter().map(|hit| Hit { score: hit.similarity, ..hit }).collect()
-            }
+            Ok(found) => found
+                .hits
+                .into_iter()
+                .map(|one| Hit { score: one.hit.similarity, ..one.hit })
+                .collect(),
             Err(cause) => {
                 tracing::warn!(%cause, "the notes related to a new one could not be found");
                 Vec::new()

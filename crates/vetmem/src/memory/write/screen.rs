@@ -25,6 +25,7 @@ pub(super) struct Admitted {
     pub(super) subject: Partitions,
     /// What a tombstone of it would have.
     pub(super) marks: Vec<KeyedHash>,
+    pub(super) turn: Option<KeyedHash>,
     pub(super) restore: bool,
 }
 
@@ -50,6 +51,11 @@ impl Memory {
         }
         let subject = self.actor.subject_of(hasher, note.subject.as_deref())?;
         subject.check_for_writing()?;
+        if let Some(turn) = &note.turn
+            && let Some(known) = self.known_turn(&mut self.engine.store.read()?, turn)?
+        {
+            return Ok(Screened::Known(known));
+        }
         let moved = note.exported.as_ref().filter(|_| self.actor.role() == Role::Admin);
         let mut guard = self.guard().trusting(trust);
         if moved.is_some_and(Exported::is_for_a_reviewer) {
@@ -75,13 +81,17 @@ impl Memory {
         if let Some(moved) = moved {
             moved.vouch_for(&mut record, &note, hasher);
         }
-        record.header.other_lookup = record.facts.file.as_ref().map(|file| hasher.file(file.path));
-        let mut marks = vec![marks::of_text(hasher, body.text())];
-        marks.extend(record.facts.original.clone());
-        marks.extend(record.facts.file.as_ref().map(|file| marks::of_passage(hasher, file)));
+        record.header.other_lookup =
+            record.facts.file.as_ref().map(|file| hasher.file(file.path)).or(note.turn.clone());
+        let kept = marks::of_text(hasher, body.text());
+        let passage =
+            record.facts.file.iter().flat_map(|file| {
+                [Some(&kept), None].map(|kept| marks::of_passage(hasher, file, kept))
+            });
+        let marks = passage.chain(record.facts.original.clone()).chain([kept.clone()]).collect();
 
         let subject = subject.partitions;
-        let NewNote { supersedes, exported, restore, .. } = note;
+        let NewNote { supersedes, exported, turn, restore, .. } = note;
         let was_quarantined = exported.as_ref().is_some_and(|exported| exported.was_quarantined);
         let held_for = injection
             .map(Refusal::Injection)
@@ -97,6 +107,7 @@ impl Memory {
             exported,
             subject,
             marks,
+            turn,
             restore,
         };
         if admitted.is_replayed()
