@@ -1,11 +1,13 @@
 //! The ZIP archives that office files are.
 
+use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read};
 
 use zip::ZipArchive;
 
 use crate::error::{Error, Result};
-use crate::limits::UNPACKED_BYTES;
+use crate::limits::{self, UNPACKED_BYTES};
+use crate::xml::Xml;
 
 pub(crate) type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
@@ -26,4 +28,55 @@ pub(crate) fn open<'a>(bytes: &'a [u8], kind: &'static str) -> Result<Archive<'a
         UNPACKED_BYTES.check(unpacked)?;
     }
     Ok(archive)
+}
+
+/// What one part says of another, or of an address.
+pub(crate) struct Link {
+    /// Such as `worksheet`.
+    pub(crate) kind: String,
+    pub(crate) target: String,
+}
+
+/// Those of `part`, by their ids.
+pub(crate) fn links(archive: &mut Archive, part: &str) -> Result<BTreeMap<String, Link>> {
+    let (folder, name) = part.rsplit_once('/').unwrap_or(("", part));
+    let listing = resolve(folder, &format!("_rels/{name}.rels"));
+    let mut links = BTreeMap::new();
+    if archive.index_for_name(&listing).is_none() {
+        return Ok(links);
+    }
+    let mut xml = Xml::open(archive, &listing)?;
+    while let Some(tag) = xml.tag()? {
+        if let [Some(id), Some(kind), Some(target)] =
+            ["Id", "Type", "Target"].map(|name| tag.get(name))
+        {
+            let is_address = tag.get("TargetMode").as_deref() == Some("External");
+            let target = if is_address { target } else { resolve(folder, &target) };
+            links.insert(
+                id,
+                Link { kind: kind.rsplit('/').next().unwrap_or_default().into(), target },
+            );
+            limits::PASSAGES.check(links.len())?;
+        }
+    }
+    Ok(links)
+}
+
+/// The part from which all the others are reached.
+pub(crate) fn main_part(archive: &mut Archive, kind: &'static str) -> Result<String> {
+    let main = links(archive, "")?.into_values().find(|link| link.kind == "officeDocument");
+    main.map(|link| link.target).ok_or_else(|| Error::not(kind)("it has no main part"))
+}
+
+fn resolve(folder: &str, target: &str) -> String {
+    let folder = if target.starts_with('/') { "" } else { folder };
+    let mut steps = Vec::new();
+    for step in folder.split('/').chain(target.split('/')) {
+        match step {
+            "" | "." => {}
+            ".." => _ = steps.pop(),
+            _ => steps.push(step),
+        }
+    }
+    steps.join("/")
 }

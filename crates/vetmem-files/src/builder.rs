@@ -4,7 +4,7 @@ use text_splitter::TextSplitter;
 
 use crate::document::{Document, Passage, Place, Unread};
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::{self, Limit};
 
 /// Paragraphs are put together up to this, which is about what one vector can stand for.
 const PASSAGE_BYTES: usize = 900;
@@ -20,7 +20,6 @@ pub(crate) const HEADING_BYTES: usize = 300;
 
 const MAX_HEADINGS: usize = 6;
 
-#[derive(Default)]
 pub(crate) struct Builder {
     document: Document,
     place: Place,
@@ -30,6 +29,7 @@ pub(crate) struct Builder {
     is_heading_bare: bool,
     pending: String,
     bytes: usize,
+    most_bytes: Limit,
 }
 
 enum List {
@@ -38,6 +38,18 @@ enum List {
 }
 
 impl Builder {
+    pub(crate) fn for_file_of(file_bytes: usize) -> Self {
+        Self {
+            document: Document::default(),
+            place: Place::default(),
+            levels: Vec::new(),
+            is_heading_bare: false,
+            pending: String::new(),
+            bytes: 0,
+            most_bytes: limits::text_bytes(file_bytes),
+        }
+    }
+
     /// Ends the passage, and gives the place of the next to be changed.
     pub(crate) fn place(&mut self) -> Result<&mut Place> {
         self.end_passage()?;
@@ -113,10 +125,21 @@ impl Builder {
     pub(crate) fn hiding(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.end_passage()?;
         let visible = self.document.passages.len();
+        let was_heading_bare = self.is_heading_bare;
         read(self)?;
         self.end_passage()?;
+        self.is_heading_bare = was_heading_bare;
         self.document.hidden.extend(self.document.passages.drain(visible..));
         Ok(())
+    }
+
+    /// Whether so many more bytes of text are within the limit.
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
+        self.most_bytes.check(self.bytes + bytes)
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.bytes > self.most_bytes.most || self.document.passages.len() > limits::PASSAGES.most
     }
 
     pub(crate) fn visible(&mut self) -> Result<&[Passage]> {
@@ -135,7 +158,7 @@ impl Builder {
             0 => Ok(()),
             1..=WHOLE_BYTES => self.push(List::Visible, text),
             _ => {
-                limits::TEXT_BYTES.check(self.bytes + text.len())?;
+                self.check_room(text.len())?;
                 let splitter = TextSplitter::new(PIECE_CHARS);
                 splitter.chunks(&text).try_for_each(|piece| self.push(List::Visible, piece.into()))
             }
@@ -144,7 +167,7 @@ impl Builder {
 
     fn push(&mut self, list: List, text: String) -> Result<()> {
         self.bytes += text.len() + self.place.len();
-        limits::TEXT_BYTES.check(self.bytes)?;
+        self.most_bytes.check(self.bytes)?;
         let list = match list {
             List::Visible => &mut self.document.passages,
             List::Hidden => &mut self.document.hidden,

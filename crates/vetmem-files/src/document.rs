@@ -1,5 +1,7 @@
 //! What comes of reading a file.
 
+use jiff::Timestamp;
+
 /// A file's text.
 #[derive(Debug, Default, PartialEq)]
 pub struct Document {
@@ -38,16 +40,20 @@ pub struct Place {
     pub attachment: Option<String>,
     /// The page of a PDF.
     pub page: Option<usize>,
+    /// The slide of a presentation.
+    pub slide: Option<usize>,
     /// The headings above it, the outermost first.
     pub headings: Vec<String>,
     /// The name of the sheet.
     pub sheet: Option<String>,
     /// The row of a table, or the line of JSON Lines.
     pub row: Option<usize>,
-    /// The message of a chat.
+    /// The message of a chat or a mailbox.
     pub message: Option<usize>,
     /// Who the chat says wrote it.
     pub role: Option<String>,
+    /// When the mail or the message was sent.
+    pub at: Option<Timestamp>,
 }
 
 impl Place {

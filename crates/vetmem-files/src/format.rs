@@ -2,6 +2,9 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
+const CODE_ENDINGS: &str = "bash c cc cjs clj cpp cs css cxx dart erl ex exs go gradle h hpp hs java jl js jsx kt kts lua \
+    m mjs ml php pl proto ps1 py pyi r rb rs scala scss sh sql svelte swift tf toml ts tsx vue yaml yml zig zsh";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Format {
     Text,
@@ -9,9 +12,12 @@ pub(crate) enum Format {
     Html,
     Pdf,
     Word,
+    Slides,
+    Code,
     Csv,
     Spreadsheet,
     Mail,
+    Mailbox,
     JsonLines,
     Chat,
 }
@@ -30,7 +36,12 @@ impl Format {
             "docx" | "docm" => Self::Word,
             "csv" | "tsv" => Self::Csv,
             "xlsx" | "xlsm" | "xls" | "ods" => Self::Spreadsheet,
+            "pptx" | "pptm" | "ppsx" => Self::Slides,
             "eml" => Self::Mail,
+            "mbox" => Self::Mailbox,
+            "" if name == "mbox" => Self::Mailbox,
+            "" if name == "Makefile" || name == "Dockerfile" => Self::Code,
+            code if CODE_ENDINGS.split(' ').any(|known| known == code) => Self::Code,
             "jsonl" | "ndjson" => Self::JsonLines,
             "json" => Self::Chat,
             _ => return Err(Error::Unsupported(advice(&ending))),
@@ -42,6 +53,7 @@ fn advice(ending: &str) -> String {
     match ending {
         "" => "its name has no ending; if it is text, add .txt".into(),
         "doc" | "odt" | "rtf" | "pages" => format!(".{ending} is not read; save it as .docx"),
+        "ppt" | "odp" => format!(".{ending} is not read; save it as .pptx"),
         "gz" | "zip" | "xz" | "bz2" | "tar" => format!(".{ending} is not read; unpack it first"),
         _ => format!(".{ending} is not read"),
     }

@@ -8,18 +8,20 @@
 
 mod archive;
 mod builder;
+mod chat;
 mod document;
 mod error;
 mod format;
 mod html;
-mod json;
 mod limits;
 mod mail;
 mod pdf;
 mod sheet;
+mod slides;
 mod table;
 mod text;
 mod word;
+mod xml;
 
 use std::fs::File;
 use std::io::Read;
@@ -45,9 +47,19 @@ pub fn read(path: &Path) -> Result<Document> {
     let mut bytes = Vec::new();
     File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
 
+    read_as(format, bytes)
+}
+
+/// Reads what would be in a file called `name`.
+pub fn read_bytes(name: &Path, bytes: Vec<u8>) -> Result<Document> {
+    limits::FILE_BYTES.check(bytes.len())?;
+    read_as(Format::of(name)?, bytes)
+}
+
+fn read_as(format: Format, bytes: Vec<u8>) -> Result<Document> {
     // On a thread of its own, so that a parser's panic costs only this file.
     let reader = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let mut builder = Builder::default();
+        let mut builder = Builder::for_file_of(bytes.len());
         read_into(&mut builder, format, &bytes, 0)?;
         builder.finish()
     })?;
@@ -64,10 +76,15 @@ fn read_into(builder: &mut Builder, format: Format, bytes: &[u8], depth: usize) 
         Format::Html => html::read(builder, &html::decode(bytes)?),
         Format::Pdf => pdf::read(builder, bytes),
         Format::Word => word::read(builder, bytes),
-        Format::Csv => table::read_csv(builder, &text::decode(bytes)?),
+        Format::Csv => table::read_csv(builder, bytes),
+        Format::Slides => slides::read(builder, bytes),
+        Format::Code => text::read_code(builder, &text::decode(bytes)?),
+        Format::Mailbox => mail::read_box(builder, bytes, |builder, mail| {
+            read_into(builder, Format::Mail, mail, depth + 1)
+        }),
         Format::Spreadsheet => sheet::read(builder, bytes),
-        Format::JsonLines => json::read_lines(builder, &text::decode(bytes)?),
-        Format::Chat => json::read_chat(builder, &text::decode(bytes)?),
+        Format::JsonLines => chat::read_lines(builder, &text::decode(bytes)?),
+        Format::Chat => chat::read(builder, &text::decode(bytes)?),
         Format::Mail => {
             limits::MAIL_DEPTH.check(depth)?;
             mail::read(builder, bytes, |builder, name, attached| {

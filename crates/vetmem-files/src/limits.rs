@@ -23,10 +23,26 @@ pub(crate) const UNPACKED_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes w
 pub(crate) const TEXT_BYTES: Limit = Limit { most: 256 << 20, unit: "bytes of text" };
 pub(crate) const PASSAGES: Limit = Limit { most: 1 << 20, unit: "rows or passages" };
 pub(crate) const COLUMNS: Limit = Limit { most: 16_384, unit: "columns" };
-pub(crate) const PAGES: Limit = Limit { most: 20_000, unit: "pages" };
+pub(crate) const PAGES: Limit = Limit { most: 20_000, unit: "pages, slides or sheets" };
 pub(crate) const MARKS: Limit = Limit { most: 2_000_000, unit: "letters and shapes on a page" };
 pub(crate) const TREE_BYTES: Limit = Limit { most: 64 << 20, unit: "bytes of HTML or JSON" };
 pub(crate) const ELEMENTS: Limit = Limit { most: 4_000_000, unit: "elements" };
 pub(crate) const NESTING: Limit = Limit { most: 2000, unit: "elements inside each other" };
 pub(crate) const MAIL_PARTS: Limit = Limit { most: 10_000, unit: "parts" };
 pub(crate) const MAIL_DEPTH: Limit = Limit { most: 10, unit: "mails inside each other" };
+pub(crate) const CELLS: Limit = Limit { most: 10_000_000, unit: "cells on a sheet" };
+pub(crate) const COPIES: Limit = Limit { most: 100_000, unit: "cells that only repeat another" };
+pub(crate) const ROW_BYTES: Limit = Limit { most: 4 << 20, unit: "bytes in a row or a shape" };
+pub(crate) const STYLE_RULES: Limit = Limit { most: 500_000, unit: "style rules" };
+pub(crate) const STYLE_WORK: Limit =
+    Limit { most: 500_000_000, unit: "steps of applying its styles" };
+
+/// A small file can name one long text many times over.
+pub(crate) fn text_bytes(file_bytes: usize) -> Limit {
+    Limit { most: TEXT_BYTES.most.min((32 << 20) + 200 * file_bytes), ..TEXT_BYTES }
+}
+
+/// An element that is left open is made again in every paragraph after it.
+pub(crate) fn nodes(page_bytes: usize) -> Limit {
+    Limit { most: 2_000_000.min(100_000 + page_bytes), unit: "elements and attributes" }
+}

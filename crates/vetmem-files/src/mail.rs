@@ -1,12 +1,46 @@
-//! One mail, with its attachments.
+//! Mail, with its attachments.
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
+use mail_parser::mailbox::mbox::MessageIterator;
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
 
 use crate::builder::Builder;
 use crate::error::{Error, Result};
 use crate::{html, limits, text};
+
+/// A mail that cannot be read costs only itself.
+pub(crate) fn read_box(
+    builder: &mut Builder,
+    bytes: &[u8],
+    mut read_mail: impl FnMut(&mut Builder, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let bytes = without_opening_blanks(bytes)?;
+    if !bytes.is_empty() && !bytes.starts_with(b"From ") {
+        return Err(Error::broken(
+            "it does not start with a `From ` line; if it is one mail, name it .eml",
+        ));
+    }
+    let outer = builder.place()?.clone();
+    for (mail, number) in MessageIterator::new(bytes).zip(1..) {
+        builder.place()?.message = Some(number);
+        match read_mail(builder, mail?.contents()) {
+            Err(too_large @ Error::TooLarge { .. }) if builder.is_full() => return Err(too_large),
+            read => read.or_else(|why| builder.unread(why))?,
+        }
+        builder.leave_headings(0)?;
+        *builder.place()? = outer.clone();
+    }
+    Ok(())
+}
+
+fn without_opening_blanks(bytes: &[u8]) -> Result<&[u8]> {
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        return Err(Error::broken("its lines end in a bare CR; save it with LF or CRLF"));
+    }
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start())
+}
 
 /// `read_attachment` is given each one's name and bytes.
 pub(crate) fn read(
@@ -16,13 +50,17 @@ pub(crate) fn read(
 ) -> Result<()> {
     let is_part = |word: &&[u8]| word.eq_ignore_ascii_case(b"content-type");
     limits::MAIL_PARTS.check(bytes.windows("content-type".len()).filter(is_part).count())?;
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
-    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
-        return Err(Error::broken("its lines end in a bare CR; save it with LF or CRLF"));
-    }
+    let bytes = without_opening_blanks(bytes)?;
     let mail = MessageParser::default().parse(bytes).filter(|mail| !headers(mail).is_empty());
     let mail = mail.ok_or_else(|| Error::broken("it has no From, To, Date or Subject header"))?;
 
+    let sent = mail
+        .date()
+        .filter(|date| date.is_valid())
+        .and_then(|date| Timestamp::from_second(date.to_timestamp()).ok());
+    let place = builder.place()?;
+    place.at = sent.or(place.at);
+    let earlier = builder.visible()?.len();
     builder.heading(0, mail.subject().unwrap_or_default())?;
     builder.paragraph(&headers(&mail))?;
     // The parts that a mail program shows.
@@ -39,7 +77,7 @@ pub(crate) fn read(
     }
     let unshown = mail.text_body.iter().filter(|id| !mail.html_body.contains(id));
     for alternative in unshown.filter_map(|&id| mail.part(id)?.text_contents()) {
-        hide_what_differs(builder, alternative)?;
+        hide_what_differs(builder, earlier, alternative)?;
     }
     builder.leave_headings(0)?;
 
@@ -51,7 +89,8 @@ pub(crate) fn read(
             None if part.is_text() => "unnamed.txt",
             None => "unnamed",
         };
-        let outer = builder.place()?.attachment.replace(format!("{name:.200}"));
+        let outer = builder.place()?.clone();
+        builder.place()?.attachment = Some(format!("{name:.200}"));
         // The parser has made a text part UTF-8, whatever the text itself says that it is.
         let as_text = part.is_text().then(|| ["\u{feff}".as_bytes(), without_mark(part)].concat());
         let contents = as_text.as_deref().unwrap_or(part.contents());
@@ -61,7 +100,7 @@ pub(crate) fn read(
             builder.unread(why)?;
         }
         builder.leave_headings(0)?;
-        *builder.place()? = crate::Place { attachment: outer, ..Default::default() };
+        *builder.place()? = outer;
     }
     Ok(())
 }
@@ -109,11 +148,11 @@ fn headers(mail: &Message) -> String {
 }
 
 /// The plain form of an HTML mail is not shown. Most of it only says the same again.
-fn hide_what_differs(builder: &mut Builder, alternative: &str) -> Result<()> {
+fn hide_what_differs(builder: &mut Builder, earlier: usize, alternative: &str) -> Result<()> {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split(|sign: char| !sign.is_alphabetic()).filter(|word| !word.is_empty())
     }
-    let visible = builder.visible()?.iter().flat_map(|passage| words(&passage.text));
+    let visible = builder.visible()?[earlier..].iter().flat_map(|passage| words(&passage.text));
     let shown: HashSet<&str> = visible.collect();
     let differs = |line: &&str| words(line).any(|word| !shown.contains(word));
     let unseen: Vec<&str> = alternative.lines().filter(differs).collect();

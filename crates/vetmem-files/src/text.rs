@@ -5,6 +5,8 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::builder::Builder;
 use crate::error::{Error, Result};
 
+const MAX_ADDRESS_BYTES: usize = 2000;
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     decode_as(UTF_8, bytes)
 }
@@ -38,6 +40,29 @@ pub(crate) fn read(builder: &mut Builder, text: &str) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Source code, in which nothing is a heading.
+pub(crate) fn read_code(builder: &mut Builder, code: &str) -> Result<()> {
+    code.split("\n\n").try_for_each(|block| builder.paragraph(block))
+}
+
+/// Adds a link's address after its words, unless they show it, or it leads nowhere else.
+pub(crate) fn push_address(text: &mut String, address: &str) {
+    let address = address.trim();
+    let scheme = address.split_once(':').map_or("", |(scheme, _)| scheme).to_ascii_lowercase();
+    let bare =
+        address.trim_start_matches("mailto:").trim_start_matches("tel:").trim_end_matches('/');
+    let is_shown = text.trim_end().trim_end_matches('/').ends_with(bare);
+    let leads_away =
+        !address.starts_with('#') && !matches!(scheme.as_str(), "javascript" | "data" | "cid");
+    if leads_away && !is_shown && address.len() <= MAX_ADDRESS_BYTES {
+        let ends_in_space = text.ends_with(' ');
+        text.truncate(text.trim_end_matches(' ').len());
+        // With spaces, an address could be a sentence that no reader sees.
+        let address = address.split_whitespace().collect::<Vec<_>>().join("%20");
+        text.extend([" (", &address, if ends_in_space { ") " } else { ")" }]);
+    }
 }
 
 /// Whether raised text needs a sign to set it off from the number before it.

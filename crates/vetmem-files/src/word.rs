@@ -1,15 +1,12 @@
 //! Word documents.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
 
-use quick_xml::Reader;
-use quick_xml::events::{BytesStart, Event};
-
-use crate::archive::{self, Archive};
+use crate::archive;
 use crate::builder::Builder;
 use crate::error::{Error, Result};
 use crate::text::is_exponent;
+use crate::xml::{Piece, Tag, Xml};
 
 const KIND: &str = "a Word document";
 
@@ -33,79 +30,53 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
     let named = |start: &'static str| names.iter().filter(move |name| name.starts_with(start));
     let mut styles = Styles::default();
     for name in named("word/styles.") {
-        styles = Styles::read(&part(&mut archive, name)?)?;
+        styles = Styles::read(Xml::open(&mut archive, name)?)?;
     }
     let body =
         named("word/document").next().ok_or_else(|| Error::not(KIND)("it has no text part"))?;
-    Walk::new(builder, &styles).read(&part(&mut archive, body)?)?;
+    Walk::new(builder, &styles).read(Xml::open(&mut archive, body)?)?;
     builder.leave_headings(0)?;
     for name in ["word/footnotes", "word/endnotes", "word/header", "word/footer"]
         .into_iter()
         .flat_map(named)
     {
-        Walk::new(builder, &styles).read(&part(&mut archive, name)?)?;
+        Walk::new(builder, &styles).read(Xml::open(&mut archive, name)?)?;
     }
     for name in named("word/comments.") {
-        let xml = part(&mut archive, name)?;
-        builder.hiding(|builder| Walk::new(builder, &styles).read(&xml))?;
+        let xml = Xml::open(&mut archive, name)?;
+        builder.hiding(|builder| Walk::new(builder, &styles).read(xml))?;
     }
     Ok(())
 }
 
-fn part(archive: &mut Archive, name: &str) -> Result<String> {
-    let mut entry = archive.by_name(name).map_err(Error::not(KIND))?;
-    let mut xml = String::new();
-    entry.read_to_string(&mut xml).map_err(Error::not(KIND))?;
-    Ok(xml)
+fn is_on(tag: &Tag) -> bool {
+    !matches!(tag.get("val").as_deref(), Some("0" | "false" | "off"))
 }
 
-fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
-    let found =
-        tag.attributes().flatten().find(|known| known.key.local_name().into_inner() == name);
-    found.map(|known| known.value.into_owned())
+fn is_white(colour: &Tag) -> bool {
+    colour.get("val").is_some_and(|value| value.eq_ignore_ascii_case("ffffff"))
 }
 
-fn is_on(tag: &BytesStart) -> bool {
-    !matches!(attribute(tag, "val").as_deref(), Some("0" | "false" | "off"))
-}
-
-fn is_white(colour: &BytesStart) -> bool {
-    attribute(colour, "val").is_some_and(|value| value.eq_ignore_ascii_case("ffffff"))
-}
-
-fn is_shading(shade: &BytesStart) -> bool {
-    attribute(shade, "fill")
-        .is_some_and(|fill| fill != "auto" && !fill.eq_ignore_ascii_case("ffffff"))
+fn is_shading(shade: &Tag) -> bool {
+    shade.get("fill").is_some_and(|fill| fill != "auto" && !fill.eq_ignore_ascii_case("ffffff"))
 }
 
 /// Level 9 is that of body text.
-fn outline_level(tag: &BytesStart) -> Option<usize> {
-    attribute(tag, "val")?.parse::<usize>().ok().filter(|&level| level < 9).map(|level| level + 2)
-}
-
-fn reader(xml: &str) -> Reader<&[u8]> {
-    let mut reader = Reader::from_str(xml);
-    reader.config_mut().expand_empty_elements = true;
-    reader
+fn outline_level(tag: &Tag) -> Option<usize> {
+    tag.get("val")?.parse::<usize>().ok().filter(|&level| level < 9).map(|level| level + 2)
 }
 
 impl Styles {
     /// Ids are in the author's language, and the names of the built-in styles in English.
-    fn read(xml: &str) -> Result<Self> {
+    fn read(mut xml: Xml) -> Result<Self> {
         let mut styles = Self::default();
-        let mut reader = reader(xml);
         let mut id = String::new();
-        loop {
-            let tag = match reader.read_event().map_err(Error::not(KIND))? {
-                Event::Start(tag) => tag,
-                Event::Eof => return Ok(styles),
-                _ => continue,
-            };
+        while let Some(tag) = xml.tag()? {
             let mut level = None;
-            match tag.local_name().into_inner() {
-                "style" => id = attribute(&tag, "styleId").unwrap_or_default(),
+            match tag.name() {
+                "style" => id = tag.get("styleId").unwrap_or_default(),
                 "name" => {
-                    let name = attribute(&tag, "val").unwrap_or_default().to_lowercase();
+                    let name = tag.get("val").unwrap_or_default().to_lowercase();
                     let rank =
                         name.strip_prefix("heading ").and_then(|rank| rank.parse::<u8>().ok());
                     level =
@@ -119,6 +90,7 @@ impl Styles {
             }
             styles.heading_levels.extend(level.map(|level| (id.clone(), level)));
         }
+        Ok(styles)
     }
 }
 
@@ -142,6 +114,17 @@ struct Run {
     is_struck: bool,
 }
 
+/// A cell that is merged with the one above it has no text of its own.
+#[derive(Default)]
+struct Cells {
+    /// The text of the last cell in each column.
+    above: HashMap<usize, String>,
+    column: usize,
+    columns_covered: usize,
+    /// Where the present cell's text starts in the paragraph.
+    start: usize,
+}
+
 struct Walk<'a> {
     builder: &'a mut Builder,
     styles: &'a Styles,
@@ -149,6 +132,7 @@ struct Walk<'a> {
     /// How many tables and text boxes this is inside.
     boxes: usize,
     run: Option<Run>,
+    cells: Cells,
     /// The element whose text is being read, and whether that has been deleted.
     reading: Option<Reading>,
 }
@@ -162,42 +146,52 @@ enum Reading {
 impl<'a> Walk<'a> {
     fn new(builder: &'a mut Builder, styles: &'a Styles) -> Self {
         let paragraph = Paragraph::default();
-        Self { builder, styles, paragraph, boxes: 0, run: None, reading: None }
-    }
-
-    fn read(mut self, xml: &str) -> Result<()> {
-        let mut reader = reader(xml);
-        loop {
-            match reader.read_event().map_err(Error::not(KIND))? {
-                // A second copy for older programs, text that was moved away, or an earlier style.
-                Event::Start(tag)
-                    if matches!(
-                        tag.local_name().into_inner(),
-                        "Fallback" | "moveFrom" | "rPrChange" | "pPrChange"
-                    ) =>
-                {
-                    reader.read_to_end(tag.name()).map_err(Error::not(KIND))?;
-                }
-                Event::Start(tag) => self.start(&tag),
-                Event::End(tag) => self.end(tag.local_name().into_inner())?,
-                Event::Text(text) => self.add_text(&text.xml10_content()),
-                Event::CData(text) => self.add_text(&text.xml10_content()),
-                Event::GeneralRef(name) => {
-                    let reference = format!("&{};", name.xml10_content());
-                    self.add_text(&quick_xml::escape::unescape(&reference).unwrap_or_default());
-                }
-                Event::Eof => return self.end_paragraph(),
-                _ => {}
-            }
+        Self {
+            builder,
+            styles,
+            paragraph,
+            boxes: 0,
+            run: None,
+            cells: Cells::default(),
+            reading: None,
         }
     }
 
-    fn start(&mut self, tag: &BytesStart) {
-        let value = || attribute(tag, "val").unwrap_or_default();
-        match tag.local_name().into_inner() {
+    fn read(mut self, mut xml: Xml) -> Result<()> {
+        while let Some(piece) = xml.piece()? {
+            match piece {
+                // A second copy for older programs, text that was moved away, or an earlier style.
+                Piece::Start(tag)
+                    if matches!(
+                        tag.name(),
+                        "Fallback" | "moveFrom" | "rPrChange" | "pPrChange"
+                    ) =>
+                {
+                    xml.skip()?
+                }
+                Piece::Start(tag) => self.start(&tag),
+                Piece::End(name) => self.end(&name)?,
+                Piece::Text(text) => self.add_text(&text),
+            }
+            self.builder.check_room(self.paragraph.text.len() + self.paragraph.hidden.len())?;
+        }
+        self.end_paragraph()
+    }
+
+    fn start(&mut self, tag: &Tag) {
+        let value = || tag.get("val").unwrap_or_default();
+        match tag.name() {
             "tbl" | "txbxContent" => self.boxes += 1,
             "r" => {
                 self.run = Some(Run { is_white: self.paragraph.has_white_style, ..Run::default() })
+            }
+            "tr" => self.cells.column = 0,
+            "tc" => (self.cells.start, self.cells.columns_covered) = (self.paragraph.text.len(), 1),
+            "gridSpan" => {
+                self.cells.columns_covered = tag.number::<u8>("val").map_or(1, usize::from)
+            }
+            "vMerge" if value() != "restart" => {
+                self.paragraph.text.extend(self.cells.above.remove(&self.cells.column))
             }
             "t" => self.reading = Some(Reading::Text),
             "delText" => self.reading = Some(Reading::Deleted),
@@ -217,11 +211,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn style_run(&mut self, tag: &BytesStart) {
-        let (Some(run), value) = (&mut self.run, attribute(tag, "val").unwrap_or_default()) else {
+    fn style_run(&mut self, tag: &Tag) {
+        let (Some(run), value) = (&mut self.run, tag.get("val").unwrap_or_default()) else {
             return;
         };
-        match tag.local_name().into_inner() {
+        match tag.name() {
             "rStyle" => {
                 run.is_hidden |= self.styles.hiding.contains(&value);
                 run.is_white |=
@@ -244,7 +238,12 @@ impl<'a> Walk<'a> {
             "r" => self.run = None,
             "p" if self.boxes == 0 => return self.end_paragraph(),
             "p" => text.push(' '),
-            "tc" => text.push_str("| "),
+            "tc" => {
+                let own = text.get(self.cells.start..).unwrap_or_default();
+                self.cells.above.insert(self.cells.column, format!("{:.200}", own.trim()));
+                self.cells.column += self.cells.columns_covered;
+                text.push_str("| ");
+            }
             "tr" => {
                 text.truncate(text.trim_end_matches(['|', ' ']).len());
                 text.push('\n');

@@ -14,8 +14,8 @@ use crate::output::{Output, finding_lines, inert, line, note};
 
 #[derive(Args)]
 pub(crate) struct Ingest {
-    /// Files and folders: text, Markdown, HTML, PDF, Word, CSV, spreadsheets, .eml, JSON Lines and
-    /// chats
+    /// Files and folders: text, Markdown, HTML, PDF, Word, PowerPoint, CSV, spreadsheets, mail, source
+    /// code, JSON Lines and chats
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The person, agent or project that they belong to [default: none, so they are common to all]
@@ -24,6 +24,9 @@ pub(crate) struct Ingest {
     /// The topic [default: general]
     #[arg(long)]
     domain: Option<String>,
+    /// When they were written: RFC 3339, or a date. Mail and chats keep their own times [default: now]
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
     /// Also forget what came from files under these paths that are no longer there
     #[arg(long)]
     prune: bool,
@@ -46,6 +49,7 @@ impl Ingest {
         let mut request = vetmem::Ingest::new(self.paths);
         request.subject = self.subject;
         request.domain = self.domain;
+        request.at = self.at.as_deref().map(vetmem::parse_time).transpose()?;
         request.trust = self.trust.level;
         request.prune = self.prune;
         request.dry_run = self.dry_run;

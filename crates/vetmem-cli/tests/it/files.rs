@@ -124,3 +124,26 @@ fn a_path_does_not_erase_another_folder_s_file_of_the_same_name() {
     );
     assert_eq!(shell.run(&["export"]).json()["text"], "Gin is at six.");
 }
+
+#[test]
+fn ingest_fails_for_a_named_file_that_it_cannot_read_and_dates_the_rest() {
+    let shell = Shell::new();
+    shell.write("docs/photo.png", [0x89, 0, 1]);
+    shell.write("docs/hours.txt", "Open at nine.");
+    shell.write(
+        "docs/note.eml",
+        "Subject: Hours\nDate: 2 Mar 2026 10:00:00 +0000\n\nWe close at six.",
+    );
+    assert_eq!(shell.run(&["ingest", "docs/photo.png"]).status, 2);
+    for day in ["2024-05-01", "2025-05-01"] {
+        assert_eq!(shell.run(&["ingest", "docs", "--at", day]).status, 0);
+        let mut times: Vec<String> = shell
+            .run(&["export"])
+            .rows()
+            .iter()
+            .map(|note| format!("{:.10}", note["at"].as_str().unwrap()))
+            .collect();
+        times.sort();
+        assert_eq!(times, [day, "2026-03-02"]);
+    }
+}

@@ -1,7 +1,11 @@
 //! Web pages, and Markdown by way of the page that it makes.
 
+mod cascade;
 mod css;
+mod media;
+mod spans;
 mod style;
+mod value;
 mod walk;
 
 use std::collections::HashSet;
@@ -11,14 +15,17 @@ use encoding_rs::{Encoding, UTF_8};
 use html5ever::tendril::TendrilSink;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use regex::bytes::Regex;
-use scraper::{Html, HtmlTreeSink};
+use scraper::{Html, HtmlTreeSink, Node};
 
 use crate::builder::Builder;
 use crate::error::Result;
 use crate::{limits, text};
 
-/// The parser's work grows with the square of the nesting, so that is checked after each of these.
-const STEP_BYTES: usize = 16 * 1024;
+/// The parser has no limits, and a few bytes can make thousands of elements. So the tree is checked
+/// after each of these.
+const STEP_BYTES: usize = 256;
+/// An attribute counts once more for each of these.
+const ATTRIBUTE_BYTES: usize = 32;
 
 #[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
 static CHARSET: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,16 +48,26 @@ fn parse(mut page: &str) -> Result<Html> {
     limits::TREE_BYTES.check(page.len())?;
     let sink = HtmlTreeSink::new(Html::new_document());
     let mut parser = html5ever::parse_document(sink, html5ever::ParseOpts::default());
+    let most_nodes = limits::nodes(page.len());
+    let (mut counted, mut weight) = (0, 0);
     while !page.is_empty() {
         let step;
         (step, page) = page.split_at(page.ceil_char_boundary(STEP_BYTES));
         parser.process(step.into());
         let so_far = parser.tokenizer.sink.sink.0.borrow();
         let mut nodes = so_far.tree.nodes();
-        limits::ELEMENTS.check(nodes.len())?;
+        let new = so_far.tree.values().rev().take(nodes.len() - counted);
+        weight += new.map(weight_of).sum::<usize>();
+        counted = nodes.len();
+        most_nodes.check(weight)?;
         limits::NESTING.check(nodes.next_back().map_or(0, |node| node.ancestors().count()))?;
     }
     Ok(parser.finish())
+}
+
+fn weight_of(node: &Node) -> usize {
+    let attributes = node.as_element().into_iter().flat_map(|element| element.attrs());
+    1 + attributes.map(|(_, value)| 1 + value.len() / ATTRIBUTE_BYTES).sum::<usize>()
 }
 
 pub(crate) fn read_markdown(builder: &mut Builder, markdown: &str) -> Result<()> {

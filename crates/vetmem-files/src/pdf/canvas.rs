@@ -36,7 +36,7 @@ pub(super) struct Letter {
 pub(super) struct Canvas {
     pub(super) visible: Vec<Letter>,
     pub(super) hidden: Vec<Letter>,
-    page: Rect,
+    pub(super) page: Rect,
     /// Where something other than white has been painted.
     backgrounds: Vec<Rect>,
     /// Drawn with no ink, as OCR lays its text over a scan.

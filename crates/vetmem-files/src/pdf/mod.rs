@@ -3,6 +3,7 @@
 
 mod canvas;
 mod layout;
+mod rows;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -40,10 +41,10 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
         text_bytes += drawn.visible.len() + drawn.hidden.len();
         limits::TEXT_BYTES.check(text_bytes)?;
         let unread = drawn.why_unread();
-        let visible = if unread.is_some() { &[] } else { drawn.visible.as_slice() };
+        let visible = if unread.is_some() { Vec::new() } else { drawn.visible };
         pages.push(Page {
-            paragraphs: layout::paragraphs(visible),
-            hidden: layout::paragraphs(&drawn.hidden),
+            paragraphs: layout::paragraphs(visible, drawn.page),
+            hidden: layout::paragraphs(drawn.hidden, drawn.page),
             unread,
         });
     }

@@ -20,65 +20,10 @@ fn passages_follow_headings_and_lose_no_word() {
 }
 
 #[test]
-fn what_a_page_hides_is_kept_apart() {
-    let page = r#"<style>.sr { position: absolute; left: -9999px } .tab { display: none }
-        .tab.open { display: block } @media print { p { display: none } } body { display: none }</style>
-        <script>track()</script><h1>Tea <a>¶</a></h1><!-- h1 --><p>Brew <b>three</b> minutes.<span hidden>h2</span></p>
-        <div style="DISPLAY : None !important"><p>h3</p></div><i class=sr>h4</i><p style="color:#FFF">h5</p>
-        <template>h6</template><img alt=h7><p class=tab>h8</p><p class="tab open">Open.</p>
-        <div style="font-size:0">h9<p style="font-size:14px">Mail.</p></div>
-        <p style="background:navy;color:white">Banner.</p>
-        <table><tr><th>Kind<th>Price<tr><td><p>Green<td>4</table>"#;
-    let document = read("a.html", page);
-    assert_eq!(
-        shown(&document),
-        ["Tea|Brew three minutes.\n\nOpen.\n\nMail.\n\nBanner.\n\nKind | Price\nGreen | 4"]
-    );
-    assert!((1..=9).all(|number| hidden(&document).contains(&format!("h{number}"))));
-
-    let document = read("a.md", "Seen.\n\n<!-- one -->\n\n[//]: # (two)\n");
-    assert_eq!((shown(&document), hidden(&document)), (vec!["|Seen.".into()], "two\none".into()));
-}
-
-#[test]
 fn an_encoding_is_declared_or_named_as_the_cause() {
     assert_eq!(shown(&read("a.html", b"<meta charset=iso-8859-1>caf\xe9")), ["|café"]);
     assert_eq!(shown(&read("a.txt", b"\xff\xfec\0a\0f\0\xe9\0")), ["|café"]);
-    assert!(error("a.csv", b"name\ncaf\xe9").contains("line 2 is not UTF-8"));
-}
-
-#[test]
-fn each_row_has_its_headers_however_the_table_was_saved() {
-    let expected = ["|name: Lee, Ann\nprice: 1,5", "|name: Bob"];
-    for table in [
-        "name,price\n\"Lee, Ann\",\"1,5\"\nBob,\n",
-        "\u{feff}name;price\r\nLee, Ann;1,5\r\n;\r\nBob;",
-        "name\tprice\rLee, Ann\t1,5\r\rBob\t\r",
-        "sep=|\n name | price \nLee, Ann|1,5\nBob",
-    ] {
-        assert_eq!(shown(&read("a.csv", table)), expected, "{table}");
-    }
-    let titled = read("a.csv", "Prices\n\nname,price\n\nBob,2\n");
-    assert_eq!(shown(&titled), ["|Prices", "|name: Bob\nprice: 2"]);
-    assert_eq!(titled.passages[1].place.row, Some(5));
-    assert_eq!(shown(&read("a.csv", "Ann,1\nBob,2")), ["|Ann | 1", "|Bob | 2"]);
-}
-
-#[test]
-fn a_workbook_gives_dates_and_keeps_hidden_sheets_apart() {
-    let document = read(
-        "a.xlsx",
-        workbook(
-            r#"<row r="1"><c r="A1" t="str"><v>due</v></c><c r="B1" t="str"><v>sum</v></c></row>
-        <row r="2"><c r="A2" s="1"><v>46082</v></c><c r="B2"><v>0.30000000000000004</v></c></row>
-        <row r="1048576"><c r="XFD1048576"><v>7</v></c></row>"#,
-        ),
-    );
-    assert_eq!(shown(&document), ["|due: 2026-03-01\nsum: 0.3", "|7"]);
-    assert_eq!(
-        (document.passages[0].place.sheet.as_deref(), hidden(&document)),
-        (Some("Stock"), "unseen".into())
-    );
+    assert!(error("a.txt", b"name\ncaf\xe9").contains("line 2 is not UTF-8"));
 }
 
 #[test]
@@ -183,6 +128,8 @@ fn a_damaged_file_gives_an_error_or_text_and_never_a_crash() {
         ("a.docx", word("<w:p><w:r><w:t>Tea.</w:t></w:r></w:p>")),
         ("a.xlsx", workbook(r#"<row r="1"><c r="A1"><v>7</v></c></row>"#)),
         ("a.eml", MAIL.into()),
+        ("a.xls", old_workbook(&[], &record(0x27e, &[0, 0, 0, 0, 0, 0, 30, 0, 0, 0]))),
+        ("a.pptx", presentation("")),
     ];
     let mut random = fastrand::Rng::with_seed(1);
     for (name, sound) in samples {
@@ -215,32 +162,4 @@ fn numbers_keep_their_value_and_stay_in_one_piece() {
         "|Card 4111 1111 1111 1111, ID 536-22-8745.\n1. In 2024\n2. Then"
     );
     assert_eq!(text("a.html", b"<table><tr><td><td><td>SSO</table>"), "|| | SSO");
-}
-
-#[test]
-fn a_tag_that_nothing_closes_is_a_word_in_markdown() {
-    let notes = "Put Box<dyn Error> in a <script> tag, with KEY=<your key>.\n\nThen <b>run</b> it.";
-    assert_eq!(shown(&read("a.md", notes)), [format!("|{}", notes.replace("<b>run</b>", "run"))]);
-}
-
-#[test]
-fn styles_cascade_as_on_a_wide_screen() {
-    let page = r#"<style media=print>p { display: none }</style><style>
-        #a { display: block } .tab { display: none } .x { display: none !important } p.x { display: block }
-        @media screen { .y { display: none } } .wide { display: none } @media (min-width: 600px) { .wide { display: block } }
-        @media (max-width: 600px) { p { display: none } } .in { opacity: 0; animation: fade 1s }</style>
-        <p id=a class=tab>1<p class=x>h<p class=y>h<p class=wide>2<p class=in>3<p style="color:#fefefe">h"#;
-    assert_eq!(shown(&read("a.html", page)), ["|1\n\n2\n\n3"]);
-}
-
-#[test]
-fn a_second_table_has_its_own_labels_and_an_open_quote_is_named() {
-    let tables = read("a.csv", "item,sum\ntea,4\n\nStaff\nname,age\nAnn,31\n");
-    assert_eq!(
-        shown(&tables),
-        ["|item: tea\nsum: 4", "|Staff", "|name | age", "|name: Ann\nage: 31"]
-    );
-    assert!(error("a.csv", "a,b\n1,\"x\n2,y\n").contains("row 2 opens a quotation"));
-    let staff = read("a.jsonl", r#"{"role": "engineer", "content": "Owns billing"}"#);
-    assert_eq!(shown(&staff), ["|role: engineer\ncontent: Owns billing"]);
 }

@@ -2,4 +2,8 @@
 #![cfg(test)]
 
 mod formats;
+mod messages;
+mod pages;
+mod samples;
 mod support;
+mod tables;

@@ -177,6 +177,7 @@ class MemoryManager:
         subject: str | None = None,
         trust: Trust | None = None,
         domain: str | None = None,
+        at: Time | None = None,
         prune: bool = False,
         dry_run: bool = False,
         restore: bool = False,
@@ -184,10 +185,10 @@ class MemoryManager:
     ) -> Ingested:
         """Reads files and folders into notes. Run again, it stores only what has changed.
 
-        `prune` also forgets the files under `paths` that are gone, and `restore` takes in the
-        passages that were erased. `progress` is given the file at
-        hand, the files done and their number. A refused passage or a broken file is an outcome, and
-        not an exception. After Ctrl-C, what was stored stays.
+        `at` is the time of all but mail and chats. `prune` also forgets the files under `paths`
+        that are gone, and `restore` takes in the passages that were erased. `progress` is given
+        the file at hand, the files done and their number. A refused passage or a broken file is
+        an outcome, and not an exception. After Ctrl-C, what was stored stays.
         """
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         request = {
@@ -195,6 +196,7 @@ class MemoryManager:
             "subject": subject,
             "trust": trust,
             "domain": domain,
+            "at": with_times_as_text(at),
             "prune": prune,
             "restore": restore,
             "dry_run": dry_run,

@@ -1,6 +1,7 @@
 //! Brings the notes of one file up to date.
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use vetmem_files::{Document, Passage, Place};
@@ -64,8 +65,8 @@ impl Terms {
 
 /// What the store has of a file.
 struct Earlier {
-    /// By the digest of their passage.
-    notes: HashMap<u64, Vec<Revision>>,
+    /// Each with its `at`, by the digest of its passage.
+    notes: HashMap<u64, Vec<(Revision, Timestamp)>>,
     terms: Terms,
 }
 
@@ -75,7 +76,7 @@ impl Run<'_> {
         self.tell(&outcome.path, 0, 0, None);
         let Document { mut passages, hidden, unread } = match vetmem_files::read(&found.path) {
             Ok(document) => document,
-            Err(vetmem_files::Error::Unsupported(why)) => {
+            Err(vetmem_files::Error::Unsupported(why)) if !found.is_named => {
                 return Ok(IngestedFile::unread(&found.path, FileStatus::Skipped, &why));
             }
             Err(why) => {
@@ -99,7 +100,12 @@ impl Run<'_> {
             let is_kept = stale
                 .get_mut(&digest)
                 .filter(|_| !seen.contains(&digest))
-                .and_then(Vec::pop)
+                .and_then(|notes| {
+                    notes.pop_if(|(_, stored)| {
+                        self.at(&passage.place)
+                            .is_none_or(|at| at.as_microsecond() == stored.as_microsecond())
+                    })
+                })
                 .is_some();
             outcome.passages.unchanged += usize::from(is_kept);
             seen.insert(digest) && !is_kept
@@ -118,8 +124,10 @@ impl Run<'_> {
             }
         }
         if is_whole {
-            outcome.passages.removed =
-                self.remove(&stale.into_values().flatten().collect::<Vec<_>>(), "ingest")?;
+            outcome.passages.removed = self.remove(
+                &stale.into_values().flatten().map(|(revision, _)| revision).collect::<Vec<_>>(),
+                "ingest",
+            )?;
         }
         if is_blank && outcome.passages.removed == 0 {
             (outcome.status, outcome.reason) = (FileStatus::Skipped, Some("it has no text".into()));
@@ -132,11 +140,11 @@ impl Run<'_> {
         let hasher = self.memory.hasher();
         let mark = file_mark::of_path(hasher, &found.absolute, self.request.trust);
         let mut terms = Terms { mark, domain: self.request.domain.clone() };
-        let mut notes = HashMap::<u64, Vec<Revision>>::default();
+        let mut notes = HashMap::<u64, Vec<_>>::default();
         for label in file_mark::labels(hasher, &found.absolute) {
             let of_file = Select { other_lookup: Some(&hasher.file(label)), ..Select::default() };
             self.each_passage(of_file, |record, mark| {
-                notes.entry(mark.passage).or_default().push(record.revision());
+                notes.entry(mark.passage).or_default().push((record.revision(), record.at()));
                 // With two labels, the file's passages would pass for a flood of each other.
                 terms.mark.path = label;
                 terms.mark.stated_trust = terms.mark.stated_trust.or(mark.stated_trust);
@@ -147,6 +155,10 @@ impl Run<'_> {
             })?;
         }
         Ok(Earlier { notes, terms })
+    }
+
+    fn at(&self, place: &Place) -> Option<Timestamp> {
+        place.at.or(self.request.at)
     }
 
     fn digest(&self, terms: &Terms, Passage { text, place }: &Passage) -> u64 {
@@ -164,6 +176,7 @@ impl Run<'_> {
         note.metadata = Some(metadata(place)).filter(|metadata| *metadata != json!({}));
         note.subject = self.request.subject.clone();
         note.domain = terms.domain.clone();
+        note.at = self.at(place);
         note.restore = self.request.restore;
         note.file = Some(FileMark { passage: self.digest(terms, passage), ..terms.mark.clone() });
         note
@@ -299,7 +312,7 @@ fn heading(place: &Place) -> Option<String> {
 
 fn metadata(place: &Place) -> Value {
     let mut metadata = json!({
-        "attachment": place.attachment, "page": place.page, "heading": heading(place),
+        "attachment": place.attachment, "page": place.page, "slide": place.slide, "heading": heading(place),
         "sheet": place.sheet, "row": place.row, "message": place.message, "role": place.role,
     });
     metadata
@@ -313,6 +326,7 @@ fn in_words(place: &Place) -> String {
     let parts = [
         place.attachment.as_ref().map(|name| format!("attachment {name}")),
         place.page.map(|page| format!("page {page}")),
+        place.slide.map(|slide| format!("slide {slide}")),
         place.sheet.as_ref().map(|name| format!("sheet {name}")),
         place.row.map(|row| format!("row {row}")),
         place.message.map(|message| format!("message {message}")),

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use vetmem_guard::Trust;
 
@@ -22,6 +23,7 @@ use self::walk::Entry;
 use crate::auth::check_name;
 use crate::crypto::Partitions;
 use crate::memory::{Body, Memory, file_mark};
+use crate::runtime::time;
 use crate::store::{Event, FileMark, Kind, Record, Revision, Select, Stored};
 use crate::{Error, Result, Role};
 
@@ -40,6 +42,9 @@ pub struct Ingest {
     pub trust: Option<Trust>,
     /// The notes' topic, `general` by default.
     pub domain: Option<String>,
+    /// When the files were written. A mail and a chat's turn have their own time.
+    #[serde(default, deserialize_with = "time::deserialize")]
+    pub at: Option<Timestamp>,
     /// Also forgets what was ingested from files under `paths` that are no longer there.
     #[serde(default)]
     pub prune: bool,
@@ -60,6 +65,7 @@ impl Ingest {
             subject: None,
             trust: None,
             domain: None,
+            at: None,
             prune: false,
             dry_run: false,
             restore: false,

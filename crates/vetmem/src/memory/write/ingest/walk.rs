@@ -14,6 +14,8 @@ pub(super) struct Found {
     pub(super) path: PathBuf,
     /// The same however it was written.
     pub(super) absolute: PathBuf,
+    /// As opposed to being found in a folder.
+    pub(super) is_named: bool,
 }
 
 pub(super) enum Entry {
@@ -25,6 +27,7 @@ pub(super) enum Entry {
 pub(super) fn entries(roots: &[PathBuf], may_be_gone: bool) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut seen = HashSet::default();
+    let named: HashSet<&Path> = roots.iter().map(PathBuf::as_path).collect();
     let unread =
         |path: &Path, status, why: &str| Entry::Unread(IngestedFile::unread(path, status, why));
     for root in roots.iter().filter(|root| !may_be_gone || root.exists()) {
@@ -54,7 +57,12 @@ pub(super) fn entries(roots: &[PathBuf], may_be_gone: bool) -> Vec<Entry> {
                     let inside = file.path().strip_prefix(root).unwrap_or(file.path());
                     let absolute: PathBuf = base.components().chain(inside.components()).collect();
                     if seen.insert(absolute.clone()) {
-                        entries.push(Entry::File(Found { path: file.into_path(), absolute }));
+                        let is_named = named.contains(file.path());
+                        entries.push(Entry::File(Found {
+                            path: file.into_path(),
+                            absolute,
+                            is_named,
+                        }));
                     }
                 }
             }
@@ -63,10 +71,10 @@ pub(super) fn entries(roots: &[PathBuf], may_be_gone: bool) -> Vec<Entry> {
     entries
 }
 
-/// Word and Excel keep a `~$` file beside each open one.
+/// Word and Excel keep a `~$` file beside each open one, and `node_modules` is other people's code.
 fn is_hidden(entry: &DirEntry) -> bool {
     let name = entry.file_name().as_encoded_bytes();
-    name.starts_with(b".") || name.starts_with(b"~$")
+    name.starts_with(b".") || name.starts_with(b"~$") || name == b"node_modules"
 }
 
 /// The absolute form of `root`, and the labels of everything in it, hidden or not.

@@ -1,6 +1,12 @@
 //! JSON Lines, and chats.
 
+mod exports;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::builder::Builder;
 use crate::error::{Error, Result};
@@ -16,9 +22,15 @@ pub(crate) fn read_lines(builder: &mut Builder, text: &str) -> Result<()> {
         match parse(line) {
             _ if line.is_empty() => {}
             Ok(row) => match messages(&row) {
-                Some(messages) => read_messages(builder, messages)?,
+                Some(messages) => {
+                    builder.place()?.at = time_of(&row);
+                    read_messages(builder, messages)?;
+                }
                 None if is_message(&row) => read_message(builder, &row)?,
-                None => builder.paragraph(&labelled(&row))?,
+                None => {
+                    builder.place()?.at = None;
+                    builder.paragraph(&labelled(&row))?;
+                }
             },
             Err(why) => builder.unread(why)?,
         }
@@ -27,13 +39,46 @@ pub(crate) fn read_lines(builder: &mut Builder, text: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn read_chat(builder: &mut Builder, text: &str) -> Result<()> {
-    let no_chat = "it is JSON, but no chat: a list of objects with `role` and `content`";
-    let chat = parse(text).map_err(|why| match text.contains("\"role\"") {
-        true => why,
-        false => Error::Unsupported(no_chat.into()),
-    })?;
-    read_messages(builder, messages(&chat).ok_or_else(|| Error::Unsupported(no_chat.into()))?)
+pub(crate) fn read(builder: &mut Builder, text: &str) -> Result<()> {
+    // ChatGPT exports all conversations as one file, which may be too large to hold as a tree.
+    if text.contains("\"mapping\"")
+        && let Ok(conversations) = serde_json::from_str::<Vec<&RawValue>>(text)
+        && conversations.first().is_some_and(|first| {
+            parse(first.get()).is_ok_and(|first| exports::is_from_chatgpt(&first))
+        })
+    {
+        return conversations
+            .iter()
+            .try_for_each(|one| exports::read_chatgpt(builder, &parse(one.get())?));
+    }
+    let no_chat = || {
+        Error::Unsupported("it is JSON, but no chat: a list of objects with `role` and `content`, or an export of ChatGPT or Slack".into())
+    };
+    let looks_like_a_chat = ["\"role\"", "\"ts\""].iter().any(|field| text.contains(field));
+    let chat = parse(text).map_err(|why| if looks_like_a_chat { why } else { no_chat() })?;
+    match chat.as_array() {
+        Some(day) if day.iter().any(exports::is_from_slack) => exports::read_slack(builder, day),
+        _ if exports::is_from_chatgpt(&chat) => exports::read_chatgpt(builder, &chat),
+        _ => {
+            builder.place()?.at = time_of(&chat);
+            read_messages(builder, messages(&chat).ok_or_else(no_chat)?)
+        }
+    }
+}
+
+/// A time with no zone is in UTC. A number counts seconds or milliseconds since 1970.
+fn time_of(message: &Value) -> Option<Timestamp> {
+    const FIELDS: [&str; 7] =
+        ["at", "timestamp", "created_at", "createdAt", "create_time", "time", "ts"];
+    /// As seconds, this would be in the year 5138.
+    const MILLISECONDS_FROM: f64 = 1e11;
+    let stated = FIELDS.iter().map(|field| &message[field]).find(|value| !value.is_null())?;
+    if let Some(count) = stated.as_f64().or_else(|| stated.as_str()?.parse().ok()) {
+        let microseconds = if count < MILLISECONDS_FROM { count * 1e6 } else { count * 1e3 };
+        return Timestamp::from_microsecond(microseconds as i64).ok().filter(|_| count > 1e8);
+    }
+    let text = stated.as_str()?;
+    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
 fn parse(text: &str) -> Result<Value> {
@@ -71,8 +116,16 @@ fn read_messages(builder: &mut Builder, messages: &[Value]) -> Result<()> {
 }
 
 fn read_message(builder: &mut Builder, message: &Value) -> Result<()> {
-    builder.place()?.role = message["role"].as_str().map(String::from);
-    read_content(builder, &message["content"])?;
+    let place = builder.place()?;
+    place.role = message["role"].as_str().map(String::from);
+    // A turn with no time keeps its place after the one before it.
+    place.at = time_of(message).or(place.at);
+    match (message["name"].as_str(), message["content"].as_str()) {
+        (Some(name), Some(said)) if !said.trim().is_empty() => {
+            text::read(builder, &format!("{name}: {}", said.replace("\r\n", "\n")))?
+        }
+        _ => read_content(builder, &message["content"])?,
+    }
     read_content(builder, &message["parts"])?;
     for call in message["tool_calls"].as_array().into_iter().flatten() {
         builder.paragraph(&labelled(&call["function"]))?;
