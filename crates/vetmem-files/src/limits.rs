@@ -19,7 +19,7 @@ impl Limit {
 }
 
 pub(crate) const FILE_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes" };
-pub(crate) const UNPACKED_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes when unpacked" };
+const UNPACKED_BYTES: Limit = Limit { most: 512 << 20, unit: "bytes when unpacked" };
 pub(crate) const TEXT_BYTES: Limit = Limit { most: 256 << 20, unit: "bytes of text" };
 pub(crate) const PASSAGES: Limit = Limit { most: 1 << 20, unit: "rows or passages" };
 pub(crate) const COLUMNS: Limit = Limit { most: 16_384, unit: "columns" };
@@ -32,14 +32,23 @@ pub(crate) const MAIL_PARTS: Limit = Limit { most: 10_000, unit: "parts" };
 pub(crate) const MAIL_DEPTH: Limit = Limit { most: 10, unit: "mails inside each other" };
 pub(crate) const CELLS: Limit = Limit { most: 10_000_000, unit: "cells on a sheet" };
 pub(crate) const COPIES: Limit = Limit { most: 100_000, unit: "cells that only repeat another" };
-pub(crate) const ROW_BYTES: Limit = Limit { most: 4 << 20, unit: "bytes in a row or a shape" };
+pub(crate) const ROW_BYTES: Limit =
+    Limit { most: 4 << 20, unit: "bytes in a row, a shape or a tag" };
 pub(crate) const STYLE_RULES: Limit = Limit { most: 500_000, unit: "style rules" };
 pub(crate) const STYLE_WORK: Limit =
     Limit { most: 500_000_000, unit: "steps of applying its styles" };
 
 /// A small file can name one long text many times over.
 pub(crate) fn text_bytes(file_bytes: usize) -> Limit {
-    Limit { most: TEXT_BYTES.most.min((32 << 20) + 200 * file_bytes), ..TEXT_BYTES }
+    Limit { most: TEXT_BYTES.most.min(in_proportion(file_bytes)), ..TEXT_BYTES }
+}
+
+pub(crate) fn unpacked_bytes(file_bytes: usize) -> Limit {
+    Limit { most: UNPACKED_BYTES.most.min(in_proportion(file_bytes)), ..UNPACKED_BYTES }
+}
+
+fn in_proportion(file_bytes: usize) -> usize {
+    (32 << 20) + 200 * file_bytes
 }
 
 /// An element that is left open is made again in every paragraph after it.

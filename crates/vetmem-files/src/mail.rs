@@ -1,14 +1,25 @@
 //! Mail, with its attachments.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use mail_parser::mailbox::mbox::MessageIterator;
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+
+use regex::bytes::Regex;
 
 use crate::builder::Builder;
 use crate::error::{Error, Result};
 use crate::{html, limits, text};
+
+/// Not every program escapes a sentence that starts with "From", so a header must follow.
+static POSTMARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m-u)^From .*\n([!-9;-~]+:)"));
+static ESCAPED_FROM: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m-u)^>(>*From )"));
+
+#[expect(clippy::expect_used, reason = "the patterns are fixed, and tests use them")]
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a fixed pattern is valid")
+}
 
 /// A mail that cannot be read costs only itself.
 pub(crate) fn read_box(
@@ -17,15 +28,20 @@ pub(crate) fn read_box(
     mut read_mail: impl FnMut(&mut Builder, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let bytes = without_opening_blanks(bytes)?;
-    if !bytes.is_empty() && !bytes.starts_with(b"From ") {
+    if !bytes.is_empty() && POSTMARK.find(bytes).is_none_or(|first| first.start() > 0) {
         return Err(Error::broken(
             "it does not start with a `From ` line; if it is one mail, name it .eml",
         ));
     }
     let outer = builder.place()?.clone();
-    for (mail, number) in MessageIterator::new(bytes).zip(1..) {
+    let mut postmarks =
+        POSTMARK.captures_iter(bytes).filter_map(|found| found.get(0).zip(found.get(1))).peekable();
+    for number in 1.. {
+        let Some((_, first_header)) = postmarks.next() else { break };
+        let end = postmarks.peek().map_or(bytes.len(), |(next, _)| next.start());
+        let mail = ESCAPED_FROM.replace_all(&bytes[first_header.start()..end], b"$1");
         builder.place()?.message = Some(number);
-        match read_mail(builder, mail?.contents()) {
+        match read_mail(builder, &mail) {
             Err(too_large @ Error::TooLarge { .. }) if builder.is_full() => return Err(too_large),
             read => read.or_else(|why| builder.unread(why))?,
         }

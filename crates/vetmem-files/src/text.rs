@@ -14,7 +14,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
 /// With Unix line ends. A byte-order mark wins over `encoding`.
 pub(crate) fn decode_as(encoding: &'static Encoding, bytes: &[u8]) -> Result<String> {
     let (text, encoding, has_errors) = encoding.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    };
     let line_of = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
     if let Some(line) = text.find('\0').map(line_of) {
         let why = "so it is binary, or UTF-16 with no byte-order mark";
@@ -62,6 +66,16 @@ pub(crate) fn push_address(text: &mut String, address: &str) {
         // With spaces, an address could be a sentence that no reader sees.
         let address = address.split_whitespace().collect::<Vec<_>>().join("%20");
         text.extend([" (", &address, if ends_in_space { ") " } else { ")" }]);
+    }
+}
+
+/// What stands before a step, in a list that counts from `first`: "a", "A" or else 1.
+pub(crate) fn step_mark(step: i64, first: &str) -> String {
+    match (first.as_bytes(), u8::try_from(step)) {
+        ([letter @ (b'a' | b'A')], Ok(step @ 1..=26)) => {
+            format!("{}. ", char::from(letter + step - 1))
+        }
+        _ => format!("{step}. "),
     }
 }
 

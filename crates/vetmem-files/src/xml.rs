@@ -1,6 +1,6 @@
 //! The XML parts of an office file, read as a stream.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufReader, Read, Take};
 
 use quick_xml::Reader;
 use quick_xml::escape::unescape;
@@ -13,7 +13,7 @@ use crate::limits;
 const KIND: &str = "an office file";
 
 pub(crate) struct Xml<'a> {
-    reader: Reader<Box<dyn BufRead + 'a>>,
+    reader: Reader<BufReader<Take<Box<dyn Read + 'a>>>>,
     buffer: Vec<u8>,
     depth: usize,
 }
@@ -62,8 +62,8 @@ impl Tag {
 impl<'a> Xml<'a> {
     pub(crate) fn open(archive: &'a mut Archive, part: &str) -> Result<Self> {
         let missing = |_| Error::Broken(format!("it is damaged: it lacks its part {part:.100}"));
-        let entry = BufReader::new(archive.by_name(part).map_err(missing)?);
-        let mut reader = Reader::from_reader(Box::new(entry) as Box<dyn BufRead>);
+        let entry: Box<dyn Read> = Box::new(archive.by_name(part).map_err(missing)?);
+        let mut reader = Reader::from_reader(BufReader::new(entry.take(0)));
         reader.config_mut().expand_empty_elements = true;
         Ok(Self { reader, buffer: Vec::new(), depth: 0 })
     }
@@ -71,28 +71,32 @@ impl<'a> Xml<'a> {
     pub(crate) fn piece(&mut self) -> Result<Option<Piece>> {
         loop {
             self.buffer.clear();
-            let text =
-                match self.reader.read_event_into(&mut self.buffer).map_err(Error::not(KIND))? {
-                    Event::Start(tag) => {
-                        self.depth += 1;
-                        limits::NESTING.check(self.depth)?;
-                        return Ok(Some(Piece::Start(Tag(tag.into_owned()))));
-                    }
-                    Event::End(tag) => {
-                        self.depth = self.depth.saturating_sub(1);
-                        return Ok(Some(Piece::End(tag.local_name().into_inner().into())));
-                    }
-                    Event::Text(text) => text.xml10_content().into_owned(),
-                    Event::CData(text) => text.xml10_content().into_owned(),
-                    Event::GeneralRef(name) => unescape(&format!("&{};", name.xml10_content()))
-                        .unwrap_or_default()
-                        .into_owned(),
-                    Event::Eof if self.depth > 0 => {
-                        return Err(Error::not(KIND)("a part is cut short"));
-                    }
-                    Event::Eof => return Ok(None),
-                    _ => continue,
-                };
+            self.reader.get_mut().get_mut().set_limit(limits::ROW_BYTES.most as u64);
+            let event = self.reader.read_event_into(&mut self.buffer);
+            if self.reader.get_ref().get_ref().limit() == 0 {
+                return Err(limits::ROW_BYTES.exceeded());
+            }
+            let text = match event.map_err(Error::not(KIND))? {
+                Event::Start(tag) => {
+                    self.depth += 1;
+                    limits::NESTING.check(self.depth)?;
+                    return Ok(Some(Piece::Start(Tag(tag.into_owned()))));
+                }
+                Event::End(tag) => {
+                    self.depth = self.depth.saturating_sub(1);
+                    return Ok(Some(Piece::End(tag.local_name().into_inner().into())));
+                }
+                Event::Text(text) => text.xml10_content().into_owned(),
+                Event::CData(text) => text.xml10_content().into_owned(),
+                Event::GeneralRef(name) => unescape(&format!("&{};", name.xml10_content()))
+                    .unwrap_or_default()
+                    .into_owned(),
+                Event::Eof if self.depth > 0 => {
+                    return Err(Error::not(KIND)("a part is cut short"));
+                }
+                Event::Eof => return Ok(None),
+                _ => continue,
+            };
             return Ok(Some(Piece::Text(text)));
         }
     }

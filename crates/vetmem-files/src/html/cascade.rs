@@ -114,7 +114,9 @@ impl Cascade {
         let mut blocks = Vec::new();
         for rule in candidates.into_iter().map(|index| &self.rules[index]) {
             let reach = depth + if rule.weight.looks_at_siblings { siblings } else { 0 };
-            self.work = self.work.saturating_add(rule.weight.bytes.saturating_mul(1 + reach / 16));
+            self.work = self.work.saturating_add(
+                rule.weight.bytes.saturating_mul(1 + ways(reach, rule.weight.nesting.max(1)) / 16),
+            );
             limits::STYLE_WORK.check(self.work)?;
             let is_repeat = blocks.last().is_some_and(|last| Rc::ptr_eq(last, &rule.declarations));
             if !is_repeat
@@ -126,6 +128,12 @@ impl Cascade {
         }
         Ok(blocks)
     }
+}
+
+/// In how many ways so many elements can be `chosen` among `all`, or fewer if that has more.
+fn ways(all: usize, chosen: usize) -> usize {
+    (0..chosen.min(all / 2))
+        .fold(1, |ways: usize, taken| ways.saturating_mul(all - taken) / (taken + 1))
 }
 
 fn key_of(rule: &Rule) -> String {

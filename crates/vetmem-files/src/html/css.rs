@@ -16,11 +16,14 @@ use selectors::parser::{ParseRelative, Selector, SelectorParseErrorKind};
 use super::media::{self, Question};
 
 /// The starts of the properties that can hide or show text.
-const TELLING: [&str; 21] = [
+const TELLING: [&str; 24] = [
     "--",
     "-webkit-background-clip",
     "animation",
     "background",
+    "clip",
+    "transform",
+    "scale",
     "color",
     "display",
     "font",
@@ -58,6 +61,8 @@ pub(super) struct Rule {
 pub(super) struct Weight {
     /// With each `&` written out.
     pub(super) bytes: usize,
+    /// How many selectors it has inside each other. Each may be tried on every ancestor.
+    pub(super) nesting: usize,
     pub(super) looks_at_siblings: bool,
 }
 
@@ -183,6 +188,7 @@ impl<'i> QualifiedRuleParser<'i> for Block<'_> {
             self.selectors.iter().fold(0, |sum, (_, weight)| weight.bytes.saturating_add(sum));
         let parent_looks_at_siblings =
             self.selectors.iter().any(|(_, weight)| weight.looks_at_siblings);
+        let parent_nesting = self.selectors.iter().map(|(_, weight)| weight.nesting + 1).max();
         let relative = if parent.is_some() { ParseRelative::ForNesting } else { ParseRelative::No };
         Ok(input.parse_comma_separated_ignoring_errors(|one| {
             let start = one.position();
@@ -192,6 +198,7 @@ impl<'i> QualifiedRuleParser<'i> for Block<'_> {
                 bytes: parent_bytes
                     .saturating_mul(text.matches('&').count().max(1))
                     .saturating_add(text.len()),
+                nesting: nesting(text) + parent_nesting.unwrap_or(0),
                 looks_at_siblings: parent_looks_at_siblings || text.contains('~'),
             };
             let list =
@@ -256,6 +263,15 @@ impl RuleBodyItemParser<'_, (), ()> for Block<'_> {
     fn parse_qualified(&self) -> bool {
         true
     }
+}
+
+fn nesting(selector: &str) -> usize {
+    let mut open = 0_usize;
+    let depths = selector.chars().map(|sign| {
+        open = open.saturating_sub((sign == ')').into()) + usize::from(sign == '(');
+        open
+    });
+    depths.max().unwrap_or(0)
 }
 
 /// Selectors with `&`, `:is()` and `:has()`.

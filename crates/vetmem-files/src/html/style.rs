@@ -72,6 +72,15 @@ impl Look {
             .any(|side| is_at_most(side, -900.0));
         let is_faint =
             value("opacity").and_then(|value| fraction(&value)).is_some_and(|shown| shown < 0.05);
+        let is_one_of = |property, wanted: &[&str]| {
+            value(property).is_some_and(|value| {
+                wanted.contains(&value.replace([' ', ','], "").replace("px", "").as_str())
+            })
+        };
+        let is_cut_away = is_one_of("clip-path", &["inset(50%)", "inset(100%)", "circle(0)"])
+            || is_one_of("clip", &["rect(0000)", "rect(1111)"]);
+        let is_faint =
+            is_faint || is_one_of("transform", &["scale(0)", "scale(00)"]) || is("scale", "0");
         let fades_in = ["animation", "animation-name", "transition"]
             .into_iter()
             .any(|name| values.contains_key(name));
@@ -89,6 +98,7 @@ impl Look {
                 || is("content-visibility", "hidden")
                 || (is_faint && !fades_in)
                 || is_clipped
+                || is_cut_away
                 || is_far_away,
             is_invisible: value("visibility")
                 .map_or(self.is_invisible, |how| matches!(how.as_str(), "hidden" | "collapse")),

@@ -8,7 +8,7 @@ use super::style::Look;
 use crate::builder::Builder;
 use crate::error::Result;
 use crate::limits;
-use crate::text::{is_exponent, push_address};
+use crate::text::{is_exponent, push_address, step_mark};
 
 /// Code and menus, which are nobody's knowledge.
 const PASSED_OVER: [&str; 3] = ["script", "style", "nav"];
@@ -150,7 +150,10 @@ impl Walk<'_> {
             "li" if list.is_some() && !look.is_hidden() => {
                 let is_reversed = list.is_some_and(|list| list.attr("reversed").is_some());
                 self.step = number("value").unwrap_or(self.step + if is_reversed { -1 } else { 1 });
-                self.step_mark += &format!("{}. ", self.step);
+                self.step_mark += &step_mark(
+                    self.step,
+                    list.and_then(|list| list.attr("type")).unwrap_or_default(),
+                );
                 self.children(element, look, depth)?;
                 self.step_mark.clear();
             }

@@ -122,14 +122,23 @@ fn take_stamps(lines: &mut Vec<Line>, page: Rect) -> Vec<Line> {
     let is_in_margin = |line: &Line| line.right < left || line.left > right;
     // Many are a table's column, or the marks of a list.
     let are_few = lines.iter().filter(|line| is_in_margin(line)).count() <= MAX_STAMP_LINES;
-    lines
-        .extract_if(.., |line| {
-            are_few
-                && is_in_margin(line)
-                && line.text.contains(char::is_alphabetic)
-                && line.text.len() > 2
+    if !are_few {
+        return Vec::new();
+    }
+    let inside: Vec<Line> = lines.iter().filter(|line| !is_in_margin(line)).cloned().collect();
+    let is_a_cell = |line: &Line| {
+        inside.iter().any(|other| {
+            (other.left - line.left).abs() < 1.0
+                || ((other.top - line.top).abs() < 1.0 && other.text.len() <= PROSE_BYTES)
         })
-        .collect()
+    };
+    let is_stamp = |line: &mut Line| {
+        is_in_margin(line)
+            && line.text.len() > 2
+            && line.text.contains(char::is_alphabetic)
+            && !is_a_cell(line)
+    };
+    lines.extract_if(.., is_stamp).collect()
 }
 
 fn gather(lines: &[Line]) -> Vec<Paragraph> {

@@ -14,7 +14,7 @@ use lopdf::{DecompressError, LoadOptions, Object};
 use self::layout::Paragraph;
 use crate::builder::{Builder, HEADING_BYTES};
 use crate::error::{Error, Result};
-use crate::limits::{self, UNPACKED_BYTES};
+use crate::limits;
 
 /// A heading's letters are at least this much larger than most.
 const HEADING_SCALE: f64 = 1.15;
@@ -57,6 +57,7 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
 
 /// The interpreter has no limit of its own on that. What this parser cannot read is left to it.
 fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
+    let limit = limits::unpacked_bytes(bytes.len());
     let is_too_large = |error: &lopdf::Error| {
         use DecompressError::{MemoryLimitExceeded, TooManyFilters};
         matches!(
@@ -64,14 +65,13 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
             lopdf::Error::Decompress(MemoryLimitExceeded { .. } | TooManyFilters { .. })
         )
     };
-    let options =
-        LoadOptions { max_decompressed_size: Some(UNPACKED_BYTES.most), ..LoadOptions::default() };
+    let options = LoadOptions { max_decompressed_size: Some(limit.most), ..LoadOptions::default() };
     let document = match lopdf::Document::load_mem_with_options(bytes, options) {
         Ok(document) => document,
-        Err(error) if is_too_large(&error) => return Err(UNPACKED_BYTES.exceeded()),
+        Err(error) if is_too_large(&error) => return Err(limit.exceeded()),
         Err(_) => return Ok(()),
     };
-    let mut room = UNPACKED_BYTES.most;
+    let mut room = limit.most;
     for stream in document.objects.values().filter_map(|object| object.as_stream().ok()) {
         // Pictures are never unpacked.
         if stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|name| name == b"Image")
@@ -80,7 +80,7 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
         }
         match stream.decompressed_content_with_limit(room) {
             Ok(content) => room = room.saturating_sub(content.len()),
-            Err(error) if is_too_large(&error) => return Err(UNPACKED_BYTES.exceeded()),
+            Err(error) if is_too_large(&error) => return Err(limit.exceeded()),
             Err(_) => {}
         }
     }

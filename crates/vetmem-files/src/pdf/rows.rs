@@ -8,19 +8,36 @@ use super::layout::{LINE_GAP, Line, PARAGRAPH_GAP};
 const MAX_CELL_LINES: usize = 8;
 /// A longer line is of a column of prose, and not of a table.
 const MAX_CELL_CHARS: usize = 40;
+const MAX_COLUMNS: usize = 100;
 const MIN_COLUMN_LINES: usize = 3;
 /// How far above its row's first line a cell may start, when the cells are centred.
 const MAX_RISE: f64 = 3.0;
 
 pub(super) fn joined(lines: Vec<Line>) -> Vec<Line> {
     let mut joined = Vec::<Line>::new();
+    // Where the cells of the table's first row are, but for the first.
+    let mut columns = Vec::<[f64; 2]>::new();
     for line in across_columns(lines) {
         if let Some(start) = start_of_row(&joined, &line) {
             let wrapped = joined.split_off(start + 1);
+            let is_first_row = start == 0 || joined[start - 1].last_cell.is_none();
             let row = &mut joined[start];
             wrapped.iter().for_each(|more| row.append(" ", more));
             let is_list_item = row.last_cell.is_none() && is_list_mark(&row.text);
-            row.append(if is_list_item { " " } else { " | " }, &line);
+            if is_first_row && row.last_cell.is_none() {
+                columns.clear();
+            }
+            let empty_cells = columns
+                .iter()
+                .filter(|[left, right]| row.right < *left && *right < line.left)
+                .count();
+            columns.extend(
+                (is_first_row && columns.len() < MAX_COLUMNS).then_some([line.left, line.right]),
+            );
+            row.append(
+                &if is_list_item { " ".into() } else { " |".repeat(empty_cells + 1) + " " },
+                &line,
+            );
             row.last_cell = (!is_list_item).then_some(line.left);
             row.bottom = line.bottom;
         } else if let Some(row) = joined.last_mut().filter(|row| is_wrap_of_last_cell(row, &line)) {

@@ -9,7 +9,7 @@ mod xlsx;
 
 use crate::archive;
 use crate::builder::Builder;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::table::Grid;
 
 const KIND: &str = "a spreadsheet";
@@ -18,6 +18,11 @@ const KIND: &str = "a spreadsheet";
 pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
     if bytes.starts_with(archive::COMPOUND_FILE) {
         return xls::read(builder, bytes);
+    }
+    if !bytes.starts_with(b"PK") {
+        return Err(Error::broken(
+            "it is damaged, is from before Excel 95, or is a page or text under another name",
+        ));
     }
     let mut archive = archive::open(bytes, KIND)?;
     match archive.index_for_name(ods::CONTENT) {

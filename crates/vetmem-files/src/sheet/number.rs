@@ -1,8 +1,12 @@
 //! A number as its cell shows it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+
+use crate::error::Result;
+use crate::table::{Grid, Position};
 
 /// Excel takes no longer code.
 const MAX_CODE_CHARS: usize = 255;
@@ -13,6 +17,8 @@ pub(super) struct Formats {
     options: FormatOptions,
     /// `None` is the general format.
     by_id: HashMap<u32, Option<NumberFormat>>,
+    /// Those that show nothing, as `;;;` does.
+    blank: HashSet<u32>,
     /// The id of each cell style's format.
     by_style: Vec<u32>,
 }
@@ -23,11 +29,28 @@ impl Formats {
     }
 
     pub(super) fn define(&mut self, id: u32, code: &str) {
+        if code == ";;;" {
+            self.blank.insert(id);
+        }
         self.by_id.insert(id, parse(code));
     }
 
     pub(super) fn add_style(&mut self, format_id: u32) {
         self.by_style.push(format_id);
+    }
+
+    /// Sets a cell, unless its style hides it.
+    pub(super) fn put(
+        &self,
+        grid: &mut Grid,
+        at: Position,
+        style: usize,
+        text: Rc<str>,
+    ) -> Result<()> {
+        match self.by_style.get(style).is_some_and(|id| self.blank.contains(id)) {
+            true => grid.set_unseen(text),
+            false => grid.set(at, text),
+        }
     }
 
     pub(super) fn show(&mut self, number: f64, style: usize) -> String {

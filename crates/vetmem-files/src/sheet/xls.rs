@@ -125,21 +125,25 @@ impl Workbook {
                 _ if depth != 1 => {}
                 ROW | COLUMNS | MERGES => read_layout(record, &mut grid)?,
                 FORMULA_TEXT => {
-                    if let Some(formula) = last_cell.take() {
-                        grid.set(formula, self.text(&mut record)?)?;
+                    if let Some((at, style)) = last_cell.take() {
+                        self.formats.put(&mut grid, at, style, self.text(&mut record)?)?;
                     }
                 }
                 SHORT_NUMBERS => {
                     let mut at = position(&mut record)?;
                     while record.remaining() >= 6 {
-                        grid.set(at, self.read_cell(SHORT_NUMBER, &mut record)?)?;
+                        let style = record.u16()?.into();
+                        let text = self.read_cell(SHORT_NUMBER, style, &mut record)?;
+                        self.formats.put(&mut grid, at, style, text)?;
                         at.column += 1;
                     }
                 }
                 kind @ (FORMULA | NUMBER | SHORT_NUMBER | LABEL | RICH_LABEL | SHARED_LABEL
                 | FLAG_OR_ERROR) => {
-                    let at = *last_cell.insert(position(&mut record)?);
-                    grid.set(at, self.read_cell(kind, &mut record)?)?;
+                    let (at, style) =
+                        *last_cell.insert((position(&mut record)?, record.u16()?.into()));
+                    let text = self.read_cell(kind, style, &mut record)?;
+                    self.formats.put(&mut grid, at, style, text)?;
                 }
                 _ => {}
             }
@@ -147,8 +151,7 @@ impl Workbook {
         Err(cut_short())
     }
 
-    fn read_cell(&mut self, kind: u16, record: &mut Record) -> Result<Rc<str>> {
-        let style = record.u16()?.into();
+    fn read_cell(&mut self, kind: u16, style: usize, record: &mut Record) -> Result<Rc<str>> {
         let number = match kind {
             LABEL | RICH_LABEL => return self.text(record),
             SHARED_LABEL => {

@@ -34,7 +34,10 @@ pub(super) fn read(builder: &mut Builder, archive: &mut Archive) -> Result<()> {
     if let Some(styles) = part("styles") {
         workbook.read_styles(Xml::open(archive, styles)?)?;
     }
-    if let Some(strings) = part("sharedStrings") {
+    // Some programs name this part and leave it out, if it would be empty.
+    if let Some(strings) =
+        part("sharedStrings").filter(|name| archive.index_for_name(name).is_some())
+    {
         workbook.read_strings(Xml::open(archive, strings)?)?;
     }
     let mut seen = HashSet::new();
@@ -116,7 +119,8 @@ impl Workbook {
                 "c" => {
                     let next = Position { column: last.column.saturating_add(1), ..last };
                     last = tag.get("r").and_then(|name| position(&name)).unwrap_or(next);
-                    grid.set(last, self.read_cell(&mut xml, &tag)?)?;
+                    let text = self.read_cell(&mut xml, &tag)?;
+                    self.formats.put(&mut grid, last, tag.number("s").unwrap_or(0), text)?;
                 }
                 "mergeCell" => {
                     let range = tag.get("ref").unwrap_or_default();

@@ -12,11 +12,14 @@ use crate::error::{Error, Result};
 use crate::limits::{self, ROW_BYTES};
 use crate::text;
 
+/// A domain of Western Europe tips a close call, such as between £ and Ł.
+const WESTERN: &[u8] = b"uk";
+
 /// Excel saves one in the code page of its computer, and does not say which that is.
 pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    let text = text::decode_as(detector.guess(None, Utf8Detection::Allow), bytes)?;
+    let text = text::decode_as(detector.guess(Some(WESTERN), Utf8Detection::Allow), bytes)?;
     let (separator, text) = match text.strip_prefix("sep=").and_then(|rest| rest.split_once('\n')) {
         Some((sign, rest)) if sign.len() == 1 => (sign.as_bytes()[0], rest),
         _ => (likeliest_separator(&text), text.as_str()),

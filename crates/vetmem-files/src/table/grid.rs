@@ -24,6 +24,7 @@ pub(crate) struct Position {
 pub(crate) struct Grid {
     rows: BTreeMap<u32, Vec<Cell>>,
     merges: Vec<[Position; 2]>,
+    unseen: Vec<Rc<str>>,
     hidden_rows: Ranges,
     hidden_columns: Ranges,
     cells: usize,
@@ -53,6 +54,12 @@ impl Ranges {
 impl Grid {
     pub(crate) fn set(&mut self, at: Position, text: Rc<str>) -> Result<()> {
         self.fill(at, at, text)
+    }
+
+    /// Keeps the text of a cell that looks empty.
+    pub(crate) fn set_unseen(&mut self, text: Rc<str>) -> Result<()> {
+        self.unseen.push(text);
+        limits::CELLS.check(self.unseen.len())
     }
 
     /// Sets every cell from one corner to the other.
@@ -139,6 +146,7 @@ impl Grid {
 
     pub(crate) fn read(mut self, builder: &mut Builder) -> Result<()> {
         self.spread_merged_cells()?;
+        self.unseen.iter().try_for_each(|text| builder.hidden(text))?;
         let mut rows = Vec::<Row>::new();
         for (number, mut cells) in self.rows {
             let is_row_hidden = self.hidden_rows.end_of(number).is_some();

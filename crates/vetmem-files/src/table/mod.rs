@@ -5,12 +5,12 @@ mod grid;
 mod opening;
 mod row;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 pub(crate) use self::csv::read as read_csv;
 pub(crate) use self::grid::{Grid, Position};
 use self::opening::{Opening, spread_groups};
-use self::row::{LABEL_CHARS, Labels, Row};
+use self::row::{Cell, LABEL_CHARS, Labels, Row};
 use crate::builder::Builder;
 use crate::error::Result;
 
@@ -26,6 +26,7 @@ const SECTION: usize = TABLE_TITLE + MAX_TITLES;
 #[derive(Default)]
 struct Table {
     labels: Option<Labels>,
+    filled_columns: HashSet<u32>,
     has_title: bool,
     last_row: Option<Row>,
 }
@@ -45,6 +46,7 @@ fn read(builder: &mut Builder, mut rows: impl Iterator<Item = Result<Row>>) -> R
                     && !next.has_data()
                     && current.ends_before(ahead.make_contiguous())
                 {
+                    current.close(builder)?;
                     *current = Table::open(builder, &mut ahead, false)?;
                 } else if let Some(row) = ahead.pop_front() {
                     current.add(builder, row, ahead.front())?;
@@ -52,6 +54,7 @@ fn read(builder: &mut Builder, mut rows: impl Iterator<Item = Result<Row>>) -> R
             }
         }
     }
+    table.iter().try_for_each(|table| table.close(builder))?;
     builder.leave_headings(SHEET_TITLE)?;
     builder.place()?.row = None;
     Ok(())
@@ -83,7 +86,12 @@ impl Table {
         }
         spread_groups(&mut header);
         let labels = (!header.is_empty()).then(|| Labels::of(&header));
-        Ok(Self { labels, has_title: !titles.is_empty(), last_row: None })
+        Ok(Self {
+            labels,
+            filled_columns: HashSet::new(),
+            has_title: !titles.is_empty(),
+            last_row: None,
+        })
     }
 
     /// Whether `rows`, which follow a gap, start another table and do not go on with this one.
@@ -93,6 +101,14 @@ impl Table {
         let (header, body) = rows[opening.titles..].split_at(opening.header);
         let Some(first) = body.first().filter(|_| !header.is_empty()) else { return false };
         if rows[..opening.titles].iter().any(|title| title.has_data() && title.width() > 1) {
+            return false;
+        }
+        let is_like_the_last = |cell: &Cell| {
+            last.cell(cell.column).is_some_and(|above| {
+                above.text == cell.text || (above.is_data() && cell.is_stand_in())
+            })
+        };
+        if header[0].cells.iter().any(is_like_the_last) {
             return false;
         }
         let labels = Labels::of(header);
@@ -106,6 +122,17 @@ impl Table {
             || (has_words_over_numbers(first)
                 && (is_titled || has_other_columns || has_words_over_numbers(last)))
             || (is_titled && (self.has_title || has_other_columns || has_words_over_numbers(last)))
+    }
+
+    /// Or the labels with nothing under them would be lost.
+    fn close(&self, builder: &mut Builder) -> Result<()> {
+        let labels = self.labels.iter().flat_map(|labels| &labels.0);
+        let unused: Vec<&str> = labels
+            .filter(|(column, _)| !self.filled_columns.contains(column))
+            .map(|(_, label)| label.as_str())
+            .collect();
+        builder.place()?.row = None;
+        builder.paragraph(&unused.join(" | "))
     }
 
     fn add(&mut self, builder: &mut Builder, row: Row, next: Option<&Row>) -> Result<()> {
@@ -124,6 +151,7 @@ impl Table {
             Some(labels) if !is_banner => builder.paragraph(&row.labelled(labels)?)?,
             _ => builder.paragraph(&row.unlabelled()?)?,
         }
+        self.filled_columns.extend(row.cells.iter().map(|cell| cell.column));
         self.last_row = Some(row).filter(|_| !is_banner).or(self.last_row.take());
         Ok(())
     }

@@ -20,7 +20,7 @@ impl Opening {
         let Some(first_wide) = rows.iter().position(is_wide) else {
             return Self { titles: 0, header: 0 };
         };
-        if rows[first_wide].has_data() || first_wide + 1 == rows.len() {
+        if !may_be_header(&rows[first_wide], rows.get(first_wide + 1)) {
             return Self { titles: first_wide, header: 0 };
         }
         let mut top = first_wide + lines_above_header(&rows[first_wide..]);
@@ -37,6 +37,19 @@ impl Opening {
         }
         Self { titles: top, header: bottom - top + 1 }
     }
+}
+
+/// Not if it is like the row under it: a date over a date, or the first of a form's labels.
+fn may_be_header(row: &Row, next: Option<&Row>) -> bool {
+    let Some(next) = next else { return false };
+    let is_alike = |cell: &Cell| {
+        next.cell(cell.column).is_some_and(|below| {
+            (cell.is_date() && below.is_date())
+                || (cell.text.ends_with(':') && below.text.ends_with(':'))
+                || (cell.is_stand_in() && cell.text.len() > 1 && below.is_data())
+        })
+    };
+    !row.has_data() && !row.cells.iter().any(is_alike)
 }
 
 /// Up to where words follow numbers and a gap, as a second table may be wider.

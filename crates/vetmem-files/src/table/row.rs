@@ -17,6 +17,26 @@ pub(super) struct Cell {
 }
 
 impl Cell {
+    /// What people write where they have no number.
+    pub(super) fn is_stand_in(&self) -> bool {
+        const STAND_INS: [&str; 12] = [
+            "na", "none", "null", "nil", "tbd", "tbc", "tba", "unknown", "pending", "free", "x", "",
+        ];
+        let letters: String = self
+            .text
+            .chars()
+            .take(20)
+            .filter(|sign| sign.is_alphanumeric() || "%#€$£".contains(*sign))
+            .collect();
+        STAND_INS.contains(&letters.to_lowercase().as_str()) || self.text.starts_with("#N/A")
+    }
+
+    pub(super) fn is_date(&self) -> bool {
+        self.text.len() >= 8
+            && self.text.len() <= 20
+            && self.text.chars().all(|sign| sign.is_ascii_digit() || "/-.: ".contains(sign))
+    }
+
     /// An amount or an address. A year or a date may well head a column.
     pub(super) fn is_data(&self) -> bool {
         let text = self.text.trim();

@@ -11,13 +11,15 @@ fn times(document: &Document) -> Vec<String> {
 fn a_mailbox_gives_each_mail_with_its_time() {
     let mail = |day: u8| {
         format!(
-            "From x\nSubject: Day {day}\nDate: {day} Mar 2026 10:00:00 +0100\n\n>From here.\n\n"
+            "From x\nSubject: Day {day}\nDate: {day} Mar 2026 10:00:00 +0100\n\n>From here.\nFrom now on.\n\n"
         )
     };
-    let document = read("a.mbox", format!("{}From x\n\nno headers\n\n{}", mail(1), mail(2)));
+    let document =
+        read("a.mbox", format!("{}From x\nX-Other: 1\n\nno headers\n\n{}", mail(1), mail(2)));
     assert_eq!(times(&document), ["2026-03-01T09:00:00Z", "2026-03-02T09:00:00Z"]);
     assert!(
-        shown(&document)[1].starts_with("Day 2|") && shown(&document)[1].ends_with("\nFrom here.")
+        shown(&document)[1].starts_with("Day 2|")
+            && shown(&document)[1].ends_with("\nFrom here.\nFrom now on.")
     );
     assert_eq!(document.unread[0].place.message, Some(2));
 }

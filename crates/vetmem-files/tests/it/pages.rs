@@ -76,11 +76,35 @@ fn links_keep_their_addresses_and_steps_their_numbers() {
 }
 
 #[test]
+fn a_word_document_keeps_them_too() {
+    let step = r#"<w:p><w:numPr><w:numId w:val="2"/></w:numPr><w:hyperlink r:id="a"><w:r><w:t>Go</w:t></w:r></w:hyperlink></w:p>"#;
+    let numbering = r#"<n><w:abstractNum w:abstractNumId="7"><w:lvl><w:start w:val="3"/></w:lvl></w:abstractNum><w:num w:numId="2"><w:abstractNumId w:val="7"/></w:num></n>"#;
+    let file = archive(&[
+        ("word/document.xml", &format!("<w:body>{step}{step}</w:body>")),
+        ("word/numbering.xml", numbering),
+        (
+            "word/_rels/document.xml.rels",
+            r#"<R Id="a" Type="hyperlink" Target="https://example.com" TargetMode="External"/>"#,
+        ),
+    ]);
+    assert_eq!(
+        shown(&read("a.docx", file)),
+        ["|3. Go (https://example.com)\n\n4. Go (https://example.com)"]
+    );
+}
+
+#[test]
 fn a_small_page_cannot_ask_for_millions_of_elements_or_values() {
     let open: String = (0..1900).map(|id| format!("<b id={id}>")).collect();
     assert!(error("a.html", format!("<p>{open}{}", "<p>x".repeat(6000))).contains("elements"));
     let rule = format!("{}p {{ {} }}", "p,".repeat(2000), "top:0;".repeat(4000));
     assert_eq!(shown(&read("a.html", format!("<style>{rule}</style><p>Tea."))), ["|Tea."]);
+    let inside_each_other =
+        format!("{}x{} {{ top: 0 }}", ":is(".repeat(12), " div) div".repeat(12));
+    assert!(
+        error("a.html", format!("<style>{inside_each_other}</style>{}", "<div>".repeat(60)))
+            .contains("styles")
+    );
     let doubling = format!("p {{ {} display: none", "&& {".repeat(60));
     assert!(error("a.html", format!("<style>{doubling}</style><p>Tea.")).contains("styles"));
 }

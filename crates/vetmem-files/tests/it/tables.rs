@@ -89,6 +89,13 @@ fn each_table_has_its_own_title_and_a_section_keeps_the_header() {
             "Results>In euros | 2022>Islands|Elba\nSales: 1\nCosts: 0"
         ]
     );
+    let no_number = shown(&read("a.csv", "name,days\nAnn,3\n\nBob,n/a\nCy,5"));
+    assert_eq!(no_number[1..], ["|name: Bob\ndays: n/a", "|name: Cy\ndays: 5"]);
+    assert_eq!(
+        shown(&read("a.csv", "Client:,Acme\nContact:,Ann")),
+        ["|Client: | Acme", "|Contact: | Ann"]
+    );
+    assert_eq!(shown(&read("a.csv", "item,May,June\ntea,4,")), ["|item: tea\nMay: 4", "|June"]);
     let words = shown(&read("a.csv", "name,town\nAnn,Lyon\n\nBob,Oslo\nCy,Rome"));
     assert_eq!(words[1], "|name: Bob\ntown: Oslo");
 }
@@ -97,6 +104,12 @@ fn each_table_has_its_own_title_and_a_section_keeps_the_header() {
 fn a_csv_from_excel_on_windows_is_read() {
     let table = b"Name;Ort;Preis\r\nM\xfcller;K\xf6ln;19,90 \x80\r\n";
     assert_eq!(shown(&read("a.csv", table)), ["|Name: Müller\nOrt: Köln\nPreis: 19,90 €"]);
+    assert_eq!(
+        shown(&read("a.csv", b"Item,Price\nTea,\xa35\nCake,\xa33"))[0],
+        "|Item: Tea\nPrice: £5"
+    );
+    let russian = encoding_rs::WINDOWS_1251.encode("Имя;Город\nАнна;Москва\nБорис;Казань").0;
+    assert_eq!(shown(&read("a.csv", russian))[0], "|Имя: Анна\nГород: Москва");
 }
 
 #[test]
@@ -165,7 +178,7 @@ fn a_table_in_a_pdf_keeps_its_rows_and_a_stamp_stays_out_of_the_text() {
         (100, 670, "Rum"),
         (300, 670, "9"),
     ];
-    assert_eq!(page(&wrapped), "|Green tea | From the hills | 4\nRum | 9");
+    assert_eq!(page(&wrapped), "|Green tea | From the hills | 4\nRum | | 9");
     let sentence = "Goods that arrive broken may be sent back";
     let stamped = [(100, 700, sentence), (10, 694, "RECEIVED"), (100, 688, "within a month.")];
     assert_eq!(page(&stamped), format!("|{sentence}\nwithin a month.\n\nRECEIVED"));

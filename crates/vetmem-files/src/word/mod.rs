@@ -1,11 +1,14 @@
 //! Word documents.
 
-use std::collections::{HashMap, HashSet};
+mod steps;
 
-use crate::archive;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use self::steps::Steps;
+use crate::archive::{self, Link};
 use crate::builder::Builder;
 use crate::error::{Error, Result};
-use crate::text::is_exponent;
+use crate::text::{is_exponent, push_address};
 use crate::xml::{Piece, Tag, Xml};
 
 const KIND: &str = "a Word document";
@@ -34,7 +37,12 @@ pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
     }
     let body =
         named("word/document").next().ok_or_else(|| Error::not(KIND)("it has no text part"))?;
-    Walk::new(builder, &styles).read(Xml::open(&mut archive, body)?)?;
+    let mut walk = Walk::new(builder, &styles);
+    walk.links = archive::links(&mut archive, body)?;
+    for name in named("word/numbering.") {
+        walk.steps = Steps::read(Xml::open(&mut archive, name)?)?;
+    }
+    walk.read(Xml::open(&mut archive, body)?)?;
     builder.leave_headings(0)?;
     for name in ["word/footnotes", "word/endnotes", "word/header", "word/footer"]
         .into_iter()
@@ -133,6 +141,11 @@ struct Walk<'a> {
     boxes: usize,
     run: Option<Run>,
     cells: Cells,
+    steps: Steps,
+    list_level: u8,
+    links: BTreeMap<String, Link>,
+    /// The id of the link that this is inside, and where its words start.
+    link: Option<(String, usize)>,
     /// The element whose text is being read, and whether that has been deleted.
     reading: Option<Reading>,
 }
@@ -153,6 +166,10 @@ impl<'a> Walk<'a> {
             boxes: 0,
             run: None,
             cells: Cells::default(),
+            steps: Steps::default(),
+            list_level: 0,
+            links: BTreeMap::new(),
+            link: None,
             reading: None,
         }
     }
@@ -185,6 +202,13 @@ impl<'a> Walk<'a> {
             "r" => {
                 self.run = Some(Run { is_white: self.paragraph.has_white_style, ..Run::default() })
             }
+            "numPr" => self.list_level = 0,
+            "ilvl" => self.list_level = tag.number("val").unwrap_or(0),
+            "numId" if self.paragraph.heading_level.is_none() => self
+                .paragraph
+                .text
+                .extend(tag.number("val").and_then(|list| self.steps.next(list, self.list_level))),
+            "hyperlink" => self.link = tag.link().map(|id| (id, self.paragraph.text.len())),
             "tr" => self.cells.column = 0,
             "tc" => (self.cells.start, self.cells.columns_covered) = (self.paragraph.text.len(), 1),
             "gridSpan" => {
@@ -225,7 +249,8 @@ impl<'a> Walk<'a> {
             // In half points.
             "sz" => run.is_hidden |= value.parse::<u32>().is_ok_and(|size| size <= 4),
             "color" => run.is_white = is_white(tag),
-            "vertAlign" => run.is_raised = value == "superscript",
+            "vertAlign" => run.is_raised |= value == "superscript",
+            "position" => run.is_raised |= value.parse::<i32>().is_ok_and(|height| height > 0),
             "strike" | "dstrike" => run.is_struck = is_on(tag),
             _ => {}
         }
@@ -236,6 +261,12 @@ impl<'a> Walk<'a> {
         match name {
             "t" | "delText" => self.reading = None,
             "r" => self.run = None,
+            "hyperlink" => {
+                let shown = self.link.take().filter(|(_, start)| text.len() > *start);
+                shown
+                    .and_then(|(id, _)| self.links.get(&id))
+                    .inspect(|link| push_address(text, &link.target));
+            }
             "p" if self.boxes == 0 => return self.end_paragraph(),
             "p" => text.push(' '),
             "tc" => {
