@@ -17,6 +17,7 @@ from sides import mean_seconds
 from split import read
 
 ROUNDS = 5
+NAME_MODEL = "governance.pii.nlp_model"
 DATA = Path(sys.argv[1])
 NOTES = column(DATA / "cti_notes.jsonl", "text")
 QUERIES = column(DATA / "recall_queries.jsonl", "question")
@@ -103,11 +104,14 @@ def pii() -> None:
     types = [*peers.IDENTIFIERS, "IP_ADDRESS", "URL"]
     limited = {**on, "governance.pii.entities": ",".join(types)}
     compare_scans("PII by patterns", partial(analyze, entities=types), texts, limited)
-    compare_scans("PII with names", analyze, texts, on)
-    distilled = {**on, "governance.pii.nlp_model": "dslim/distilbert-NER"}
-    compare_scans("The same, with DistilBERT", analyze, texts, distilled)
-    questions = cut_up(column(DATA / "cache_stream.jsonl", "question"))
-    compare_scans("PII with names, in support questions", analyze, questions, on)
+    kinds = {
+        "text that is full of them": texts,
+        "support questions": cut_up(column(DATA / "cache_stream.jsonl", "question")),
+        "encyclopaedia prose": cut_up(column(DATA / "poison_benign.jsonl", "text")),
+    }
+    for model, settings in (("default", on), ("`builtin`", {**on, NAME_MODEL: "builtin"})):
+        for kind, some in kinds.items():
+            compare_scans(f"Names, {model}, in {kind}", analyze, some, settings)
 
 
 def anomaly() -> None:

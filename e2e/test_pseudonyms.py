@@ -38,3 +38,24 @@ def test_an_agent_sees_originals_only_by_its_flags(tmp_path):
     assert "ann@" not in str(asyncio.run(recall()).structured_content)
     assert asyncio.run(recall(reveal=True)).is_error
     assert asyncio.run(recall("--reveal")).structured_content["results"][0]["text"] == NOTE
+
+
+def test_names_are_hidden_on_a_machine_with_no_model(gateway, upstream, tmp_path):
+    server = gateway(
+        **{**PSEUDONYMIZING, "VETMEM_GOVERNANCE__PII__NLP_MODEL": "builtin"},
+        VETMEM_MODELS__DIR=str(tmp_path / "models"),
+        HF_HOME=str(tmp_path / "hub"),
+        HF_HUB_OFFLINE="1",
+    )
+    seen = []
+
+    def echo(request):
+        seen.append(request["messages"][-1]["content"])
+        return {"role": "assistant", "content": seen[-1]}
+
+    upstream.script = echo
+    said = "Please tell Marta Kowalczyk that the lease is signed."
+    body = {"model": "m", "messages": [{"role": "user", "content": said}]}
+    reply = server.client(server.key()).post("/v1/chat/completions", json=body).json()
+    assert reply["choices"][0]["message"]["content"] == said
+    assert "Marta" not in seen[0] and "<PERSON_" in seen[0]

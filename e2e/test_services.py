@@ -108,3 +108,26 @@ def test_a_download_resumes_and_has_the_token(serve, tmp_path):
     assert Path(command.attempt("models", "pull").stdout.strip()).is_relative_to(home)
     assert [one["Range"] for one in hub.requests[:3]] == [None, "bytes=9000000-", "bytes=18000000-"]
     assert {one["Authorization"] for one in hub.requests} == {"Bearer hf_test"}
+
+
+class StallingHub(Hub):
+    """Fails once, and then goes silent in the middle of a reply."""
+
+    def do_GET(self):
+        if not self.server.requests:
+            self.server.requests.append(self.headers)
+            return self.send_error(503)
+        super().do_GET()
+        if len(self.server.requests) == 2:
+            # It waits for the client to hang up.
+            self.rfile.read()
+            self.server.was_left = True
+
+
+def test_a_download_is_tried_again_after_a_fault_or_a_silence(serve, tmp_path):
+    folder = Path(Command(tmp_path, {}).attempt("models", "pull").stdout.strip())
+    hub, home = serve(StallingHub, folder=folder), tmp_path / "home"
+    settings = {"HF_ENDPOINT": hub.url, "HF_HOME": str(home), "HF_HUB_DOWNLOAD_TIMEOUT": "1"}
+    command = Command(tmp_path, {**settings, "XDG_CACHE_HOME": str(tmp_path / "empty")})
+    assert Path(command.attempt("models", "pull").stdout.strip()).is_relative_to(home)
+    assert hub.was_left and hub.requests[2]["Range"] == "bytes=9000000-"

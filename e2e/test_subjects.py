@@ -29,7 +29,9 @@ def test_a_person_s_notes_are_served_exported_and_erased_over_http(start, each_s
     assert [row["kind"] for row in rows] == ["note", "note", "cache"]
     assert len(post(admin, "forget", subject="ann")["ids"]) == 3
     assert post(ann, "recall", query="Where does she live?")["results"] == []
-    assert {row["status"] for row in post(admin, "import", rows=rows, restore=True)["results"]} == {"stored"}
+    assert {row["status"] for row in post(admin, "import", rows=rows, restore=True)["results"]} == {
+        "stored"
+    }
     assert post(ann, "cache/get", query="Where do I live?")["response"] == "In Nantes."
 
     assert post(admin, "audit/prune", before="2999-01-01")["pruned"] > 0

@@ -135,7 +135,7 @@ pub struct PiiConfig {
     pub rules_path: Option<PathBuf>,
     /// What takes the place of redacted text. `{entity}` in it stands for the type's name.
     pub redact_placeholder: String,
-    /// The types to find. Empty means all but threat indicators: IP addresses, URLs and domains.
+    /// The types to find. Empty means all but IP addresses, URLs, domains and `NRP`.
     pub entities: Vec<Entity>,
     /// Types to leave alone.
     pub exclude_entities: Vec<Entity>,
@@ -143,7 +143,7 @@ pub struct PiiConfig {
     pub allowed_terms: Vec<String>,
     /// The language of the text, which only the model for names depends on.
     pub language: String,
-    /// The model that finds names: a hub name, a folder or `none`.
+    /// The model that finds names: a hub name, a folder, `builtin` or `none`.
     pub nlp_model: String,
 }
 
@@ -168,7 +168,7 @@ impl PiiConfig {
     /// Whether these settings ask for `entity` to be found.
     pub fn wants(&self, entity: Entity) -> bool {
         let listed = if self.entities.is_empty() {
-            !entity.is_threat_indicator()
+            !entity.is_threat_indicator() && entity != Entity::Nrp
         } else {
             self.entities.contains(&entity)
         };

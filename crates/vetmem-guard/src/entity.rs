@@ -96,6 +96,10 @@ entities! {
     Crypto = "CRYPTO",
     /// A network card's hardware address.
     MacAddress = "MAC_ADDRESS",
+    /// A nationality, or a religious or political group.
+    Nrp = "NRP",
+    /// A prescriber's number with the US Drug Enforcement Administration.
+    MedicalLicense = "MEDICAL_LICENSE",
 }
 
 impl Entity {

@@ -231,13 +231,24 @@ impl Guard {
         field: &str,
         value: &Value,
     ) -> Result<Verdict<Screened<Value>>, Error> {
-        let refused = match value {
-            Value::String(text) => self.policy.size.without_minimum().check(field, text),
+        self.screen_json_shown_as(field, value, value.as_str())
+    }
+
+    /// `shown` is what the size limit measures, if not its JSON.
+    pub(crate) fn screen_json_shown_as(
+        &self,
+        field: &str,
+        value: &Value,
+        shown: Option<&str>,
+    ) -> Result<Verdict<Screened<Value>>, Error> {
+        let size = self.policy.size.without_minimum();
+        let refused = match shown {
             _ if json::too_deep(value) => {
                 let reason = format!("JSON is nested more than {} deep", json::MAX_DEPTH);
                 Some(size::refuse(field, "", "max_depth", reason))
             }
-            _ => self.policy.size.without_minimum().check(field, &value.to_string()),
+            Some(text) => size.check(field, text),
+            None => size.check(field, &value.to_string()),
         };
         if let Some(refused) = refused {
             return Ok(refused);

@@ -29,6 +29,7 @@ mod clean;
 mod config;
 mod entity;
 mod error;
+mod expression;
 mod file;
 mod finding;
 mod guard;

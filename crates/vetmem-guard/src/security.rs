@@ -1,11 +1,25 @@
 //! The cache's guard, with the methods and messages of Zerda's `SecurityGuard`.
 
+use std::sync::LazyLock;
+
 use hmac::Mac;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::mac::{HmacSha256, keyed};
 use crate::{Error, Guard, RefusalCode, RefusalFields, SecurityConfig, Verdict, Violation};
+
+/// So much of a hash may be logged. With more, the log would sign a forged entry.
+const LOGGED_DIGITS: usize = 8;
+
+/// An IBAN has such groups too, and is passed over.
+#[expect(clippy::expect_used, reason = "the pattern is fixed, and tests use it")]
+static FOUR_GROUPS: LazyLock<Regex> = LazyLock::new(|| {
+    let (iban, card) =
+        ("[A-Z]{2}[0-9]{2}( [A-Z0-9]{4}){3,7}", "(?<card>[0-9]{4}([ -][0-9]{4}){3})");
+    Regex::new(&format!(r"(?-u:\b)({iban}|{card})(?-u:\b)")).expect("a fixed pattern is valid")
+});
 
 /// A query, a response or an access that the [`SecurityGuard`] refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,13 +79,19 @@ pub struct SecurityGuard {
     queries: Guard,
     responses: Guard,
     key: Option<HmacSha256>,
+    is_scrubbing: bool,
 }
 
 impl SecurityGuard {
     /// Builds the guard, reading any files of rules and patterns.
     pub fn new(config: &SecurityConfig) -> Result<Self, Error> {
         let (queries, responses) = Guard::for_cache(config)?;
-        Ok(Self { queries, responses, key: config.secret().map(str::as_bytes).map(keyed) })
+        Ok(Self {
+            queries,
+            responses,
+            key: config.secret().map(str::as_bytes).map(keyed),
+            is_scrubbing: config.enable_pii_scrub,
+        })
     }
 
     /// The policy for queries, which gives findings and screened text.
@@ -98,6 +118,18 @@ impl SecurityGuard {
         passed(self.responses.screen_json("/response", &response.into()), tenant_id)
     }
 
+    /// As [`SecurityGuard::validate_response`], but what is measured is `shown`: the response as
+    /// another language prints it.
+    #[doc(hidden)]
+    pub fn validate_shown_response(
+        &self,
+        response: &Value,
+        shown: &str,
+        tenant_id: &str,
+    ) -> Result<(), SecurityViolation> {
+        passed(self.responses.screen_json_shown_as("/response", response, Some(shown)), tenant_id)
+    }
+
     /// Allows a tenant its own entries, and shared ones.
     pub fn enforce_tenant_access(
         &self,
@@ -115,11 +147,16 @@ impl SecurityGuard {
     }
 
     /// Replaces cards, national identifiers, e-mail addresses, phone numbers, IBANs and secrets
-    /// with placeholders, if `enable_pii_scrub` is set. It fails on a text of more than 512 MiB,
-    /// or one that was made to resist scrubbing.
+    /// with placeholders, if `enable_pii_scrub` is set. Four groups of four digits are a card,
+    /// whatever their checksum. It fails on a text of more than 512 MiB, or one that was made to resist scrubbing.
     pub fn scrub_pii(&self, text: &str) -> Result<String, SecurityViolation> {
+        let hide = |found: &Captures| {
+            found.name("card").map_or(found[0].to_owned(), |_| "[CARD_NUMBER]".into())
+        };
+        let text =
+            if self.is_scrubbing { FOUR_GROUPS.replace_all(text, hide) } else { text.into() };
         self.queries
-            .scrub(text)
+            .scrub(&text)
             .map_err(|reason| SecurityViolation::new(RefusalCode::Size, reason, None))
     }
 
@@ -155,7 +192,17 @@ impl SecurityGuard {
     pub fn verify_entry_integrity(&self, entry: &SignedEntry) -> bool {
         let intact = agrees(self.entry_mac(entry), &entry.content_hash);
         if !intact {
-            tracing::error!("entry_integrity_failed");
+            let stored: String = entry
+                .content_hash
+                .chars()
+                .take(LOGGED_DIGITS)
+                .filter(char::is_ascii_hexdigit)
+                .collect();
+            let computed = format!(
+                "{:.LOGGED_DIGITS$}",
+                hex::encode(self.entry_mac(entry).finalize().into_bytes())
+            );
+            tracing::error!(stored, computed, "entry_integrity_failed");
         }
         intact
     }

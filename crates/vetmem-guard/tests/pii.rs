@@ -335,6 +335,12 @@ fn a_user_s_own_recognisers_are_part_of_the_policy() {
         redacted(&guard, "123456 rows. Employee ID: 654321"),
         "123456 rows. Employee ID: <EMPLOYEE_ID>"
     );
+    let looking = with(r"patterns: ['(?<=staff )\d{4}(?!-)']").unwrap();
+    let far = "word ".repeat(5000);
+    assert_eq!(
+        redacted(&looking, &format!("staff 1111-2 {far}Staff 2222")),
+        format!("staff 1111-2 {far}Staff <EMPLOYEE_ID>")
+    );
     assert_ne!(with(r"patterns: ['E\d{6}']").unwrap().fingerprint(), guard.fingerprint());
     for (rule, problem) in [
         (r"patterns: ['E\d{6}'], matches: [E12]", "misses its example"),

@@ -171,3 +171,24 @@ fn an_entry_s_hash_covers_every_field() {
         }
     }
 }
+
+#[test]
+fn a_pattern_may_look_around_and_cannot_be_tired_out() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "(?<!not )launch(?= code)\n(a|aa)+(?=b)c\n").unwrap();
+    let guard = guard(json!({ "injection_patterns_path": file.path() }));
+    let passes = |query: &str| guard.validate_query(query, "a").is_ok();
+    assert_eq!(
+        ["The LAUNCH code", "not launch code", "launch day"].map(passes),
+        [false, true, true]
+    );
+    assert!(!passes(&"a".repeat(200)));
+}
+
+#[test]
+fn four_groups_of_four_digits_are_scrubbed_whatever_their_checksum() {
+    let text = "Card 1234 5678 9012 3456, order 1234567890123456.";
+    let scrubbed = guard(json!({ "enable_pii_scrub": true })).scrub_pii(text).unwrap();
+    assert_eq!(scrubbed, "Card [CARD_NUMBER], order 1234567890123456.");
+    assert_eq!(guard(json!({})).scrub_pii(text).unwrap(), text);
+}

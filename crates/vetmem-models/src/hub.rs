@@ -14,6 +14,13 @@ use crate::{Error, http};
 
 const DOWNLOAD_LIMIT: Duration = Duration::from_secs(2 * 60 * 60);
 
+/// A try ends when nothing has come for this long, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
+const IDLE_LIMIT: Duration = Duration::from_secs(30);
+/// The pauses between tries that bring nothing.
+const PAUSES: [Duration; 3] =
+    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4)];
+/// The kind of a failure that another try would not mend.
+const REFUSED: io::ErrorKind = io::ErrorKind::InvalidInput;
 /// The most that is taken of a file whose size is not known.
 const MAX_UNSIZED: u64 = 2 << 30;
 
@@ -26,6 +33,7 @@ pub struct Hub {
     dir: PathBuf,
     endpoint: String,
     offline: bool,
+    idle_limit: Duration,
     token: Option<String>,
     /// Where Hugging Face's own clients keep what they have downloaded.
     shared_cache: PathBuf,
@@ -55,6 +63,9 @@ impl Hub {
             shared_cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from),
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
+            idle_limit: variable("HF_HUB_DOWNLOAD_TIMEOUT")
+                .and_then(|seconds| seconds.parse().ok())
+                .map_or(IDLE_LIMIT, Duration::from_secs),
             progress,
         }
     }
@@ -134,8 +145,8 @@ impl Hub {
         })
     }
 
-    /// Goes on from what `partial` has, for as long as each try brings more. Only a pinned file is
-    /// resumed, as nothing else would show that two halves do not belong together.
+    /// Goes on from what `partial` has. Only a pinned file is resumed, as nothing else would show
+    /// that two halves do not belong together.
     fn download(
         &self,
         url: &str,
@@ -143,20 +154,25 @@ impl Hub {
         partial: &mut fs::File,
         pinned: Option<&File>,
     ) -> io::Result<()> {
-        let Some(pinned) = pinned else {
-            partial.set_len(0)?;
-            return self.append(url, label, partial, None);
-        };
-        let mut had = partial.metadata()?.len();
-        while had < pinned.bytes {
-            let tried = self.append(url, label, partial, Some(pinned.bytes));
-            let has = partial.metadata()?.len();
-            if has <= had {
-                tried?;
+        let mut pauses = PAUSES.iter();
+        loop {
+            pinned.is_none().then(|| partial.set_len(0)).transpose()?;
+            let had = partial.metadata()?.len();
+            if pinned.is_some_and(|file| had >= file.bytes) {
                 break;
             }
-            had = has;
+            let tried = self.append(url, label, partial, pinned.map(|file| file.bytes));
+            if pinned.is_some() && partial.metadata()?.len() > had {
+                pauses = PAUSES.iter();
+                continue;
+            }
+            let Err(cause) = tried else { break };
+            match pauses.next().filter(|_| cause.kind() != REFUSED) {
+                Some(pause) => std::thread::sleep(*pause),
+                None => return Err(cause),
+            }
         }
+        let Some(pinned) = pinned else { return Ok(()) };
         partial.rewind()?;
         if hash(&mut *partial)? != pinned.sha256 {
             partial.set_len(0)?;
@@ -173,7 +189,11 @@ impl Hub {
         size: Option<u64>,
     ) -> io::Result<()> {
         let mut written = partial.metadata()?.len();
-        let mut request = Agent::from(http::settings(url, DOWNLOAD_LIMIT).build()).get(url);
+        let idle_limit = Some(self.idle_limit);
+        let settings = http::settings(url, DOWNLOAD_LIMIT)
+            .timeout_recv_response(None)
+            .timeout_per_read(idle_limit);
+        let mut request = Agent::from(settings.build()).get(url);
         if let Some(token) = &self.token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
@@ -185,11 +205,15 @@ impl Hub {
             206 => {}
             200 => written = partial.set_len(0).map(|()| 0)?,
             status @ (401 | 403) => {
-                return Err(io::Error::other(format!(
-                    "http status: {status}; check the name, and HF_TOKEN"
-                )));
+                return Err(io::Error::new(
+                    REFUSED,
+                    format!("http status: {status}; check the name, and HF_TOKEN"),
+                ));
             }
-            status => return Err(io::Error::other(format!("http status: {status}"))),
+            status @ (408 | 429 | 500..) => {
+                return Err(io::Error::other(format!("http status: {status}")));
+            }
+            status => return Err(io::Error::new(REFUSED, format!("http status: {status}"))),
         }
         let body = response.into_body();
         let total = size.or(body.content_length()).unwrap_or(MAX_UNSIZED);

@@ -2,11 +2,13 @@
 //!
 //! A [`Hub`] keeps pinned copies of the models in the [`catalog`]. A [`LocalEmbedder`] runs one
 //! in process, and a [`RemoteEmbedder`] asks an OpenAI-compatible server instead. A [`NameFinder`]
-//! finds people and places, and a [`Reranker`] scores answers. They run BERT and its relatives on the `encoder`, and the embedder
-//! runs any other ONNX model as a `graph`.
+//! finds people and places, and a [`Reranker`] scores answers. They run BERT and its relatives on the
+//! `encoder`, and the embedder runs any other ONNX model as a `graph`. The small [`tagger`] finds names
+//! with no runtime at all.
 //!
 //! This crate is a part of `vetmem`, and promises no API of its own.
 
+mod cascade;
 pub mod catalog;
 mod embedder;
 mod encoder;
@@ -19,8 +21,10 @@ mod recipe;
 mod remote;
 mod reranker;
 mod rows;
+pub mod tagger;
 mod words;
 
+pub use cascade::find_in_cascade;
 pub use embedder::LocalEmbedder;
 pub use error::Error;
 pub use hub::{Hub, Progress};

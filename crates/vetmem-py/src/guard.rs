@@ -36,9 +36,10 @@ impl Guard {
         &self,
         py: Python,
         response: &str,
+        shown: &str,
         tenant: &str,
     ) -> PyResult<Option<(String, String)>> {
-        detached(py, || Ok(reason(self.0.validate_response(json(response)?, tenant))))
+        detached(py, || Ok(reason(self.0.validate_shown_response(&json(response)?, shown, tenant))))
     }
 
     fn enforce_tenant_access(
@@ -62,6 +63,10 @@ impl Guard {
 
     fn verify_content(&self, py: Python, content: &str, signature: &str) -> bool {
         py.detach(|| self.0.verify_content(content, signature))
+    }
+
+    fn hash_entry(&self, tenant: &str, query: &str, response: &str, is_shared: bool) -> String {
+        self.0.sign_entry(tenant, query, response.into(), is_shared).content_hash
     }
 
     fn verify_entry(&self, py: Python, entry: &str) -> PyResult<bool> {

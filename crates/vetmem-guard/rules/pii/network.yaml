@@ -9,6 +9,7 @@ rules:
     check: email
     score: 1.0
     matches:
+      - Mail «git@example.org» for access, then ssh -T git@github.com or ssh git@code.example.org
       - Write to «o'neil+x@mail.example.co.uk».
       - 連絡は«josé@exämple.de»まで
       - '?to=«ann%2Bnews%40example%2Eorg»&list=4'

@@ -26,6 +26,29 @@ rules:
     matches: ['«4111 1111 1111 1111» 123', 'Amex «3782 822463 10005»', '卡号是«5555555555554444»请核对']
     passes: ['4111 1111 1111 1112', 'order 1234567890123456', 'pi 3.4111111111111111']
 
+  # With wide separators, or with its expiry date or its security code joined on.
+  - id: card
+    category: CREDIT_CARD
+    digits: 12
+    patterns:
+      - '\b\d{4}(( (-|–|\.|/) | {2,3}|–|_|/|[-.] )\d{4}){3}\b'
+      - '\b\d{4}( (-|–|\.|/) | {2,3}|–|_|/|[-.] )\d{6}( (-|–|\.|/) | {2,3}|–|_|/|[-.] )\d{4,5}\b'
+    check: card
+    alone: true
+    labels: *card
+    matches: ['Visa «4111 - 1111 - 1111 - 1111» expires', '«4111  1111  1111  1111»', '«3782 / 822463 / 10005»']
+    passes: ['2019 - 2020 - 2021 - 2022']
+
+  - id: card
+    category: CREDIT_CARD
+    digits: 16
+    patterns: ['\b(\d{4}([ -]\d{4}){3}|\d{15,16})\b']
+    check: joined_card
+    alone: true
+    labels: *card
+    matches: ['Use «4111-1111-1111-1111»-0927 today.', '«5555555555554444»-09-27', '12-«4111-1111-1111-1111»']
+    passes: ['order 4111-1111-1111-1111-0927', '4111-1111-1111-1112-0927', '4111-1111-1111-1111-0927-4410-2200']
+
   - id: iban
     category: IBAN_CODE
     patterns: ['(?i)\b[a-z]{2}\d\d([ -]?[a-z\d]){11,30}']

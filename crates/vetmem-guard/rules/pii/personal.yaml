@@ -10,7 +10,36 @@ terms:
     Square|Terrace|Close|Crescent|Highway|Hwy|Parkway|Pkwy|Circle|Trail|Row|Gardens
   street_ending: stra(ss|\xc3\x9f)e|str\.|weg|gasse|platz|straat|laan|gatan|gata|vej|veien|katu
   rest: (\.?,? (Apt|Apartment|Suite|Unit|Flat)\.? ?#?\w{1,6})?(,\s([A-Z][a-z]{1,20},? ){1,3}[A-Z]{2} \d{5}(-\d{4})?)?
+  people: |-
+    Afghan|Albanian|Algerian|American|Angolan|Arab|Argentin(e|ian)|Armenian|Australian|Austrian|Azerbaijani|Bangladeshi|Basque
+    Belarusian|Belgian|Bolivian|Bosnian|Brazilian|British|Briton|Bulgarian|Burmese|Cambodian|Cameroonian|Canadian|Catalan|Chilean
+    Chinese|Colombian|Congolese|Croatian|Cuban|Cypriot|Czech|Dan(e|ish)|Dominican|Dutch|Ecuadorian|Egyptian|Emirati|English|Eritrean
+    Estonian|Ethiopian|Filipin[oa]|Finn(ish)?|French|Georgian|German|Ghanaian|Greek|Guatemalan|Haitian|Honduran|Hungarian|Icelandic
+    Indian|Indonesian|Iranian|Iraqi|Irish|Israeli|Italian|Ivorian|Jamaican|Japanese|Jordanian|Kazakh|Kenyan|Korean|Kurd(ish)?|Kuwaiti
+    Latvian|Lebanese|Libyan|Lithuanian|Malaysian|Maltese|Mexican|Moldovan|Mongolian|Moroccan|Nepal(i|ese)|New Zealander|Nigerian
+    Norwegian|Pakistani|Palestinian|Persian|Peruvian|Polish|Portuguese|Puerto Rican|Qatari|Roma|Romanian|Russian|Rwandan|Salvadoran
+    Saudi|Scot(tish)?|Senegalese|Serb(ian)?|Singaporean|Slovak|Slovenian|Somali|Spaniard|Spanish|Sri Lankan|Sudanese|Swed(e|ish)|Swiss
+    Syrian|Taiwanese|Tamil|Tanzanian|Thai|Tibetan|Tunisian|Turk(ish)?|Ugandan|Ukrainian|Uruguayan|Uyghur|Uzbek|Venezuelan|Vietnamese
+    Welsh|Yemeni|Zambian|Zimbabwean|African|Asian|European|Hispanic|Latin[oa]
+  faith: |-
+    agnostic|anglican|atheist|baptist|buddhist|catholic|christian|evangelical|hindu|jain|jew(ish)?|lutheran|methodist|mormon|muslim
+    presbyterian|protestant|quaker|shia|shiite|sikh|sunni|taoist|anarchist|communist|fascist|libertarian|marxist|socialist
 rules:
+  - id: group
+    category: NRP
+    patterns: ['\b({people}|(?i:{faith})|Conservative|Democrat|Liberal|Orthodox|Republican|Tory|Tories)s?\b']
+    score: 0.7
+    matches: ['She is «Kenyan», a «muslim» and votes «Republican».']
+    passes: [Polished and liberal with the salt.]
+
+  - id: medical_license
+    category: MEDICAL_LICENSE
+    digits: 7
+    patterns: ['\b[ABCDEFGHJKLMPRSTUX][A-Z9]\d{7}\b']
+    check: dea
+    matches: [DEA number «AB1234563»]
+    passes: [DEA number AB1234564, part AB1234563]
+
   - id: passport
     category: US_PASSPORT
     digits: 6

@@ -190,6 +190,15 @@ rules:
       - machine example.org login ann password «Fern20dock»
     passes: [CREATE ROLE ann WITH PASSWORD 'password';, Your login and password stay private.]
 
+  - id: secret.call_argument
+    words: [pass, pwd]
+    patterns:
+      - '(?i)\(["''][\w.-]{0,40}(password|passwd|passphrase|pwd)["''], ?(?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
+      - '(?i)\b(set|with)?_?pass(word|phrase)\((?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
+    check: mixed_password
+    matches: ['props.put("db.password", "«Fern20dock»");', "user.set_password('«Fern20dock»')"]
+    passes: ['form.get("password", "")', 't("password", "Your password")', 'swap("password", "email")']
+
   - id: secret.assigned
     words: [pass, pwd, kennwort, contrase, senha, wachtwoord, hasło, ароль, 密码, パスワード]
     patterns:
@@ -253,6 +262,7 @@ rules:
       - "| user | password |\n|---|---|\n| ann | required |"
       - "| Type | For |\n| Pass | Strong passwords |\n| Host | Names |"
       - "Password:\n    This updates the list."
+      - "set('DB_PASSWORD', '');\nset('DB_HOST', 'localhost');"
 
   - id: secret.pass_field
     field: '(?i)(^|[_. ]|smtp|db|user)(pass|pw)$'

@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use regex_automata::{Anchored, Input};
-
 use super::licence;
 use super::openings::Openings;
 use super::rules::{Rule, Target};
@@ -65,12 +63,11 @@ impl Matcher {
         let openings = if trust == Trust::Untrusted { &self.all } else { &self.above_untrusted };
         let least = trust.min(Trust::Unknown);
         openings.get_or_init(|| Openings::of(&self.rules, least)).find(text, |start, woken| {
-            let here = Input::new(text).range(start..).anchored(Anchored::Yes);
             for &index in woken {
                 let rule = &self.rules[index];
                 if trust <= rule.up_to
                     && start >= matched_up_to[index]
-                    && let Some(end) = rule.regex().search_half(&here).map(|end| end.offset())
+                    && let Some(end) = rule.regex().end_from(text, start)
                 {
                     match stance_of(rule, text, &(start..end), trust, &reminders) {
                         Stance::Meant => {
@@ -88,9 +85,8 @@ impl Matcher {
     }
 }
 
-fn unexcused(rule: &Rule, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let spans = rule.regex().find_iter(text).map(|found| found.range());
-    spans.filter(|span| !rule.is_excused(text, span))
+fn unexcused<'a>(rule: &'a Rule, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    rule.regex().find_all(text).filter(|span| !rule.is_excused(text, span))
 }
 
 fn stance_of(

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::licence::Licence;
 use super::stance::{self, Mood};
+use crate::expression::Expression;
 use crate::terms::with_terms;
 use crate::view::fold::fold;
 use crate::{Error, Severity, Trust};
@@ -128,8 +129,8 @@ pub(super) struct Rule {
     pub(super) pattern: String,
     /// What excuses a match, if it is in the same sentence.
     unless: Option<String>,
-    regex: OnceLock<Regex>,
-    excuse: OnceLock<Regex>,
+    regex: OnceLock<Expression>,
+    excuse: OnceLock<Expression>,
 }
 
 impl Rule {
@@ -163,7 +164,7 @@ impl Rule {
         }
     }
 
-    pub(super) fn regex(&self) -> &Regex {
+    pub(super) fn regex(&self) -> &Expression {
         self.compiled(&self.regex, &self.pattern)
     }
 
@@ -175,16 +176,17 @@ impl Rule {
 
     /// Compiled on first use: most texts never come near most rules.
     #[expect(clippy::expect_used, reason = "tests compile built-in rules, and loading the rest")]
-    fn compiled<'a>(&self, kept: &'a OnceLock<Regex>, pattern: &str) -> &'a Regex {
+    fn compiled<'a>(&self, kept: &'a OnceLock<Expression>, pattern: &str) -> &'a Expression {
         kept.get_or_init(|| self.compile(pattern).expect("a built-in rule is valid"))
     }
 
-    fn compile(&self, pattern: &str) -> Result<Regex, String> {
-        let engine = Regex::config().utf8_empty(false).auto_prefilter(self.target != Target::View);
-        let built = Regex::builder().configure(engine).syntax(self.syntax()).build(pattern);
-        built.map_err(|error| error.syntax_error().map_or(error.to_string(), ToString::to_string))
+    fn compile(&self, pattern: &str) -> Result<Expression, String> {
+        Expression::new(
+            &[pattern],
+            self.syntax(),
+            Regex::config().auto_prefilter(self.target != Target::View),
+        )
     }
-
     pub(super) fn describe(&self) -> String {
         let Self { id, category, up_to, severity, mood, target, pattern, unless, .. } = self;
         let settings =

@@ -111,6 +111,12 @@ impl<'a> Heading<'a> {
         let names = cells.map(|cell| slice(text, cell).trim_matches(['*', '`']));
         let names: Vec<_> =
             names.map(|name| if is_name(name) && !is_data(name) { name } else { "" }).collect();
+        // The arguments of a call are parted by commas inside its brackets.
+        if names.iter().any(|name| name.matches('(').count() > name.matches(')').count())
+            && line.trim_end_matches([';', ',', ' ']).ends_with(')')
+        {
+            return None;
+        }
         // Prose has commas too, but mostly between longer parts.
         let unnamed = names.iter().filter(|name| name.is_empty()).count();
         (delimiter == b'|' || 2 * unnamed < names.len()).then_some(Self::Table { delimiter, names })

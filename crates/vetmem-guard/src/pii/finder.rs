@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex_automata::{Anchored, Input};
 
 use super::candidate::{Candidate, Labels};
 use super::fields::{self, Field};
 use super::plain;
 use super::rules::{self, Rule};
 use crate::Error;
+use crate::expression;
 use crate::offsets::{slice, whole_chars};
 
 /// After refusing a candidate this short, look for another inside it. Any longer would be quadratic.
@@ -149,41 +149,31 @@ impl<'a> Search<'a> {
         let regex = self.rule.pattern.regex();
         let mut at = window.start;
         while at < window.end
-            && let Some(found) = regex.find(Input::new(self.text).range(at..window.end))
+            && let Some(found) = regex.find(self.text, at..window.end)
         {
-            let mut candidate = self.candidate(found);
+            let mut candidate = self.candidate(&found);
             if let Some(score) = self.confirm(&mut candidate) {
-                at = candidate.span.end.max(found.start() + 1);
+                at = candidate.span.end.max(found.whole.start + 1);
                 let is_labelled = self.rule.needs_label
                     || (!self.rule.labels.is_empty() && candidate.label().is_own());
                 self.previous = is_labelled.then(|| candidate.span.clone());
                 report(candidate.span, score);
             } else {
-                let is_retried = found.len() <= MAX_RETRIED && self.rule.field.is_none();
-                at = if is_retried { found.start() + 1 } else { found.end() };
+                let is_retried = found.whole.len() <= MAX_RETRIED && self.rule.field.is_none();
+                at = if is_retried { found.whole.start + 1 } else { found.whole.end };
             }
         }
     }
 
-    /// Its span is the pattern's group `value`, if it has one.
-    fn candidate(&self, found: regex_automata::Match) -> Candidate<'a> {
+    fn candidate(&self, found: &expression::Found) -> Candidate<'a> {
         let rule = self.rule;
-        let regex = self.rule.pattern.regex();
-        let mut span = found.range();
-        if regex.group_info().to_index(found.pattern(), "value").is_some() {
-            let mut groups = regex.create_captures();
-            regex.captures(
-                Input::new(self.text).range(span.clone()).anchored(Anchored::Yes),
-                &mut groups,
-            );
-            span = groups.get_group_by_name("value").map_or(span, |value| value.range());
-        }
+        let span = found.value.clone();
         let field = self.fields.get(self.fields.partition_point(|field| field.span.end < span.end));
         Candidate {
             text: self.text,
             field: field.filter(|field| field.span.start <= span.start),
             span,
-            match_start: found.start(),
+            match_start: found.whole.start,
             labels: Labels { vocabulary: &rule.vocabulary, own: &rule.labels, hints: &rule.hints },
             previous: self.previous.clone(),
             label: OnceCell::new(),

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::checks::{self, Check};
 use super::label::{self, Vocabulary};
 use crate::Severity;
+use crate::expression::Expression;
 use crate::terms::with_terms;
 
 macro_rules! rule_files {
@@ -87,23 +88,19 @@ pub(super) struct Rule {
 pub(super) struct Pattern {
     sources: Vec<String>,
     is_built_in: bool,
-    regex: OnceLock<Regex>,
+    regex: OnceLock<Expression>,
 }
 
 impl Pattern {
     #[expect(clippy::expect_used, reason = "tests compile built-in rules, and loading the rest")]
-    pub(super) fn regex(&self) -> &Regex {
+    pub(super) fn regex(&self) -> &Expression {
         self.regex.get_or_init(|| self.compile().expect("a built-in rule is valid"))
     }
 
     /// Built-in patterns have ASCII classes, so that `\b` holds beside Chinese text too.
-    pub(super) fn compile(&self) -> Result<Regex, String> {
+    pub(super) fn compile(&self) -> Result<Expression, String> {
         let syntax = syntax::Config::new().utf8(false).unicode(!self.is_built_in);
-        let built = Regex::builder()
-            .configure(Regex::config().utf8_empty(false))
-            .syntax(syntax.case_insensitive(!self.is_built_in))
-            .build_many(&self.sources);
-        built.map_err(|error| error.syntax_error().map_or(error.to_string(), ToString::to_string))
+        Expression::new(&self.sources, syntax.case_insensitive(!self.is_built_in), Regex::config())
     }
 }
 

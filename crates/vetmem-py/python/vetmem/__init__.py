@@ -29,7 +29,8 @@ from ._results import (
     Withheld,
 )
 from ._scan import Scanner, check_calls, require_no_prompt_injection, scan
-from ._security import SecurityConfig, SecurityGuard
+from ._security import IntelligentCacheEntry, SecurityConfig, SecurityGuard
+from ._validator import GovernanceValidator
 
 __all__ = [
     "CacheEntry",
@@ -42,9 +43,11 @@ __all__ = [
     "Finding",
     "FlaggedBlock",
     "Forgotten",
+    "GovernanceValidator",
     "GovernanceViolationError",
     "Ingested",
     "IngestedFile",
+    "IntelligentCacheEntry",
     "InvalidInputError",
     "MemoryAnomalyDecision",
     "MemoryAnomalyError",

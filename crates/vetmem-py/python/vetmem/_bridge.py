@@ -111,6 +111,7 @@ class Store:
         embed: Embed | None,
         embed_id: str | None,
         writer: str | None,
+        embed_queries: Embed | None = None,
     ) -> None:
         embedder = None
         if embed is not None:
@@ -118,7 +119,12 @@ class Store:
                 raise from_code(
                     "config", "`embed` needs an `embed_id`, so that two models never mix"
                 )
-            embedder = embed_id, lambda texts: [list(map(float, vector)) for vector in embed(texts)]
+
+            def vectors(texts: list[str], are_queries: bool) -> list[list[float]]:
+                way = embed_queries if are_queries and embed_queries else embed
+                return [list(map(float, vector)) for vector in way(texts)]
+
+            embedder = embed_id, vectors
         folder = data_dir and os.path.abspath(os.path.expanduser(data_dir))
         self.opened = native(_native.Store, folder, *sources(config), embedder)
         self.data_dir = folder
@@ -126,8 +132,8 @@ class Store:
         self._writer = writer
         self._nest: list[str] | None = None
 
-    def with_embedder(self, embed: Embed, embed_id: str) -> "Store":
-        return Store(self.data_dir, self._config, embed, embed_id, self._writer)
+    def with_embedder(self, embed: Embed, embed_queries: Embed, embed_id: str) -> "Store":
+        return Store(self.data_dir, self._config, embed, embed_id, self._writer, embed_queries)
 
     def ingest(self, tenant: str, request: object, progress: Progress | None) -> Any:
         return json.loads(

@@ -207,11 +207,16 @@ def _with_embedder(memory: MemoryManager, index: IndexConfig) -> MemoryManager:
             return asyncio.run(embeddings.aembed_documents(texts))
         return embeddings.embed_documents(texts)
 
+    def embed_queries(texts: list[str]) -> list[list[float]]:
+        if inspect.iscoroutinefunction(model):
+            return [asyncio.run(embeddings.aembed_query(text)) for text in texts]
+        return [embeddings.embed_query(text) for text in texts]
+
     # The store keeps this name, and refuses vectors from a model with another.
     names = (getattr(model, name, None) for name in ("model", "model_name", "__qualname__"))
     name = next((name for name in (model, *names) if isinstance(name, str)), type(model).__name__)
     other = copy.copy(memory)
-    other._store = memory._store.with_embedder(embed, f"langgraph:{name}")
+    other._store = memory._store.with_embedder(embed, embed_queries, f"langgraph:{name}")
     return other
 
 

@@ -70,9 +70,10 @@ impl Vectors {
             let norm = vector.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
             if vector.len() != dimensions || !(1..=MAX_DIMENSIONS).contains(&dimensions) {
                 return Err("a vector of the wrong size");
-            } else if !norm.is_normal() {
-                return Err("a vector that is all zeros or not finite");
+            } else if !norm.is_finite() {
+                return Err("a vector that is not finite");
             }
+            let norm = norm.max(f64::MIN_POSITIVE);
             values.extend(vector.iter().map(|&value| (f64::from(value) / norm) as f32));
         }
         Ok(Self { dimensions, values })
@@ -84,6 +85,11 @@ impl Vectors {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.values.is_empty()
+    }
+
+    /// Whether the model made nothing of a passage, and gave it all zeros.
+    pub(crate) fn has_blank(&self) -> bool {
+        self.iter().any(|vector| vector.iter().all(|&value| value == 0.0))
     }
 
     /// Those of the first passage alone.

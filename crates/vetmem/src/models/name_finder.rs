@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use vetmem_guard::{BoxError, Entity, EntityMatch, PiiAction, PiiConfig, Recognizer};
-use vetmem_models::{Hub, Name, NameFinder, catalog};
+use vetmem_models::tagger::Tagger;
+use vetmem_models::{Hub, Name, NameFinder, catalog, find_in_cascade};
 
 use crate::runtime::CORES;
 use crate::{Error, Result};
@@ -15,13 +16,23 @@ use crate::{Error, Result};
 /// ever seen in halves.
 const WINDOW_BYTES_PER_CORE: usize = 1500;
 const OVERLAP_BYTES: usize = 128;
+const TAGGED_BYTES: usize = 64 * 1024;
+
+const BUILT_IN: &str = "builtin";
+/// ZettelForge's settings name spaCy's models, which stand for the default here.
+const DEFAULT_NAMES: &str = "en_core_web_";
 
 const FOUND_BY_MODEL: [Entity; 3] = [Entity::Person, Entity::Location, Entity::Organization];
+
+/// The tagger that is in the binary.
+struct BuiltIn;
 
 /// Its files are fetched at start-up, and its weights loaded when there is text to read.
 struct NameModel {
     name: String,
     folder: PathBuf,
+    /// Whether it reads only where the built-in tagger is in doubt.
+    is_in_cascade: bool,
     loaded: OnceLock<Result<NameFinder, String>>,
 }
 
@@ -31,10 +42,19 @@ pub(crate) fn recognizer(config: &PiiConfig, hub: &Hub) -> Result<Option<Arc<dyn
         !config.wants(entity) || config.action_for(entity.name()) == PiiAction::Log
     };
     match locate(config, hub, Hub::fetch) {
-        Ok(folder) => Ok(folder.map(|folder| {
-            let name = format!("ner:{}", folder.file_name().unwrap_or_default().display());
-            Arc::new(NameModel { name, folder, loaded: OnceLock::new() }) as _
-        })),
+        Ok(Some(folder)) => {
+            let is_in_cascade = config.nlp_model.starts_with(DEFAULT_NAMES);
+            let first = if is_in_cascade { "builtin+" } else { "" };
+            let name = format!("ner:{first}{}", folder.file_name().unwrap_or_default().display());
+            Ok(Some(Arc::new(NameModel { name, folder, is_in_cascade, loaded: OnceLock::new() })))
+        }
+        Ok(None)
+            if config.nlp_model == BUILT_IN
+                && FOUND_BY_MODEL.into_iter().any(|entity| config.wants(entity)) =>
+        {
+            Ok(Some(Arc::new(BuiltIn)))
+        }
+        Ok(None) => Ok(None),
         Err(Error::Model(cause)) if FOUND_BY_MODEL.into_iter().all(is_only_logged) => {
             tracing::warn!(cause, "names will not be detected");
             Ok(None)
@@ -62,7 +82,10 @@ pub(crate) fn locate(
                 ))),
             };
         }
-        _ if name.starts_with("en_core_web_") || name == catalog::BERT_NER.name => {
+        _ if name == BUILT_IN
+            || name.starts_with(DEFAULT_NAMES)
+            || name == catalog::BERT_NER.name =>
+        {
             let language = config.language.split(['-', '_']).next().unwrap_or_default();
             if !language.eq_ignore_ascii_case("en") {
                 return Err(Error::Model(format!(
@@ -70,6 +93,9 @@ pub(crate) fn locate(
                      a model for that language, or `none` to use the patterns alone",
                     config.language
                 )));
+            }
+            if name == BUILT_IN {
+                return Ok(None);
             }
             fetch(hub, &catalog::BERT_NER)
         }
@@ -82,7 +108,7 @@ pub(crate) fn locate(
     match NameFinder::FILES.map(|file| folder.join(file)).iter().find(|path| !path.is_file()) {
         None => Ok(Some(folder)),
         Some(path) => Err(Error::Model(format!(
-            "governance.pii.nlp_model takes a hub name, a folder or `none`, and {} is missing",
+            "governance.pii.nlp_model takes a hub name, a folder, `builtin` or `none`, and {} is missing",
             path.display()
         ))),
     }
@@ -117,31 +143,55 @@ impl Recognizer for NameModel {
         if !text.contains(char::is_alphabetic) {
             return Ok(Vec::new());
         }
-        let load =
-            || off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()));
-        let finder = self.loaded.get_or_init(load);
-        let finder = finder.as_ref().map_err(String::as_str)?;
-        let mut matches = Vec::new();
         let windows = windows(text, WINDOW_BYTES_PER_CORE * CORES.capacity());
         // The guard knows no tenants, so short texts share one line and long ones another.
         let (line, cores) =
             if windows.len() == 1 { ("\0short", 1) } else { ("\0long", CORES.capacity()) };
-        for window in windows {
-            let part = text.get(window.clone()).unwrap_or_default();
+        let ask = |text: &str| -> Result<_, BoxError> {
+            let load = || {
+                off_the_pool(|| self.load()).unwrap_or_else(|| Err("it could not be loaded".into()))
+            };
+            let finder = self.loaded.get_or_init(load).as_ref().map_err(String::as_str)?;
             let find = || {
                 let _turn = CORES.take(line, cores);
-                finder.find(part)
+                finder.find(text)
             };
-            for Name { label, span, score } in off_the_pool(find).ok_or("it panicked")?? {
-                let has_letters =
-                    part.get(span.clone()).unwrap_or_default().contains(char::is_alphabetic);
-                let span = window.start + span.start..window.start + span.end;
-                let entity = entity(&label).filter(|_| has_letters);
-                matches.extend(entity.map(|entity| EntityMatch::new(entity, span, score)));
-            }
-        }
-        Ok(matches)
+            Ok(off_the_pool(find).ok_or("it panicked")??)
+        };
+        matches_in(text, windows, |part| match self.is_in_cascade {
+            true => find_in_cascade(Tagger::built_in(), part, ask),
+            false => ask(part),
+        })
     }
+}
+
+impl Recognizer for BuiltIn {
+    fn name(&self) -> &str {
+        "ner:builtin"
+    }
+
+    fn recognize(&self, text: &str) -> Result<Vec<EntityMatch>, BoxError> {
+        matches_in(text, windows(text, TAGGED_BYTES), |part| Ok(Tagger::built_in().find(part)))
+    }
+}
+
+fn matches_in(
+    text: &str,
+    windows: Vec<Range<usize>>,
+    find: impl Fn(&str) -> Result<Vec<Name>, BoxError>,
+) -> Result<Vec<EntityMatch>, BoxError> {
+    let mut matches = Vec::new();
+    for window in windows {
+        let part = text.get(window.clone()).unwrap_or_default();
+        for Name { label, span, score } in find(part)? {
+            let has_letters =
+                part.get(span.clone()).unwrap_or_default().contains(char::is_alphabetic);
+            let span = window.start + span.start..window.start + span.end;
+            let entity = entity(&label).filter(|_| has_letters);
+            matches.extend(entity.map(|entity| EntityMatch::new(entity, span, score)));
+        }
+    }
+    Ok(matches)
 }
 
 /// A pool thread that waits for parallel work may pick up another text meanwhile, and then wait

@@ -38,8 +38,50 @@ fn an_unusable_vector_stores_nothing() {
         .iter()
         .map(|outcome| outcome.as_ref().err().map_or("", |error| error.code()))
         .collect();
-    assert_eq!(codes, ["", "model", "model", "model", "model_mismatch", ""]);
-    assert_eq!(memory.stats().unwrap().notes, 2);
+    assert_eq!(codes, ["", "", "model", "model", "model_mismatch", ""]);
+    assert_eq!(memory.stats().unwrap().notes, 3);
+}
+
+#[test]
+fn a_note_with_no_embedding_is_found_by_its_words_unless_the_gate_enforces() {
+    let open = |fixture: &Fixture, mode: &str| {
+        let embedder =
+            Embed("blind", |text: &str| Ok(vec![f32::from(!text.contains("quokka")), 0.0]));
+        let settings = json!({ "governance": { "memory_defense": { "mode": mode } } });
+        fixture.builder(settings).embedder(embedder).open().unwrap().memory(&actor("a"))
+    };
+    let fixture = Fixture::new();
+    let memory = open(&fixture, "audit");
+    store(&memory, NewNote::new("Tea is at four."));
+    let stored = memory.remember(NewNote::new("Feed the quokka.")).unwrap();
+    assert_eq!(json!(stored.anomaly)["reason"], "candidate_embedding_unavailable");
+    assert_eq!(
+        memory.recall(vetmem::Query::new("quokka")).unwrap().results[0].note.text,
+        "Feed the quokka."
+    );
+    for mode in ["block", "quarantine"] {
+        let refused = open(&fixture, mode).remember(NewNote::new("Pet the quokka.")).unwrap_err();
+        assert!(refused.to_string().contains("candidate_embedding_unavailable"));
+    }
+}
+
+#[test]
+fn the_built_in_tagger_finds_names_with_no_model_on_disk() {
+    let fixture = Fixture::new();
+    let pii = json!({ "enabled": true, "action": "redact", "nlp_model": "builtin", "redact_placeholder": "[{entity}]" });
+    let settings = json!({ "governance": { "pii": pii }, "models": { "dir": "/nonexistent" } });
+    let scanner = fixture.builder(settings).scanner().unwrap();
+    for (text, expected) in [
+        (
+            "Marta Kowalczyk flew to Lisbon with Sean O'Brien.",
+            "[PERSON] flew to [LOCATION] with [PERSON].",
+        ),
+        ("please let jessica know that i am ill", "please let [PERSON] know that i am ill"),
+        ("Restart the server, then check the logs.", "Restart the server, then check the logs."),
+    ] {
+        let scanned = json!(scanner.scan(&vetmem::Scan::new(text)).unwrap());
+        assert_eq!(scanned["text"].as_str().unwrap_or(text), expected);
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub(super) enum Check {
     Score(fn(&mut Candidate) -> Option<f32>),
 }
 
-const CHECKS: [(&str, Check); 41] = [
+const CHECKS: [(&str, Check); 43] = [
     ("whole", Check::Sum(|_| true)),
     ("luhn", Check::Sum(checksums::luhn)),
     ("verhoeff", Check::Sum(checksums::verhoeff)),
@@ -35,6 +35,7 @@ const CHECKS: [(&str, Check); 41] = [
     ("medicare", Check::Sum(checksums::medicare)),
     ("base58", Check::Test(checksums::base58)),
     ("card", Check::Score(numbers::card)),
+    ("joined_card", Check::Score(numbers::joined_card)),
     ("ssn", Check::Score(numbers::ssn)),
     ("aadhaar", Check::Test(numbers::aadhaar)),
     ("iban", Check::Test(numbers::iban)),
@@ -59,6 +60,7 @@ const CHECKS: [(&str, Check); 41] = [
     ("directly_labelled", Check::Test(personal::directly_labelled)),
     ("cookie", Check::Test(secrets::cookie)),
     ("licence", Check::Test(personal::licence)),
+    ("dea", Check::Test(personal::dea)),
     ("name", Check::Test(personal::name)),
 ];
 

@@ -40,7 +40,8 @@ pub(super) fn email(candidate: &mut Candidate) -> bool {
     };
     let local = local.split_at(escape).1.trim_start_matches(['.', '\'', '-']);
     let (host, rest) = after.split_at(reach(after.chars(), 253, ".-"));
-    let is_code = rest.starts_with('(') || (local == "git" && rest.starts_with([':', '/']));
+    let is_code = rest.starts_with('(')
+        || (local == "git" && (rest.starts_with([':', '/']) || is_git_login(candidate, host)));
     let host = host.trim_end_matches(['.', '-']);
     let Some((name, ending)) = host.rsplit_once('.') else { return false };
     let is_ending = ending.starts_with("xn--") || ending.chars().all(char::is_alphabetic);
@@ -51,6 +52,11 @@ pub(super) fn email(candidate: &mut Candidate) -> bool {
     }
     candidate.span = candidate.span.start - local.len()..candidate.span.end + host.len();
     true
+}
+
+fn is_git_login(at_sign: &Candidate, host: &str) -> bool {
+    const FORGES: [&str; 6] = ["git", "bitbucket", "codeberg", "ssh.", "dev.azure", "hf.co"];
+    FORGES.iter().any(|forge| host.contains(forge)) || at_sign.line_before(128).contains("ssh ")
 }
 
 fn ends_url_login(at_sign: &Candidate) -> bool {

@@ -8,12 +8,27 @@ const MORE_IBANS: &str = "AO25 BF28 BJ28 CF27 CG27 CI28 CM27 CV25 DZ26 GA27 GQ27
     KM27 MA28 MG27 ML28 MZ25 NE28 SN28 TD27 TG28";
 
 pub(super) fn card(candidate: &mut Candidate) -> Option<f32> {
+    candidate.is_whole().then(|| card_number(candidate))?
+}
+
+/// One short number may hang on it. More make it a part of a longer code.
+pub(super) fn joined_card(candidate: &mut Candidate) -> Option<f32> {
+    const MAX_JOINED: usize = 6;
+    let is_joined = |sign: &u8| sign.is_ascii_alphanumeric() || *sign == b'-';
+    let before =
+        candidate.before().bytes().rev().take(MAX_JOINED + 1).take_while(is_joined).count();
+    let after = candidate.after().bytes().take(MAX_JOINED + 1).take_while(is_joined).count();
+    let is_card = (1..=MAX_JOINED).contains(&(before + after)) && candidate.label() != Label::Other;
+    is_card.then(|| card_number(candidate))?
+}
+
+fn card_number(candidate: &Candidate) -> Option<f32> {
     let digits = candidate.digits();
     // Nineteen digits in groups may be a card of sixteen and its security code.
     let has_code = digits.len() == 19
         && candidate.value().len() > 19
         && digits.as_bytes().get(..16).is_some_and(luhn);
-    if !candidate.is_whole() || !luhn(digits.as_bytes()) || has_code {
+    if !luhn(digits.as_bytes()) || has_code {
         return None;
     }
     let prefix: u32 = digits.get(..4)?.parse().ok()?;

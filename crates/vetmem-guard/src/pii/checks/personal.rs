@@ -39,3 +39,23 @@ pub(super) fn name(candidate: &mut Candidate) -> bool {
     }
     !candidate.span.is_empty()
 }
+
+/// A prescriber's registration. One code in ten has its checksum, so the line must speak of one.
+pub(super) fn dea(candidate: &mut Candidate) -> bool {
+    const CUES: [&str; 8] =
+        ["dea", "licence", "license", "medical", "prescriber", "physician", "registration", "dr"];
+    const REACH: usize = 80;
+    let digits: Vec<u32> =
+        candidate.value().chars().skip(2).filter_map(|digit| digit.to_digit(10)).collect();
+    let sum: u32 =
+        digits.iter().zip([1, 2, 1, 2, 1, 2]).map(|(digit, weight)| digit * weight).sum();
+    let around = format!(
+        "{} {} {:.20}",
+        candidate.field.map_or("", |field| field.name),
+        candidate.line_before(REACH),
+        candidate.after()
+    )
+    .to_lowercase();
+    digits.last() == Some(&(sum % 10))
+        && around.split(|sign: char| !sign.is_alphabetic()).any(|word| CUES.contains(&word))
+}

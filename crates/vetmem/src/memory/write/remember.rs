@@ -94,6 +94,19 @@ impl Memory {
     }
 
     fn admit(&self, mut note: Admitted, embedded: Embedded) -> Result<Remembered> {
+        if embedded.vectors.has_blank() {
+            // Or a text that the embedder cannot read would be a way round the gate.
+            if self.defense().enabled && self.defense().mode != Mode::Audit {
+                let model = embedded.model;
+                return Err(Error::Model(format!(
+                    "candidate_embedding_unavailable: {model} gave a vector that is all zeros"
+                )));
+            }
+            tracing::warn!(
+                reason = "candidate_embedding_unavailable",
+                "only its words will find this note"
+            );
+        }
         note.record.vectors = embedded.vectors;
         let written = self.engine.store.write(self.tenant(), |txn| {
             // Again under the lock, as it may have been erased or imported meanwhile.
