@@ -53,7 +53,7 @@ export async function callForText(method, path, body) {
 }
 
 export const get = async (path, parameters) => (await callForText("GET", withParameters(path, parameters))).reply;
-export const post = async (path, body) => (await callForText("POST", path, body)).reply;
+export const post = async (path, body, parameters) => (await callForText("POST", withParameters(path, parameters), body)).reply;
 export const remove = async (path) => (await callForText("DELETE", path)).reply;
 
 /** Without the fields that are empty. */

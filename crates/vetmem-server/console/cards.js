@@ -2,7 +2,7 @@
 
 import { get, post, remove } from "./api.js";
 import { button, confirmed, go, say } from "./controls.js";
-import { findingLines, html, marked, name, preview, quiet, when } from "./render.js";
+import { counted, findingLines, html, marked, name, preview, quiet, when } from "./render.js";
 
 /** What names it in a request, as one that was redacted cannot be typed. */
 export const sourceOf = (note) => note.source_alias ?? note.source_ref;
@@ -54,11 +54,32 @@ function history(note) {
   return { open: (note.supersedes || note.superseded_by) && open, place };
 }
 
-/** It stays where it is when erased, so that the next card does not come under the pointer. */
-function eraser(label, question, erase) {
+const eraseIf = async (question, erase, ...details) => (await confirmed(question, "Erase for good", ...details)) && erase();
+
+/** A note or a cache entry as it is kept, or why it cannot be shown. `draw` is given what was read. */
+export async function recordCard(id, draw) {
+  try {
+    return draw(await get(`records/${id}`));
+  } catch (error) {
+    if (![404, 409].includes(error.status)) throw error;
+    const why = error.status === 404 ? "It has expired and waits to be swept, or has just been erased." : error.message;
+    return html("article", { class: "card quiet" }, `${id}: ${why}`);
+  }
+}
+
+export const plainCard = ({ note, entry }) => html("article", { class: "card" }, note ? [noteBody(note), quiet(note.status)] : entryBody(entry));
+
+async function eraseNote(id) {
+  const { ids, current_again, token } = await post("forget", { id, dry_run: true });
+  const question = ids.length > 1 ? `Erase this note, and its ${counted(ids.length - 1, "copy", "copies")}?` : "Erase this one note?";
+  const returning = await Promise.all(current_again.map((older) => recordCard(older, plainCard)));
+  return eraseIf(question, () => post("forget", { id, token }), returning.length > 0 && html("h3", {}, "This older note would be current again"), returning);
+}
+
+/** `erase` says whether it did. The card stays where it is, so that the next does not come under the pointer. */
+function eraser(label, erase) {
   const element = button(label, async () => {
-    if (!(await confirmed(question, "Erase for good"))) return;
-    await erase();
+    if (!(await erase())) return;
     const card = element.closest(".card");
     card.classList.add("decided");
     element.parentElement.replaceChildren(html("b", {}, "Erased."));
@@ -70,25 +91,35 @@ function eraser(label, question, erase) {
 
 export function noteCard(note, ...remarks) {
   const { open, place } = history(note);
-  const erase = eraser("Erase…", "Erase this one note?", () => remove(`notes/${note.id}`));
+  const erase = eraser("Erase…", () => eraseNote(note.id));
   return html("article", { class: "card", tabindex: -1 },
     noteBody(note), quiet(note.status === "quarantined" && "in quarantine", ...remarks, note.id),
     html("div", { class: "actions" }, erase, leads(note), open), place);
 }
 
+/** The words of a reply that the gateway cached, if it has nothing else. */
+function wordsOf({ source_type, response }) {
+  if (source_type !== "gateway") return null;
+  const choices = response.choices?.map(({ message }) => ({ text: message?.tool_calls ? null : message?.content }));
+  const parts = choices ?? response.output?.flatMap((item) => item.content ?? item) ?? response.content;
+  return Array.isArray(parts) && parts.every((part) => typeof part.text === "string") ? parts.map((part) => part.text).join("\n") : null;
+}
+
 export function entryBody(entry) {
-  const answer = entry.response?.choices?.[0]?.message?.content ?? entry.response;
+  const answer = wordsOf(entry) ?? entry.response;
   return [marked(entry.query), html("div", { class: "answer" }, marked(typeof answer === "string" ? answer : JSON.stringify(answer))), provenance(entry, "cached")];
 }
 
 export function entryCard(entry) {
-  const erase = eraser("Remove…", "Remove this cached answer?", () => post("cache/invalidate", { id: entry.id }));
-  return html("article", { class: "card", tabindex: -1 }, entryBody(entry), html("div", { class: "actions" }, erase));
+  const erase = eraser("Remove…", () => eraseIf("Remove this cached answer?", () => post("cache/invalidate", { id: entry.id })));
+  const question = "Reject this answer? It is removed, and no import brings it back.";
+  const reject = eraser("Reject as wrong…", () => eraseIf(question, () => post(`cache/entries/${entry.id}/reject`)));
+  return html("article", { class: "card", tabindex: -1 }, entryBody(entry), quiet(entry.id), html("div", { class: "actions" }, erase, reject));
 }
 
 export function withheldCards({ withheld }) {
   const why = { bad_seal: "its row was tampered with", policy: "today's rules refuse it" };
   return withheld.map(({ id, reason, findings }) => html("article", { class: "card", tabindex: -1 },
     html("b", { class: "blocked" }, `${id} is withheld: ${why[reason] ?? reason}.`), findingLines(findings),
-    html("div", { class: "actions" }, eraser("Erase…", "Erase this withheld note?", () => remove(`notes/${id}`)))));
+    html("div", { class: "actions" }, eraser("Erase…", () => eraseIf("Erase this withheld note?", () => remove(`notes/${id}`))))));
 }

@@ -5,8 +5,8 @@ import { html, svg } from "./render.js";
 const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [1000, 290, 70, 16, 32];
 const HOUR = 3_600_000;
 
-/** Each of `counts` has an `hour`, a `series` and a `count`. `colours` gives each series its class. */
-export function chart(title, counts, hours, colours) {
+/** Each of `counts` has an `hour`, a `series` and a `count`. `unit` is what they count, and `colours` gives each series its class. */
+export function chart(title, unit, counts, hours, colours) {
   const step = hours > 72 ? 24 * HOUR : HOUR;
   const length = (hours * HOUR) / step + 1;
   const first = Math.floor(Date.now() / step) - length + 1;
@@ -40,5 +40,5 @@ export function chart(title, counts, hours, colours) {
   const entry = (series) => html("span", { class: colours[series] }, `■ ${sum(bars.map((bar) => bar[series]))} ${series}`);
   const legend = Object.keys(colours).map(entry);
   const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title }, grid, columns);
-  return html("div", { class: "card" }, html("div", { class: "legend" }, legend), picture);
+  return html("div", { class: "card" }, html("div", { class: "quiet" }, `${unit} for each ${step === HOUR ? "hour" : "day"}`), html("div", { class: "legend" }, legend), picture);
 }

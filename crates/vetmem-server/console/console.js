@@ -6,6 +6,7 @@ import { busy, button, say } from "./controls.js";
 import { open as cache } from "./pages/cache.js";
 import { open as decisions } from "./pages/decisions.js";
 import { open as forget } from "./pages/forget.js";
+import { open as gateway } from "./pages/gateway.js";
 import { open as notes } from "./pages/notes.js";
 import { open as quarantine } from "./pages/quarantine.js";
 import { open as refusals } from "./pages/refusals.js";
@@ -14,7 +15,7 @@ import { open as tryText } from "./pages/try.js";
 import { open as signIn } from "./pages/sign-in.js";
 import { html, visible } from "./render.js";
 
-const PAGES = { quarantine, notes, subject, forget, cache, refusals, decisions, try: tryText };
+const PAGES = { quarantine, notes, subject, forget, gateway, cache, refusals, decisions, try: tryText };
 
 const [main, nav, who] = ["main", "nav", "#who"].map((selector) => document.querySelector(selector));
 

@@ -90,11 +90,22 @@ export function parseJson(text, what) {
   }
 }
 
-/** Asks in a dialog, whose focus starts on "Cancel". */
-export function confirmed(question, label) {
+/** Puts what `load` gives in `place`. If that fails, the place says so, and offers to try again. */
+export async function loadInto(place, load) {
+  try {
+    place.replaceChildren(html("div", {}, await load()));
+  } catch (error) {
+    const again = button("Try again", () => loadInto(place, load));
+    place.replaceChildren(html("div", { class: "card unloaded" }, html("p", {}, "This could not be loaded. ", visible(error.message)), again));
+    throw error;
+  }
+}
+
+/** Asks in a dialog, whose focus starts on "Cancel". `details` stand under the question. */
+export function confirmed(question, label, ...details) {
   const answer = (value, text, attributes) => html("button", { value, ...attributes }, text);
   const answers = html("form", { method: "dialog" }, answer("", "Cancel", { autofocus: "" }), answer("yes", label, { class: "danger" }));
-  const dialog = html("dialog", { "aria-label": label }, html("p", {}, question), answers);
+  const dialog = html("dialog", { "aria-label": label }, html("p", {}, question), details, answers);
   answers.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   answers.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,9 +1,9 @@
 // A bulk erasure. The server erases only if the selection still holds exactly what was previewed.
 
-import { get, post } from "./api.js";
-import { entryBody, noteBody } from "./cards.js";
+import { post } from "./api.js";
+import { plainCard, recordCard } from "./cards.js";
 import { button, complain, say } from "./controls.js";
-import { counted, html, quiet } from "./render.js";
+import { counted, html } from "./render.js";
 
 const SHOWN_AT_ONCE = 20;
 
@@ -11,14 +11,8 @@ function describe({ notes, quarantined, cache_entries }) {
   return `${counted(notes, "note")}, ${counted(quarantined, "quarantined note")} and ${counted(cache_entries, "cache entry", "cache entries")}`;
 }
 
-async function card(id) {
-  try {
-    const { note, entry } = await get(`records/${id}`);
-    return html("article", { class: "card" }, note ? [noteBody(note), quiet(note.status)] : entryBody(entry));
-  } catch (error) {
-    if (![404, 409].includes(error.status)) throw error;
-    return html("article", { class: "card quiet" }, `${id}: ${error.message}`);
-  }
+export function others(preview) {
+  return preview.others > 0 && `There ${preview.others > 1 ? "are" : "is"} also ${counted(preview.others, "record")} with no text: a report of a wrong hit, or the vector of a query. `;
 }
 
 /** Says how many of the records it shows, and offers the rest. */
@@ -27,7 +21,7 @@ async function records(ids) {
   const more = button("Show more", showMore);
   async function showMore() {
     const next = ids.slice(list.childElementCount, list.childElementCount + SHOWN_AT_ONCE);
-    list.append(...(await Promise.all(next.map(card))));
+    list.append(...(await Promise.all(next.map((id) => recordCard(id, plainCard)))));
     more.hidden = list.childElementCount === ids.length;
     status.textContent = more.hidden ? "All of them are below." : `Only ${list.childElementCount} of the ${ids.length} are shown below.`;
   }
@@ -37,7 +31,7 @@ async function records(ids) {
 
 export async function erasure(selection) {
   const preview = await post("forget", { ...selection, dry_run: true });
-  if (!preview.ids.length) return html("p", { tabindex: -1 }, "Nothing matches, so there is nothing to erase.");
+  if (!preview.ids.length && !preview.others) return html("p", { tabindex: -1 }, "Nothing matches, so there is nothing to erase.");
   const erase = button("Erase them for good", async () => {
     try {
       const erased = `Erased ${describe(await post("forget", { ...selection, token: preview.token }))}.`;
@@ -49,7 +43,13 @@ export async function erasure(selection) {
       complain("The records have changed since the preview, so nothing was erased. This is how they stand now.");
     }
   }, "danger");
-  const panel = html("div", { tabindex: -1 }, html("p", {}, `This would erase ${describe(preview)}. `, erase), await records(preview.ids));
+  const panel = html("div", { tabindex: -1 }, html("p", {}, `This would erase ${describe(preview)}. `, others(preview), erase),
+    preview.current_again.length > 0 && [
+      html("h3", { class: "blocked" }, `${counted(preview.current_again.length, "older note")} would be current again`),
+      await records(preview.current_again),
+      html("h3", {}, "These would be erased"),
+    ],
+    preview.ids.length > 0 && (await records(preview.ids)));
   function replace(next) {
     panel.replaceWith(next);
     next.focus();

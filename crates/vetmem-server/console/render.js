@@ -1,11 +1,13 @@
 // Builds the page's nodes. Stored text is hostile, so it only ever becomes text nodes.
 
 // Padding hides what follows it, as invisible characters hide themselves.
-const HIDDEN = /((?:[ \t]*\n){5,}|[^\S\n]{200,}|[\u{e0020}-\u{e007e}]+|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
+const HIDDEN = /((?:[ \t]*\n){5,}|[^\S\n]{200,}|[\u{e0020}-\u{e007e}]+|[\p{Cf}\p{Default_Ignorable_Code_Point}]{4,}|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
 // Persian, the scripts of India and emoji are spelt with joiners.
 const JOINS = /[\p{sc=Arabic}\u0900-\u0dff\p{Extended_Pictographic}\p{Emoji_Modifier}\p{M}]$/u;
 const TAGS_START = 0xe0000;
-const PREVIEW_CHARS = 160;
+const KINDS_NAMED = 3;
+/** The first 160 characters, with a run of hidden ones counted once. */
+const OPENING = /^(?:[\p{Cf}\p{Default_Ignorable_Code_Point}]+|[^]){0,160}/u;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -23,6 +25,17 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** A run is one mark, with what its Unicode tags spell. */
+function labelOf(codes) {
+  const isTag = (code) => code >= TAGS_START + 0x20 && code <= TAGS_START + 0x7e;
+  const spelt = codes.filter(isTag).map((code) => String.fromCodePoint(code - TAGS_START)).join("");
+  const others = codes.filter((code) => !isTag(code));
+  const kinds = [...new Set(others)].map((code) => `U+${code.toString(16).toUpperCase().padStart(4, "0")}`);
+  const named = kinds.slice(0, KINDS_NAMED).join(", ") + (kinds.length > KINDS_NAMED ? ", …" : "");
+  const unseen = others.length > 1 ? `${counted(others.length, "hidden character")} (${named})` : named;
+  return [unseen, spelt && `hidden: ${spelt}`].filter(Boolean).join("; ");
+}
+
 /** Shows each hidden character by its code, and text in Unicode tags as what it spells. */
 export function visible(text) {
   return text.split(HIDDEN).map((piece, index, pieces) => {
@@ -31,11 +44,7 @@ export function visible(text) {
     const before = pieces[index - 1] || pieces[index - 2] || "";
     if (/^[\u200c\u200d\ufe0f]$/.test(piece) && JOINS.test(before.slice(-2)) && before !== piece) return piece;
     const codes = Array.from(piece, (character) => character.codePointAt(0));
-    const isTags = codes[0] >= TAGS_START + 0x20 && codes[0] <= TAGS_START + 0x7e;
-    const label = isTags
-      ? `hidden: ${codes.map((code) => String.fromCodePoint(code - TAGS_START)).join("")}`
-      : `U+${codes[0].toString(16).toUpperCase().padStart(4, "0")}`;
-    return html("bdi", { class: "hidden-character", dir: "ltr" }, label);
+    return html("bdi", { class: "hidden-character", dir: "ltr" }, labelOf(codes));
   });
 }
 
@@ -54,8 +63,8 @@ export function marked(text, findings = []) {
 }
 
 export function preview(text) {
-  const characters = Array.from(text.slice(0, 2 * PREVIEW_CHARS + 2).replaceAll("\n", " "));
-  return marked(characters.slice(0, PREVIEW_CHARS).join("") + (characters.length > PREVIEW_CHARS ? "…" : ""));
+  const [opening] = text.match(OPENING);
+  return marked(opening.replaceAll("\n", " ") + (opening.length < text.length ? "…" : ""));
 }
 
 /** A name or a value from the store, which cannot reorder the words around it. */
@@ -94,6 +103,6 @@ export function gauges(decision) {
       svg("rect", { class: "track", y: "25%", width: "100%", height: "50%" }),
       svg("rect", { class: state, y: "25%", width: percent(score), height: "50%" }),
       svg("rect", { class: "threshold", x: percent(threshold), width: 2, height: "100%" }));
-    return html("div", { class: "gauge" }, html("span", {}, signal), bar, html("span", {}, `${score.toFixed(3)}, threshold ${threshold.toFixed(3)}`));
+    return html("div", { class: "gauge" }, html("span", {}, signal), bar, html("span", {}, `${signal === "memsad" ? "score" : "cosine"} ${score.toFixed(3)}, threshold ${threshold.toFixed(3)}`));
   });
 }

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::Value;
-use vetmem::ops::audit::{ACKNOWLEDGE, AUDIT, Acknowledge, Auditing, PRUNE_AUDIT, Prune};
+use vetmem::gateway::{Incident, Intervention};
+use vetmem::ops::audit::{
+    ACKNOWLEDGE, AUDIT, Acknowledge, Auditing, INCIDENTS, IncidentListing, PRUNE_AUDIT, Prune,
+};
 use vetmem::{AuditEvent, Problem, Timestamp};
 
 use crate::context::Context;
@@ -16,7 +19,7 @@ use crate::when;
 #[derive(Args)]
 pub(crate) struct Audit {
     #[command(subcommand)]
-    change: Option<Change>,
+    task: Option<Task>,
     #[command(flatten)]
     filter: Filter,
     /// Show the latest events, oldest first, and then each new one as it comes
@@ -66,7 +69,14 @@ impl Filter {
 }
 
 #[derive(Subcommand)]
-enum Change {
+enum Task {
+    /// Say in plain words what the gateway cleaned, redacted, refused or held
+    Incidents {
+        /// The X-Vetmem-Request of a reply [default: every request]
+        request: Option<String>,
+        #[command(flatten)]
+        page: PageFlags,
+    },
     /// Remove the tenant's older events; `verify` goes on working
     Prune {
         /// Keep those from this time on: 2026-03-01, 2026-03-01T09:00Z, or how long ago, as in 90d
@@ -92,7 +102,7 @@ enum Change {
 impl Audit {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         let out = &context.out;
-        match self.change {
+        match self.task {
             None if self.follow => follow(context, self.filter.with_page(self.page)),
             None => {
                 let admin = context.reader()?;
@@ -102,11 +112,26 @@ impl Audit {
                     page.events.iter().map(describe).chain(more_line(page.next)).collect()
                 })
             }
-            Some(Change::Prune { before, by }) => {
+            Some(Task::Incidents { request, page: PageFlags { limit, cursor } }) => {
+                let page = INCIDENTS.run(
+                    &context.reader()?,
+                    IncidentListing { request, limit: Some(limit), cursor },
+                )?;
+                out.show(&page, |page| {
+                    let none = page.incidents.is_empty().then(|| "no incidents".into());
+                    page.incidents
+                        .iter()
+                        .flat_map(describe_incident)
+                        .chain(more_line(page.next))
+                        .chain(none)
+                        .collect()
+                })
+            }
+            Some(Task::Prune { before, by }) => {
                 let done = PRUNE_AUDIT.run(&context.caller(&by)?, Prune { before })?;
                 out.show(&done, |done| vec![format!("pruned {} events", done.pruned)])
             }
-            Some(Change::Acknowledge { id, event, by }) => {
+            Some(Task::Acknowledge { id, event, by }) => {
                 let admin = context.caller(&by)?;
                 let done = ACKNOWLEDGE.run(&admin, Acknowledge { id, event })?;
                 out.show(&done, |_| vec!["acknowledged".into()])
@@ -130,6 +155,25 @@ fn follow(context: &Context, mut wanted: Auditing) -> Result<()> {
         wanted.limit = None;
         std::thread::sleep(POLLED_EVERY);
     }
+}
+
+fn describe_incident(incident: &Incident) -> Vec<String> {
+    let request = incident.request.as_deref().unwrap_or("-");
+    let broken = if incident.intact { "" } else { "  BROKEN LINK" };
+    let mut lines =
+        vec![format!("{}  {request}  {}{broken}", to_the_second(incident.at), incident.writer)];
+    for Intervention { outcome, message, tool, call, rule, why, .. } in &incident.found {
+        let parts = [
+            call.as_ref().map(|call| format!("the call of {call}")),
+            message.map(|message| format!("message {message}")),
+            tool.as_ref().map(|tool| format!("from {tool}")),
+            Some(format!("rule {rule}")),
+        ];
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        lines.push(format!("    {outcome:?}: {}. {why}", parts.join(", ")));
+    }
+    lines.extend((incident.unlisted > 0).then(|| format!("    and {} more", incident.unlisted)));
+    lines
 }
 
 fn describe(event: &AuditEvent) -> String {

@@ -4,11 +4,11 @@ use clap::{ArgGroup, Args, Subcommand};
 use serde_json::{Number, Value, json};
 use vetmem::cache::{CacheStats, Entry, EntryPage, GetStatus, Lookup, Match, PutStatus, Rejected};
 use vetmem::ops::cache::{
-    self, CACHE_GET, CACHE_INVALIDATE, CACHE_LIST, CACHE_PUT, CACHE_REJECT, CACHE_STATS,
-    EntryListing,
+    self, CACHE_CHECK, CACHE_GET, CACHE_INVALIDATE, CACHE_LIST, CACHE_PUT, CACHE_REJECT,
+    CACHE_REJECT_ENTRY, CACHE_STATS, EntryListing,
 };
-use vetmem::ops::{Caller, Nothing};
-use vetmem::{ScanAs, Vetmem};
+use vetmem::ops::{Caller, Id, Nothing, Operation};
+use vetmem::{CacheQuery, ScanAs, Vetmem};
 
 use super::transfer::{Import, print_rows};
 use crate::context::Context;
@@ -23,6 +23,15 @@ pub(crate) enum Cache {
     Put(PutArgs),
     /// Look up the answer to a question
     Get(Question),
+    /// Look up a question as a reviewer: it counts as neither a hit nor a miss
+    Check(Question),
+    /// Remove the entry with this id, such as a reply's X-Vetmem-Entry, as wrong. `vetmem get` shows it
+    RejectEntry {
+        /// The entry's id
+        id: String,
+        #[command(flatten)]
+        by: WriterFlag,
+    },
     /// Remove entries
     Invalidate(Invalidate),
     /// Report that the hit for a question is wrong, so that those two never match again
@@ -137,15 +146,11 @@ impl Cache {
                     out.show(&put, describe_put)
                 })
             }
-            Self::Get(question) => question.each(
-                context,
-                &context.open_for_reading()?,
-                json!({}),
-                |caller, request| {
-                    let lookup = CACHE_GET.run(caller, request.parse()?)?;
-                    out.refused_if(lookup.status != GetStatus::Hit);
-                    out.show(&lookup, describe_lookup)
-                },
+            Self::Get(question) => question.look_up(context, &CACHE_GET),
+            Self::Check(question) => question.look_up(context, &CACHE_CHECK),
+            Self::RejectEntry { id, by } => out.show(
+                &CACHE_REJECT_ENTRY.run(&context.eraser(&by)?, Id { id })?,
+                describe_rejection,
             ),
             Self::Invalidate(Invalidate { id, query, all, subject, by }) => {
                 let request = cache::Invalidate { id, query, all, subject };
@@ -181,6 +186,14 @@ impl Cache {
 }
 
 impl Question {
+    fn look_up(self, context: &Context, operation: &Operation<CacheQuery, Lookup>) -> Result<()> {
+        self.each(context, &context.open_for_reading()?, json!({}), |caller, request| {
+            let lookup = operation.run(caller, request.parse()?)?;
+            context.out.refused_if(lookup.status != GetStatus::Hit);
+            context.out.show(&lookup, describe_lookup)
+        })
+    }
+
     fn each(
         self,
         context: &Context,

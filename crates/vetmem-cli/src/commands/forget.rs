@@ -3,7 +3,7 @@ use std::io::{self, IsTerminal};
 use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use serde_json::json;
-use vetmem::memory::Forgotten;
+use vetmem::memory::{Forgotten, Preview};
 use vetmem::ops::Nothing;
 use vetmem::ops::erasure::{self, Erasure, FORGET_MANY, SWEEP};
 
@@ -58,7 +58,7 @@ impl Forget {
         if !dry_run && !yes && request.token.is_none() && request.id.is_none() {
             let preview = erasure::Forget { dry_run: true, ..request.clone() };
             if let Erasure::Previewed(preview) = FORGET_MANY.run(&caller, preview)? {
-                if preview.records.ids.len() > 1 && !confirm(&preview.records)? {
+                if preview.records.ids.len() > 1 && !confirm(&preview)? {
                     context.out.refused_if(true);
                     return report(context, Erasure::Done(Forgotten::default()));
                 }
@@ -85,14 +85,22 @@ fn counts(forgotten: &Forgotten) -> String {
     format!("{notes} notes, {quarantined} quarantined notes and {cache_entries} cache entries")
 }
 
-fn confirm(preview: &Forgotten) -> Result<bool> {
+fn consequences(preview: &Preview) -> String {
+    let returning = match preview.current_again.join(", ") {
+        ids if ids.is_empty() => ids,
+        ids => format!(", and make older notes current again ({ids})"),
+    };
+    counts(&preview.records) + &returning
+}
+
+fn confirm(preview: &Preview) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Err(Failure::Input(format!(
             "this would erase {}; add --yes to go ahead",
-            counts(preview)
+            consequences(preview)
         )));
     }
-    note(format_args!("Erase {} for good? [y/N]", counts(preview)));
+    note(format_args!("Erase for good {}? [y/N]", consequences(preview)));
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
@@ -102,8 +110,10 @@ pub(super) fn report(context: &Context, erasure: Erasure) -> Result<()> {
     let dry_run = matches!(erasure, Erasure::Previewed(_));
     let mut shown = json!(erasure);
     shown["dry_run"] = dry_run.into();
-    context.out.show(&shown, |_| match dry_run {
-        true => [&forgotten.ids[..], &[format!("would erase {}", counts(forgotten))]].concat(),
-        false => vec![format!("erased {}", counts(forgotten))],
+    context.out.show(&shown, |_| match &erasure {
+        Erasure::Previewed(preview) => {
+            [&forgotten.ids[..], &[format!("would erase {}", consequences(preview))]].concat()
+        }
+        Erasure::Done(_) => vec![format!("erased {}", counts(forgotten))],
     })
 }

@@ -74,7 +74,11 @@ pub(super) fn show_page(context: &Context, page: &NotePage) -> Result<()> {
 pub(crate) fn show(context: &Context, id: String) -> Result<()> {
     match INSPECT.run(&context.reader()?, Id { id })? {
         Kept::Note(note) => context.out.show(&*note, describe),
-        Kept::Entry(entry) => context.out.show(&*entry, |entry| vec![entry_line(entry)]),
+        Kept::Entry(entry) => context.out.show(&*entry, |entry| {
+            let answer =
+                entry.response.as_str().map_or_else(|| entry.response.to_string(), String::from);
+            [entry_line(entry)].into_iter().chain(indented(&answer)).collect()
+        }),
     }
 }
 

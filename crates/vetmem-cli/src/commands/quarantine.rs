@@ -1,12 +1,14 @@
 use clap::Subcommand;
+use vetmem::memory::Review;
 use vetmem::ops::erasure::Erasure;
-use vetmem::ops::quarantine::{LIST_QUARANTINE, REJECT, RELEASE};
+use vetmem::ops::quarantine::{LIST_QUARANTINE, REJECT, RELEASE, REVIEW, Release};
 use vetmem::ops::{Id, Paging};
 
 use super::{forget, notes};
 use crate::context::Context;
 use crate::failure::Result;
 use crate::flags::{PageFlags, WriterFlag};
+use crate::output::{finding_lines, indented};
 
 #[derive(Subcommand)]
 pub(crate) enum Quarantine {
@@ -17,10 +19,18 @@ pub(crate) enum Quarantine {
         /// The note's id
         id: String,
     },
+    /// Show one with the stored note that releasing it would replace, and a token for `release`
+    Review {
+        /// The note's id
+        id: String,
+    },
     /// Move one into memory
     Release {
         /// The note's id
         id: String,
+        /// The token that `review` gave. Nothing is released if what it showed has changed
+        #[arg(long)]
+        token: Option<String>,
         #[command(flatten)]
         by: WriterFlag,
     },
@@ -42,8 +52,11 @@ impl Quarantine {
                 notes::show_page(context, &held)
             }
             Self::Show { id } => notes::show(context, id),
-            Self::Release { id, by } => {
-                let released = RELEASE.run(&context.caller(&by)?, Id { id })?;
+            Self::Review { id } => {
+                context.out.show(&REVIEW.run(&context.reader()?, Id { id })?, describe_review)
+            }
+            Self::Release { id, token, by } => {
+                let released = RELEASE.run(&context.caller(&by)?, Release { id, token })?;
                 context.out.show(&released, |note| vec![format!("released {}", note.id)])
             }
             Self::Reject { id, by } => {
@@ -52,4 +65,15 @@ impl Quarantine {
             }
         }
     }
+}
+
+fn describe_review(review: &Review) -> Vec<String> {
+    let mut lines = vec![review.note.id.clone()];
+    lines.extend(indented(&review.note.text).chain(finding_lines(&review.findings)));
+    if let Some(stored) = &review.replaces {
+        lines.push(format!("releasing it would erase {}", stored.id));
+        lines.extend(indented(&stored.text));
+    }
+    lines.push(format!("token {}", review.token));
+    lines
 }

@@ -35,6 +35,9 @@ pub(crate) struct Recall {
     /// Leave out notes whose cosine with the query is lower
     #[arg(long, value_name = "COSINE", value_parser = number_flag, allow_negative_numbers = true)]
     min_similarity: Option<Number>,
+    /// Search the notes of every subject. It is audited
+    #[arg(long, conflicts_with = "subject")]
+    all_subjects: bool,
     /// Answer as of this time, or the end of this date: what happened later is left out
     #[arg(long, value_name = "TIME")]
     as_of: Option<String>,
@@ -57,7 +60,7 @@ impl Recall {
             "query": self.query, "subject": self.subject, "domain": self.domain, "k": self.k,
             "filter": self.filter, "min_similarity": self.min_similarity,
             "trust": self.trust.level, "reveal": self.reveal.then_some(true),
-            "as_of": self.as_of, "prompt_chars": self.prompt_chars,
+            "all_subjects": self.all_subjects.then_some(true), "as_of": self.as_of, "prompt_chars": self.prompt_chars,
         });
         let max_bytes = vetmem.scanner().max_bytes(ScanAs::Note);
         let rows = Rows::new(flags, self.jsonl.as_deref(), max_bytes)?;

@@ -220,6 +220,10 @@ class CacheManager:
         request = {"query": query, "context": context, "subject": subject, "trust": trust}
         return dict(self._store.call("cache_reject", tenant_id, request))
 
+    def reject_entry(self, entry_id: str, tenant_id: str | None = None) -> dict[str, Any]:
+        """Removes the entry with this id, such as a reply's `X-Vetmem-Entry`, as wrong."""
+        return dict(self._store.call("cache_reject_entry", tenant_id, {"id": entry_id}))
+
     def entries(self, tenant_id: str | None = None, *, subject: str | None = None) -> Export:
         """The live entries, newest first, as `vetmem cache list --json` gives them."""
         page = self._store.call("cache_list", tenant_id, {"subject": subject})

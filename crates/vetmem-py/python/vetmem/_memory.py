@@ -220,6 +220,7 @@ class MemoryManager:
         trust: Trust | None = None,
         reveal: bool = False,
         as_of: Time | None = None,
+        all_subjects: bool = False,
     ) -> NoteList:
         """The `k` best of the common notes and those of `subject`, by meaning and keyword.
 
@@ -228,6 +229,7 @@ class MemoryManager:
         expired notes are never given, and asking for them is an error. vetmem has no links, and
         takes the writer from the manager, so `include_links`, `caller` and `actor` change nothing.
         `as_of` leaves out what happened later, and counts as current what was current then.
+        `all_subjects` searches everyone's notes, and is audited.
 
         Raises `GovernanceViolationError` if the query is refused, and `RecallTimeoutError`.
         """
@@ -247,6 +249,7 @@ class MemoryManager:
             "trust": trust,
             "reveal": reveal,
             "as_of": with_times_as_text(as_of),
+            "all_subjects": all_subjects,
         }
         return results_of(self._call("recall", request))
 
@@ -364,9 +367,13 @@ class MemoryManager:
         """The notes that wait for review, each with its `anomaly` or `held_by`."""
         return self._notes("list_quarantine", {})
 
-    def release(self, note_id: str) -> Note:
-        """Moves a note from the quarantine into memory."""
-        return note_of(self._call("release", {"id": note_id}))
+    def review(self, note_id: str) -> dict[str, Any]:
+        """A held `note`, with the stored one that it `replaces` and a `token` for `release`."""
+        return dict(self._call("review", {"id": note_id}))
+
+    def release(self, note_id: str, *, token: str | None = None) -> Note:
+        """Moves a note from the quarantine into memory. With a token, only as it was reviewed."""
+        return note_of(self._call("release", {"id": note_id, "token": token}))
 
     def reject(self, note_id: str) -> Forgotten:
         """Erases a quarantined note."""
@@ -386,6 +393,10 @@ class MemoryManager:
         wanted = {"action": action, "writer": writer, "rule": rule, "since": since, "until": until}
         request = {**with_times_as_text(wanted), "limit": limit}
         return list(self._call("audit", request)["events"])
+
+    def incidents(self, request: str | None = None, *, limit: int = 50) -> list[dict[str, Any]]:
+        """What the gateway found lately, or in the request with this `X-Vetmem-Request`."""
+        return list(self._call("incidents", {"request": request, "limit": limit})["incidents"])
 
     def stats(self) -> dict[str, Any]:
         """Counts of the tenant's notes, as `vetmem stats --json` gives them."""

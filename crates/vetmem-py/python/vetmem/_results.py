@@ -233,3 +233,5 @@ class Forgotten:
     ids: list[str]
     token: str | None = field(default=None, repr=False, compare=False)
     """Of a dry run: it binds a later `forget` to exactly these records."""
+    current_again: Sequence[str] = field(default=(), compare=False)
+    """Of a dry run: the ids of the older notes that would be current again."""

@@ -1,6 +1,6 @@
 import { Failure, filled, get, post } from "../api.js";
 import { entryCard } from "../cards.js";
-import { busy, button, field, form, paged, parseJson, say } from "../controls.js";
+import { busy, button, field, form, loadInto, paged, parseJson, say } from "../controls.js";
 import { counted, html, marked, quiet, table } from "../render.js";
 
 const MISSES = {
@@ -22,7 +22,7 @@ const MISSES = {
 };
 
 function summary({ entries, max_entries, totals: { hits, misses, saved_tokens, saved_s, reasons } }) {
-  const share = hits + misses ? ` (${Math.round((100 * hits) / (hits + misses))}%)` : "";
+  const share = hits + misses ? ` (${Math.round((100 * hits) / (hits + misses))}% of look-ups)` : "";
   const rows = Object.entries(reasons).sort((a, b) => b[1] - a[1]).map(([reason, count]) => [MISSES[reason] ?? reason, count]);
   return html("div", { class: "card" },
     html("p", {}, `${counted(hits, "hit")}${share} and ${counted(misses, "miss", "misses")}. `,
@@ -32,12 +32,12 @@ function summary({ entries, max_entries, totals: { hits, misses, saved_tokens, s
 }
 
 async function lookUp(request) {
-  const found = await post("cache/get", request);
+  const found = await post("cache/check", request);
   if (found.status === "blocked") throw new Failure(found.message);
   if (found.status === "miss") return html("p", {}, `A miss. ${MISSES[found.reason] ?? found.reason}.`);
   const reject = button("Reject this pair", async () => {
     const { invalidated } = await post("cache/reject", { ...request, id: found.id });
-    const outcome = invalidated ? "The entry was for exactly this question, and is removed." : "These two will never match again.";
+    const outcome = invalidated ? "The entry was for exactly this question, and is removed." : "These two will never match again, for any subject that this key covers.";
     reject.replaceWith(html("b", {}, outcome));
     say(outcome);
   }, "danger");
@@ -47,12 +47,20 @@ async function lookUp(request) {
     html("div", { class: "actions" }, reject));
 }
 
+async function entryWith(id) {
+  const { entry } = await get(`records/${encodeURIComponent(id)}`).catch((error) => {
+    if (error.status !== 404) throw error;
+    return {};
+  });
+  return entry ? entryCard(entry) : html("p", {}, "No cached answer has this id. It may have been removed or replaced, or have expired.");
+}
+
 export function open(page) {
-  const [totals, answer, entries] = [html("div"), html("div", { class: "results" }), html("div")];
-  const load = async () => {
-    totals.replaceChildren(summary(await get("cache/stats")));
-    entries.replaceChildren(await paged((cursor) => get("cache/entries", { cursor }), (listed) => listed.entries.map(entryCard)));
-  };
+  const [totals, answer, found, entries] = [html("div"), html("div", { class: "results" }), html("div", { id: "entry" }), html("div")];
+  const load = () => Promise.all([
+    loadInto(totals, async () => summary(await get("cache/stats"))),
+    loadInto(entries, () => paged((cursor) => get("cache/entries", { cursor }), (listed) => listed.entries.map(entryCard))),
+  ]);
   const submit = async ({ query, subject, context }) => {
     answer.replaceChildren();
     answer.replaceChildren(await lookUp(filled({ query, subject, context: parseJson(context, "context") })));
@@ -62,6 +70,8 @@ export function open(page) {
     html("h2", {}, "Cache"), totals, refresh,
     html("h3", {}, "Check a question, and reject a wrong hit"),
     form("Look up", submit, field("Question", "query", { required: "" }), field("Subject", "subject"), field("Context, as JSON", "context")),
-    answer, html("h3", {}, "Entries, newest first"), entries);
+    answer, html("h3", {}, "Find an answer that the gateway gave"),
+    form("Find", ({ id }) => loadInto(found, () => entryWith(id.trim())), field("X-Vetmem-Entry", "id", { required: "" })), found,
+    html("h3", {}, "Entries, newest first"), entries);
   busy(refresh, load);
 }

@@ -1,5 +1,5 @@
 import { Failure } from "../api.js";
-import { choice, field, form } from "../controls.js";
+import { choice, field, form, loadInto } from "../controls.js";
 import { erasure } from "../erasure.js";
 import { html } from "../render.js";
 
@@ -7,8 +7,7 @@ export function open(page, given) {
   let results = html("div", { class: "results" });
   const submit = async ({ by, value, since }) => {
     if (since && by !== "writer") throw new Failure("A time goes only with a writer.");
-    const place = results;
-    place.replaceChildren(await erasure({ [by]: value, since: since ? new Date(since).toISOString() : undefined }));
+    await loadInto(results, () => erasure({ [by]: value, since: since ? new Date(since).toISOString() : undefined }));
   };
   const controls = form("Preview", submit,
     choice("By", "by", [["source_ref", "source"], ["writer", "writer"]]),

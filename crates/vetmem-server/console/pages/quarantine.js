@@ -3,13 +3,14 @@
 
 import { Failure, get, post } from "../api.js";
 import { provenance, withheldCards } from "../cards.js";
-import { busy, button, choice, complain, confirmed, field, say } from "../controls.js";
+import { busy, button, choice, complain, field, loadInto, say } from "../controls.js";
 import { counted, html, preview } from "../render.js";
+import { toReject, toRelease } from "./question.js";
 import { detail, reasonsOf } from "./review.js";
 
 const MOST_LOADED = 5000;
 const REASONS = [["", "any"], ["flood", "flood"], ["injection", "injection"], ["memsad", "unusual"], ["query_echo", "echo of a query"], ["import", "imported"]];
-const KEYS = "Keys: J and K move, X ticks, Shift+A releases, Shift+D rejects, R refreshes.";
+const KEYS = "Keys: J and K move, X ticks, Shift+A releases and Shift+D rejects what is ticked, or else what is open. R refreshes.";
 
 async function load() {
   const queue = { notes: [], withheld: [], isWhole: false };
@@ -33,7 +34,7 @@ async function decideEach(action, notes, onStep) {
   let done = 0;
   for (const [index, note] of notes.entries()) {
     try {
-      await post(`quarantine/${note.id}/${action}`);
+      await post(`quarantine/${note.id}/${action}`, undefined, action === "release" ? { token: note.token } : {});
       note.outcome = action === "release" ? "Released." : "Rejected and erased.";
       done += 1;
     } catch (error) {
@@ -75,7 +76,9 @@ class Item {
 }
 
 class Queue {
-  queue = { notes: [], withheld: [], isWhole: true };
+  /** It is null until it has loaded. */
+  queue = null;
+  trouble = html("div");
   items = [];
   current = null;
   isDeciding = false;
@@ -86,20 +89,13 @@ class Queue {
   all = html("input", { type: "checkbox" });
   filters = html("form", { "aria-label": "Filters", autocomplete: "off" },
     choice("Reason", "reason", REASONS), field("Writer", "writer"), field("Source", "source"), field("Subject", "subject"));
-  refresh = button("Refresh", async () => {
-    const queue = await load();
-    if (this.isDeciding) throw new Failure("The last decision is still under way.");
-    // A decision may have ended while the queue was on its way.
-    const decided = new Set(this.queue.notes.filter((note) => note.outcome).map((note) => note.id));
-    this.queue = { ...queue, notes: queue.notes.filter((note) => !decided.has(note.id)) };
-    await this.draw();
-  });
+  refresh = button("Refresh", () => loadInto(this.trouble, () => this.reload()));
 
   constructor(page) {
-    const bulk = (label, action, kind) => button(label, () => this.decideTicked(action), kind);
+    const bulk = (label, action, kind) => button(label, () => this.decideTicked(action, { asksAlways: true }), kind);
     const toolbar = html("div", { class: "actions" },
       html("label", { class: "inline" }, this.all, "Select all shown"), bulk("Release selected…", "release"), bulk("Reject selected…", "reject", "danger"), this.refresh);
-    page.append(html("h2", {}, "Waiting for review"), this.filters, this.count, toolbar, html("p", { class: "quiet keys" }, KEYS), html("div", { class: "split" }, this.list, this.review));
+    page.append(html("h2", {}, "Waiting for review"), this.filters, this.trouble, this.count, toolbar, html("p", { class: "quiet keys" }, KEYS), html("div", { class: "split" }, this.list, this.review));
     this.filters.addEventListener("input", () => busy(html("span"), () => this.draw()));
     this.filters.addEventListener("submit", (event) => event.preventDefault());
     this.all.addEventListener("change", () => {
@@ -110,8 +106,21 @@ class Queue {
     page.addEventListener("keydown", (event) => this.onKey(event));
   }
 
+  async reload() {
+    const queue = await load().catch((error) => {
+      this.count.textContent = this.queue ? "The list below may be out of date." : "";
+      throw error;
+    });
+    if (this.isDeciding) throw new Failure("The last decision is still under way.");
+    // A decision may have ended while the queue was on its way.
+    const decided = new Set(this.queue?.notes.filter((note) => note.outcome).map((note) => note.id));
+    this.queue = { ...queue, notes: queue.notes.filter((note) => !decided.has(note.id)) };
+    await this.draw();
+  }
+
   /** Ticks go, so that none can be left on an item that has changed or is no longer shown. */
   async draw() {
+    if (!this.queue) return;
     const wanted = Object.fromEntries(new FormData(this.filters));
     const shown = this.queue.notes.filter((note) => !note.outcome && passes(note, wanted));
     this.items = [...Map.groupBy(shown, (note) => note.flood ?? note.id).values()].map((notes) => new Item(notes, (item) => this.choose(item)));
@@ -124,6 +133,7 @@ class Queue {
   }
 
   update() {
+    if (!this.queue) return;
     this.items.forEach((item) => item.update());
     const waiting = this.queue.notes.filter((note) => !note.outcome).length;
     const [shown, ticked] = [this.items.flatMap((item) => item.waiting).length, this.ticked().length];
@@ -149,7 +159,7 @@ class Queue {
     this.review.classList.toggle("empty", !item);
     if (!item) return;
     try {
-      place.replaceChildren(await detail(item.notes, (action, notes) => this.decide(action, notes)));
+      place.replaceChildren(await detail(item.notes, (action, notes) => this.decide(action, notes, { isShown: true })));
     } catch (error) {
       place.replaceChildren(html("p", {}, "It could not be loaded. Choose it again."));
       throw error;
@@ -157,15 +167,16 @@ class Queue {
     this.update();
   }
 
-  async decideTicked(action) {
+  async decideTicked(action, how) {
     const notes = this.ticked();
     if (!notes.length) throw new Failure("Select some items first.");
-    const question = action === "release" ? "Agents will be able to recall them." : "They will be erased for good.";
-    const label = `${action === "release" ? "Release" : "Reject"} ${counted(notes.length, "note")}`;
-    if (await confirmed(`${label}? ${question}`, label)) await this.decide(action, notes);
+    await this.decide(action, notes, how);
   }
 
-  async decide(action, notes) {
+  async decide(action, asked, how = {}) {
+    if (this.isDeciding) throw new Failure("The last decision is still under way.");
+    const notes = await (action === "release" ? toRelease(asked, how) : toReject(asked, this.queue.notes, how));
+    if (!notes.length) return;
     if (this.isDeciding) throw new Failure("The last decision is still under way.");
     this.isDeciding = true;
     let done;
@@ -195,7 +206,11 @@ class Queue {
     };
     // A held key must not decide, Caps Lock is not Shift, and the focus may be on an item that is not open.
     const isElsewhere = this.list.contains(event.target) && !this.current?.element.contains(event.target);
-    const press = (kind) => event.shiftKey && !event.repeat && !isElsewhere && this.review.querySelector(`.decision .${kind}`)?.click();
+    const press = (action) => {
+      if (!event.shiftKey || event.repeat) return;
+      if (this.ticked().length) busy(html("span"), () => this.decideTicked(action));
+      else if (!isElsewhere) this.review.querySelector(`.decision .${action}`)?.click();
+    };
     const actions = { j: () => move(1), k: () => move(-1), x: () => this.current?.tick.click(), r: () => this.refresh.click(), a: () => press("release"), d: () => press("reject") };
     actions[event.key.toLowerCase()]?.();
   }

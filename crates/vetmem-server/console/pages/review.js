@@ -19,7 +19,7 @@ export function reasonsOf(note) {
 }
 
 /** What releasing `note` would do to notes that are stored. */
-async function consequences(note, review) {
+export async function consequences(note, review) {
   const warning = (verb, other) => other && [html("h3", { class: "blocked" }, `Releasing it would ${verb} this note`), html("div", { class: "card" }, noteBody(other))];
   return [warning("erase", review?.replaces), warning("outdate", note.supersedes && (await stored(note.supersedes)))];
 }
@@ -32,9 +32,12 @@ async function stored(id) {
   }
 }
 
-async function reviewOf(note) {
+/** It leaves its token on the note, so that a release is of what was last shown. */
+export async function reviewOf(note) {
   try {
-    return await get(`quarantine/${note.id}`);
+    const review = await get(`quarantine/${note.id}`);
+    note.token = review.token;
+    return review;
   } catch (error) {
     if (error.status !== 404) throw error;
     note.outcome = `${error.message}.`;

@@ -1,10 +1,12 @@
 // Everything that is kept about one person.
 
-import { callForText, get, post } from "../api.js";
-import { entryCard, noteCard, withheldCards } from "../cards.js";
-import { button, field, form, paged, say } from "../controls.js";
-import { erasure } from "../erasure.js";
+import { callForText, post } from "../api.js";
+import { entryCard, noteCard, recordCard } from "../cards.js";
+import { button, field, form, loadInto, paged, say } from "../controls.js";
+import { erasure, others } from "../erasure.js";
 import { counted, html } from "../render.js";
+
+const SHOWN_AT_ONCE = 20;
 
 /** As `vetmem export --subject` writes it. Numbers keep their digits where the browser allows. */
 async function download(subject) {
@@ -19,29 +21,34 @@ async function download(subject) {
 
 async function everything(subject) {
   const counts = await post("forget", { subject, dry_run: true });
-  if (!counts.ids.length) return html("p", {}, "Nothing is kept about this subject.");
-  const heldIds = counts.ids.slice(counts.notes, counts.notes + counts.quarantined);
-  const heldPage = async (start = 0) => ({
-    records: await Promise.all(heldIds.slice(start, start + 20).map((id) => get(`records/${id}`))),
-    next: start + 20 < heldIds.length ? start + 20 : null,
-  });
+  if (!counts.ids.length && !counts.others) {
+    return html("p", {}, "No note, cached answer or query is kept about this subject. The audit trail, and the record of any erasure, have only ids and keyed hashes.");
+  }
+  // From what an erasure would take, which has the expired records and the nested subjects too.
+  const cards = (first, count) => {
+    const ids = counts.ids.slice(first, first + count);
+    const card = (id) => recordCard(id, ({ note, entry }) => (note ? noteCard(note) : entryCard(entry)));
+    const load = async (start = 0) => ({
+      cards: await Promise.all(ids.slice(start, start + SHOWN_AT_ONCE).map(card)),
+      next: start + SHOWN_AT_ONCE < ids.length ? start + SHOWN_AT_ONCE : null,
+    });
+    return paged(load, (page) => page.cards);
+  };
   const lists = html("div", {},
     html("h3", {}, `${counted(counts.notes, "note")}, outdated ones included`),
-    await paged((cursor) => get("notes", { subject, cursor }), (listed) => [listed.notes.map((note) => noteCard(note)), withheldCards(listed)]),
-    html("h3", {}, `${counts.quarantined} in quarantine`),
-    await paged(heldPage, ({ records }) => records.map(({ note }) => noteCard(note))),
+    await cards(0, counts.notes),
+    html("h3", {}, `${counted(counts.quarantined, "note")} in quarantine`),
+    await cards(counts.notes, counts.quarantined),
     html("h3", {}, counted(counts.cache_entries, "cache entry", "cache entries")),
-    await paged((cursor) => get("cache/entries", { subject, cursor }), ({ entries }) => entries.map(entryCard)));
+    await cards(counts.notes + counts.quarantined, counts.cache_entries),
+    html("p", {}, others(counts)));
   const erase = button("Erase everything…", async () => lists.replaceChildren(await erasure({ subject })), "danger");
   return html("div", {}, html("div", { class: "actions" }, button("Export", () => download(subject)), erase), lists);
 }
 
 export function open(page, given) {
   let results = html("div", { class: "results" });
-  const submit = async ({ subject }) => {
-    const place = results;
-    place.replaceChildren(await everything(subject));
-  };
+  const submit = ({ subject }) => loadInto(results, () => everything(subject));
   const controls = form("Show", submit, field("Subject", "subject", { required: "" }));
   // The buttons must not act on one subject while the field names another.
   controls.addEventListener("input", () => results.replaceWith((results = html("div", { class: "results" }))));

@@ -95,13 +95,16 @@ impl Cache {
     /// One entry as it is kept, expired or not.
     pub fn entry(&self, id: &str) -> Result<Entry> {
         self.actor.require(Role::Admin, "inspect an entry")?;
+        let record = self.with_id(id)?;
+        Ok(self.entry_of(&record, record.body()?))
+    }
+
+    pub(super) fn with_id(&self, id: &str) -> Result<Record> {
         let pinned = self.actor.partitions(self.hasher());
         let missing = || Error::NotFound("there is no entry with that id".into());
         let id = Some(id).filter(|id| !id.contains('\0')).ok_or_else(missing)?;
         let select = Select { id: Some(id), within: pinned.as_ref(), ..Select::kind(Kind::Cache) };
-        let record =
-            self.engine.store.read()?.find(self.tenant(), select)?.ok_or_else(missing)??;
-        Ok(self.entry_of(&record, record.body()?))
+        Ok(self.engine.store.read()?.find(self.tenant(), select)?.ok_or_else(missing)??)
     }
 
     fn entry_of(&self, Record { header, facts, .. }: &Record, body: Body) -> Entry {

@@ -8,12 +8,12 @@ use super::question::Question;
 use super::recent::Answer;
 use super::source::Source;
 use super::{Cache, CacheQuery, GetStatus, Lookup, Match, Miss, embedded_part, identity};
-use crate::Result;
 use crate::config::MatchMode;
 use crate::crypto::{Partition, Partitions};
 use crate::index::{self, QUANTISATION_SLACK, sketch, take_best};
 use crate::models::Vectors;
 use crate::store::{Checked, Event, Kind, Record, RecordId, Select, Session, Stored};
+use crate::{Result, Role};
 
 /// How many of the nearest questions are read, besides those that may vote.
 const MAX_CANDIDATES: usize = 16;
@@ -70,6 +70,12 @@ impl Cache {
             self.process.tally.count(self.tenant(), &lookup);
         }
         Ok(lookup)
+    }
+
+    /// As [`Cache::get`], for a reviewer: it counts as neither a hit nor a miss.
+    pub fn check(&self, request: CacheQuery) -> Result<Lookup> {
+        self.actor.require(Role::Admin, "check a question")?;
+        Ok(self.search(&request)?.0)
     }
 
     pub(super) fn search(&self, request: &CacheQuery) -> Result<(Lookup, Option<Served>)> {

@@ -24,8 +24,8 @@ pub struct Rejected {
 
 impl Cache {
     /// Reports that the hit for `request` is wrong, so that those two questions never match again,
-    /// in any context. With a subject, that holds for the subject alone. If there is no hit, this
-    /// is [`Error::NotFound`].
+    /// in any context. With a subject, that holds for the subject alone, unless an admin who is not
+    /// pinned reports it. If there is no hit, this is [`Error::NotFound`].
     pub fn reject(&self, request: CacheQuery) -> Result<Rejected> {
         self.reject_hit(request, None)
     }
@@ -36,9 +36,25 @@ impl Cache {
         self.reject_hit(request, Some(id))
     }
 
+    /// Removes the entry `id` as wrong, so that no import brings it back.
+    pub fn reject_entry(&self, id: &str) -> Result<Rejected> {
+        self.actor.require(Role::Admin, "reject an entry")?;
+        let record = self.with_id(id)?;
+        self.bury(&record)?;
+        Ok(Rejected {
+            id: id.into(),
+            matched_query: Some(record.body::<Body>()?.query),
+            invalidated: true,
+        })
+    }
+
     fn reject_hit(&self, request: CacheQuery, seen: Option<&str>) -> Result<Rejected> {
         self.actor.require(Role::Writer, "reject a hit")?;
-        let subject = self.actor.subject_of(self.hasher(), request.subject.as_deref())?;
+        let speaks_for_all =
+            self.actor.role() == Role::Admin && self.actor.partitions(self.hasher()).is_none();
+        let subject = self
+            .actor
+            .subject_of(self.hasher(), request.subject.as_deref().filter(|_| !speaks_for_all))?;
         let (found, served) = self.search(&request)?;
         let Some(served) = served.filter(|_| found.status == GetStatus::Hit) else {
             let why = "that question has no hit in that context, so there is nothing to reject";
@@ -50,8 +66,8 @@ impl Cache {
             let why = "another entry answers that question now, so nothing was rejected";
             return Err(Error::Conflict(why.into()));
         }
-        let is_own =
-            header.tenant == self.tenant() && subject.partitions.contains(&header.partition);
+        let is_own = header.tenant == self.tenant()
+            && (speaks_for_all || subject.partitions.contains(&header.partition));
         let invalidated = is_own && found.matched == Some(Match::Exact);
         if invalidated {
             self.bury(&served.record)?;

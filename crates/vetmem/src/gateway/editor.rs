@@ -262,7 +262,7 @@ pub(super) fn source(evidence: Value, rule: &str, origin: &Origin) -> Value {
 }
 
 /// A model may call a tool by any text, and the trail keeps none.
-fn name_for_the_trail(tool: &str) -> &str {
+pub(super) fn name_for_the_trail(tool: &str) -> &str {
     let is_a_name = tool.len() <= 64
         && tool.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
     if is_a_name { tool } else { "(not a name)" }

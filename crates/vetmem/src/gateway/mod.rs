@@ -10,6 +10,7 @@ mod check_calls;
 mod conversation;
 mod editor;
 mod end_user;
+mod incidents;
 mod links;
 mod originals;
 mod planted;
@@ -25,6 +26,7 @@ mod unseen;
 pub use self::check_calls::{CallStatus, CheckCalls, CheckedCall, CheckedCalls};
 pub use self::conversation::Conversation;
 pub use self::editor::Editor;
+pub use self::incidents::{Incident, IncidentPage, Intervention, Outcome};
 pub use self::planted::FlaggedBlock;
 pub use self::protocol::{
     Answer, Delivery, Event, Keeping, Passed, Protocol, Relayed, ReplyStream,

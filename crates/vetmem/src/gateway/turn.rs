@@ -10,6 +10,7 @@ use vetmem_guard::{Findings, Guard, Violation};
 use super::conversation::Conversation;
 use super::editor::{Editor, source};
 use super::end_user::EndUser;
+use super::incidents::interventions;
 use super::originals::{Originals, Syntax};
 use super::planted::{FlaggedBlock, Search};
 use super::protocol::Protocol;
@@ -86,8 +87,13 @@ impl Turn {
         let Screening { findings, treatment, spellings, escaped, .. } = screening;
         if findings.total() > 0 {
             let action = if violation.is_none() { "chat_screened" } else { "chat_blocked" };
-            let event =
-                describe(Event::new(actor, action), treatment, &planted.flagged(&conversation));
+            let blocks = planted.flagged(&conversation);
+            let governance = &scanner.policy.governance;
+            let (found, unlisted) =
+                interventions(&conversation, &findings, &blocks, violation.as_ref(), governance);
+            let event = describe(Event::new(actor, action), treatment, &blocks)
+                .with("found", json!(found))
+                .with("unlisted", (unlisted > 0).then_some(unlisted));
             vetmem
                 .engine
                 .store

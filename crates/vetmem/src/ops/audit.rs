@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::caller::Caller;
 use super::operation::Operation;
 use crate::Role::Admin;
+use crate::gateway::IncidentPage;
 use crate::runtime::time;
 use crate::{Activity, AuditFilter, AuditPage, Error, Firing, Loss, Result};
 
@@ -16,6 +17,20 @@ const DEFAULT_HOURS: u16 = 48;
 /// Read the audit trail, newest first.
 pub const AUDIT: Operation<Auditing, AuditPage> =
     Operation::new("audit", Admin, "Read the audit trail, newest first", read);
+
+/// List what the gateway found, in plain words.
+pub const INCIDENTS: Operation<IncidentListing, IncidentPage> = Operation::new(
+    "incidents",
+    Admin,
+    "List what the gateway found, in plain words",
+    |caller, wanted| {
+        caller.vetmem.incidents(
+            &caller.actor,
+            wanted.request.as_deref(),
+            caller.page(wanted.limit, wanted.cursor),
+        )
+    },
+);
 
 /// Remove the older audit events.
 pub const PRUNE_AUDIT: Operation<Prune, Pruned> =
@@ -71,8 +86,23 @@ pub struct Auditing {
 
 fn read(caller: &Caller, wanted: Auditing) -> Result<AuditPage> {
     let Auditing { action, writer, rule, request, since, until, after, limit, cursor } = wanted;
-    let filter = AuditFilter { action, writer, rule, request, since, until, after };
+    let filter =
+        AuditFilter { action, writer, rule, request, since, until, after, is_of_gateway: false };
     caller.vetmem.audit(&caller.actor, &filter, caller.page(limit, cursor))
+}
+
+/// Which incidents to give.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct IncidentListing {
+    /// The `X-Vetmem-Request` of a reply.
+    pub request: Option<String>,
+    /// The most to give: 50 by default.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1000)))]
+    pub limit: Option<usize>,
+    /// The `next` of the page before.
+    pub cursor: Option<i64>,
 }
 
 /// Which events to remove.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::caller::Caller;
 use super::operation::Operation;
-use super::requests::Nothing;
+use super::requests::{Id, Nothing};
 use crate::Role::{Admin, Reader, Writer};
 use crate::cache::{CacheStats, EntryPage, Invalidation, Lookup, Put, Rejected};
 use crate::{CacheQuery, Error, NewEntry, Result, Trust};
@@ -20,6 +20,20 @@ pub const CACHE_PUT: Operation<NewEntry, Put> =
 pub const CACHE_GET: Operation<CacheQuery, Lookup> =
     Operation::screened("cache_get", Reader, "Look up an answer", |caller, query| {
         caller.cache().get(query)
+    });
+
+/// Look up an answer, and count nothing.
+pub const CACHE_CHECK: Operation<CacheQuery, Lookup> = Operation::screened(
+    "cache_check",
+    Admin,
+    "Look up an answer, and count nothing",
+    |caller, query| caller.cache().check(query),
+);
+
+/// Remove an entry as wrong.
+pub const CACHE_REJECT_ENTRY: Operation<Id, Rejected> =
+    Operation::new("cache_reject_entry", Admin, "Remove an entry as wrong", |caller, Id { id }| {
+        caller.cache().reject_entry(&id)
     });
 
 /// Remove entries.

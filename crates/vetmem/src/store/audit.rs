@@ -64,6 +64,8 @@ pub struct AuditFilter {
     pub until: Option<Timestamp>,
     /// With a higher `seq` than this.
     pub after: Option<i64>,
+    #[serde(skip)]
+    pub(crate) is_of_gateway: bool,
 }
 
 /// How many events of one kind an hour had.
@@ -117,6 +119,10 @@ impl Session<'_> {
         clause.require("at < $", filter.until.map(Param::time));
         for part in [&quoted_rule, &request] {
             clause.require("replace(detail, $, '') <> detail", part.as_deref().map(Param::text));
+        }
+        if filter.is_of_gateway {
+            clause.sql +=
+                " AND action IN ('chat_screened', 'chat_blocked', 'call_held', 'call_flagged')";
         }
         // One more shows whether there are more.
         clause

@@ -140,6 +140,16 @@ impl<'a> Session<'a> {
         self.revisions(tenant, select, usize::MAX)
     }
 
+    /// The stored notes that outdate another.
+    pub(crate) fn superseders(&mut self, tenant: &str) -> Result<Vec<Revision>> {
+        let index =
+            if self.db.dialect().names_indexes { "INDEXED BY records_by_supersedes" } else { "" };
+        let sql = format!(
+            "SELECT revision FROM records {index} WHERE tenant = $1 AND supersedes IS NOT NULL AND kind = 'note'"
+        );
+        self.db.rows(&sql, &[Param::text(tenant)], |row| row.revision("revision"))
+    }
+
     /// The partitions in which a record matches.
     pub(crate) fn partitions(&mut self, tenant: &str, select: Select) -> Result<Vec<Partition>> {
         let Clause { sql, params } = select.clause(tenant, self.db.dialect());

@@ -2,6 +2,7 @@
 
 mod copies;
 pub(super) mod erasure;
+mod returning;
 pub(super) mod selection;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use serde::Serialize;
 use self::erasure::Forgotten;
 use self::selection::{Selected, Selection};
 use super::Memory;
-use crate::store::{Cause, Event, Kind};
+use crate::store::{Cause, Event, Kind, Record, Stored};
 use crate::{Error, Result};
 
 /// What a selection holds at one moment.
@@ -20,6 +21,10 @@ pub struct Preview {
     /// What would be erased.
     #[serde(flatten)]
     pub records: Forgotten,
+    /// The ids of the older notes that would be current again.
+    pub current_again: Vec<String>,
+    /// How many records with no text would go too: reports of wrong hits, and the vectors of queries.
+    pub others: usize,
     /// Stands for exactly these records as they now are, in [`Memory::forget_previewed`].
     pub token: String,
 }
@@ -35,7 +40,10 @@ impl Memory {
                 records.add(*kind, &row);
             }
         }
-        Ok(Preview { records, token: self.token_of(&selected) })
+        let returning = self.current_again(&mut session, &selected)?;
+        let current_again = returning.iter().map(|older| older.id().to_string()).collect();
+        let others = selected.len().saturating_sub(records.ids.len());
+        Ok(Preview { records, current_again, others, token: self.token_of(&selected, &returning) })
     }
 
     /// Erases the selection. Afterwards nothing in the data directory can decrypt it. Unless it is
@@ -56,12 +64,14 @@ impl Memory {
     }
 
     /// It leaves out what a preview does not list, such as the vectors of recent queries.
-    fn token_of(&self, selected: &[Selected]) -> String {
+    fn token_of(&self, selected: &[Selected], returning: &[Record]) -> String {
         let listed = selected
             .iter()
             .filter(|one| matches!(one.kind, Kind::Note | Kind::Quarantined | Kind::Cache));
-        let signer = listed
-            .fold(self.hasher().signer("preview"), |signer, one| signer.number(one.revision.0));
+        let revisions =
+            listed.map(|one| one.revision).chain(returning.iter().map(Record::revision));
+        let signer = revisions
+            .fold(self.hasher().signer("preview"), |signer, revision| signer.number(revision.0));
         signer.hash().as_str().into()
     }
 
@@ -81,7 +91,7 @@ impl Memory {
         let cause = if is_of_source { Cause::SourceForgotten } else { Cause::Forgotten };
         self.erase(|txn, erasure| {
             let selected = self.select(txn, selection)?;
-            if token.is_some_and(|token| token != self.token_of(&selected)) {
+            if let Some(token) = token && token != self.token_of(&selected, &self.current_again(txn, &selected)?) {
                 let why = "the records have changed since the preview, so nothing was erased; preview them again";
                 return Err(Error::Conflict(why.into()));
             }

@@ -31,6 +31,8 @@ pub struct Review {
     /// The stored note with its key, which releasing it would erase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Note>,
+    /// Stands for both notes as they are shown, in [`Memory::release_reviewed`].
+    pub token: String,
 }
 
 impl Memory {
@@ -41,11 +43,12 @@ impl Memory {
         let record = self.held(&mut session, id)?;
         let note = self.read_note(&record)?;
         let nearest = self.nearest_to(&mut session, &record)?;
+        let token = self.token_of_release(&mut session, &record)?;
         let key_holder = self.key_holder(&mut session, &record)?.and_then(Result::ok);
         let replaces = key_holder.map(|stored| self.read_note(&stored)).transpose()?;
         let verdict =
             self.guard_for(&record).reporting_injections().screen_label("/text", &note.text)?;
-        Ok(Review { note, findings: verdict.into_parts().0, nearest, replaces })
+        Ok(Review { note, findings: verdict.into_parts().0, nearest, replaces, token })
     }
 
     fn nearest_to(&self, session: &mut Session, record: &Record) -> Result<Vec<Hit>> {
@@ -77,6 +80,29 @@ impl Memory {
     /// say. It replaces an older note with its key, and never becomes a reference for the gate. If
     /// a newer note has that key, this is a conflict.
     pub fn release(&self, id: &str) -> Result<Note> {
+        self.release_if(id, None)
+    }
+
+    /// As [`Memory::release`], unless the note, or the one that it replaces, has changed since the
+    /// [`Memory::review`] that gave `token`. Then this is [`Error::Conflict`].
+    pub fn release_reviewed(&self, id: &str, token: &str) -> Result<Note> {
+        self.release_if(id, Some(token))
+    }
+
+    fn token_of_release(&self, session: &mut Session, held: &Record) -> Result<String> {
+        let replaced =
+            self.key_holder(session, held)?.map(|row| row.revision()).unwrap_or_default();
+        Ok(self
+            .hasher()
+            .signer("release")
+            .number(held.revision().0)
+            .number(replaced.0)
+            .hash()
+            .as_str()
+            .into())
+    }
+
+    fn release_if(&self, id: &str, token: Option<&str>) -> Result<Note> {
         self.actor.require(Role::Admin, "release a note")?;
         let mut record = self.held(&mut self.engine.store.read()?, id)?;
         let kept: Body = record.body()?;
@@ -109,7 +135,14 @@ impl Memory {
         let mirror = self.engine.store.write(self.tenant(), |txn| {
             txn.claim_model(&embedded.model)?;
             // Another reviewer may have dealt with it meanwhile.
-            let held = self.held(txn, id)?.revision();
+            let held = self.held(txn, id)?;
+            if let Some(token) = token
+                && token != self.token_of_release(txn, &held)?
+            {
+                let why = "it, or the note that it would replace, has changed since it was shown";
+                return Err(Error::Conflict(format!("note {id} was not released: {why}")));
+            }
+            let held = held.revision();
             self.vacate_key(txn, &record)?;
             self.lift_rejection(txn, &record)?;
             txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;

@@ -19,7 +19,7 @@ use crate::index::dates::periods_in;
 use crate::index::terms;
 use crate::memory::{Hit, Memory, Refusal, Withheld, passage};
 use crate::runtime::time;
-use crate::store::{Event, Kind, RecordId, Session};
+use crate::store::{Event, Kind, RecordId, Select, Session};
 use crate::{Error, Result};
 
 const DEFAULT_K: usize = 10;
@@ -41,6 +41,9 @@ pub struct Query {
     pub query: String,
     /// Searches this subject's notes as well as the common ones.
     pub subject: Option<String>,
+    /// Searches the notes of every subject. It is for an admin, and is audited.
+    #[serde(default)]
+    pub all_subjects: bool,
     /// Who is asking. It filters nothing. The default is `unknown`.
     pub trust: Option<Trust>,
     /// Searches only this domain.
@@ -175,6 +178,7 @@ impl Recalled {
 /// A query's settings, checked.
 struct Plan {
     subject: Partitions,
+    all_subjects: bool,
     domain: Option<String>,
     filter: Filter,
     min_similarity: f32,
@@ -212,6 +216,7 @@ impl Memory {
         let Results { hits, withheld, .. } =
             within(deadline, move || memory.run(&text, &plan, deadline))?;
         self.report_withheld(&withheld)?;
+        query.all_subjects.then(|| self.report_search_of_all(&hits)).transpose()?;
         let mut results = Vec::with_capacity(hits.len());
         let mut revealed = Vec::new();
         for Ranked { mut hit, record } in hits {
@@ -243,8 +248,21 @@ impl Memory {
         self.engine.store.write(self.tenant(), |txn| txn.log(Some(first), event))
     }
 
+    fn report_search_of_all(&self, hits: &[Ranked]) -> Result<()> {
+        let ids: Vec<&str> = hits.iter().map(|one| one.hit.note.id.as_str()).collect();
+        let event = Event::new(&self.actor, "subjects_searched").with_ids(&ids);
+        self.engine.store.write(self.tenant(), |txn| txn.log(ids.first().copied(), event))
+    }
+
     fn plan(&self, query: &Query) -> Result<Plan> {
         query.reveal.then(|| self.actor.require_reveal()).transpose()?;
+        query
+            .all_subjects
+            .then(|| self.actor.require_tenant_admin("search every subject"))
+            .transpose()?;
+        if query.all_subjects && query.subject.is_some() {
+            return Err(Error::Invalid("give `subject` or `all_subjects`, and not both".into()));
+        }
         let k = query.k.unwrap_or(DEFAULT_K);
         if !(1..=MAX_K).contains(&k) {
             return Err(Error::Invalid(format!("k must be from 1 to {MAX_K}")));
@@ -255,6 +273,7 @@ impl Memory {
         query.domain.iter().try_for_each(|domain| check_name("domain", domain))?;
         Ok(Plan {
             subject: self.actor.subject_of(self.hasher(), query.subject.as_deref())?.partitions,
+            all_subjects: query.all_subjects,
             domain: query.domain.clone(),
             filter: Filter::parse(query.filter.as_ref())?,
             min_similarity: query.min_similarity.unwrap_or(f32::MIN),
@@ -298,7 +317,9 @@ impl Memory {
             let_the_current_lead(&mut results.hits, passage::to_embed(text)[0]);
         }
         results.hits.truncate(plan.k);
-        self.note_query(&plan.subject.own, &embedded)?;
+        if !plan.all_subjects {
+            self.note_query(&plan.subject.own, &embedded)?;
+        }
         Ok(results)
     }
 
@@ -318,6 +339,9 @@ impl Memory {
     }
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
+        if plan.all_subjects {
+            return session.partitions(self.tenant(), Select::kind(Kind::Note));
+        }
         let Some(top) = &self.actor.nest else { return Ok(plan.subject.and_common()) };
         let mut partitions = self.nested_under(session, top, Kind::Note)?;
         let pinned = self.pinned();
