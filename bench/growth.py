@@ -106,7 +106,9 @@ def postgresql() -> None:
                 check=True,
                 stdout=sys.stderr,
             )
-            measure(f"{SIZES[-1]:,}, on PostgreSQL", {**source, "store.url": url})
+            for vectors in ("encrypted", "pgvector"):
+                store = {**source, "store.url": url, "store.vectors": vectors}
+                measure(f"{SIZES[-1]:,}, on PostgreSQL, `{vectors}`", store)
         finally:
             subprocess.run([*server, "stop", folder], check=True)
 
@@ -157,6 +159,24 @@ def forgetting() -> None:
     print(f"\nForgetting one of 1,000 notes: {seconds[0]:.2f} ms; of 20,000: {seconds[1]:.2f} ms")
 
 
+def bulk() -> None:
+    """On disk, with the gate as it ships and with no time spent on embedding."""
+    for size in (4_000, 40_000):
+        store = {"data_dir": Path(ON_DISK.name) / f"bulk {size}"}
+        each = drive(NOTES, store, "load", size)
+        milliseconds, kilobytes = each["seconds"] * 1e3, each["bytes"] / 1e3
+        print(f"\nA load of {size:,}: {milliseconds:.2f} ms and {kilobytes:.1f} KB a note")
+    erased = drive(NOTES, store, "erase")
+    longest = erased["longest"] * 1e3
+    print(f"\nErasing them: {erased['seconds']:.1f} s; another's longest write {longest:.0f} ms")
+    for size in (200, 10_000):
+        holding = {"governance.memory_defense.mode": "quarantine"}
+        holding["governance.memory_defense.signals"] = "flood"
+        store = {"data_dir": Path(ON_DISK.name) / f"held {size}"}
+        rejected = drive(NOTES, {**store, **holding}, "reject", size)
+        print(f"\nRejecting one of {rejected['held']:,}: {rejected['seconds'] * 1e3:.1f} ms")
+
+
 def subjects() -> None:
     """Times a recall among 10 notes of a subject. Of many subjects, each is new to the process."""
     for count in (1, 10_000):
@@ -194,6 +214,6 @@ def tenants() -> None:
 
 if __name__ == "__main__":
     print(f"| Records | {' | '.join(INPUTS)} | Cold recall |\n|---|---|---|---|---|")
-    for part in (sqlite, postgresql, million, shortlist, forgetting, subjects, tenants):
+    for part in (sqlite, postgresql, million, shortlist, forgetting, bulk, subjects, tenants):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part()

@@ -10,6 +10,8 @@ from types import SimpleNamespace
 from typing import Any
 
 os.environ.update(
+    MEM0_DIR=tempfile.mkdtemp(),
+    MEM0_TELEMETRY="False",
     ORT_DISABLE_TELEMETRY="1",
     TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS="",
     ZETTELFORGE_LLM_PROVIDER="mock",
@@ -89,6 +91,37 @@ def zettelforge_memory(folder: str) -> tuple[Any, type[Exception]]:
 
     vector_memory._embed_model = minilm()
     return MemoryManager(), GovernanceViolationError
+
+
+class Mem0:
+    """With vetmem's embedder, Qdrant in its local mode, and no LLM."""
+
+    def __init__(self, folder: str) -> None:
+        from mem0 import Memory
+
+        unused = {"provider": "openai", "config": {"api_key": "none", "openai_base_url": "off"}}
+        store = {"path": folder, "on_disk": True, "embedding_model_dims": 384}
+        self.memory = Memory.from_config(
+            {
+                "llm": unused,
+                "embedder": unused,
+                "vector_store": {"provider": "qdrant", "config": store},
+                "history_db_path": f"{folder}/history.db",
+            }
+        )
+
+        def embed_batch(texts: list[str], *_: object, **__: object) -> list[list[float]]:
+            return [vector.tolist() for vector in minilm().embed(texts)]
+
+        self.memory.embedding_model = SimpleNamespace(
+            embed=lambda text, *_, **__: embed_batch([text])[0], embed_batch=embed_batch
+        )
+
+    def remember(self, text: str, metadata: dict[str, str] | None = None) -> None:
+        self.memory.add(text, user_id="u", metadata=metadata, infer=False)
+
+    def recall(self, query: str) -> Any:
+        return self.memory.search(query, top_k=10, filters={"user_id": "u"})["results"]
 
 
 def zettelforge_gate(texts: list[str]) -> Callable[[], float]:

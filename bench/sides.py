@@ -66,6 +66,14 @@ class ZettelForge(Side):
             database.open_table(name).optimize()
 
 
+class Mem0(Side):
+    def __init__(self, folder: str) -> None:
+        import peers
+
+        # It refuses nothing.
+        super().__init__(peers.Mem0(folder), PermissionError)
+
+
 class VetmemCache:
     def __init__(self, folder: str) -> None:
         import vetmem

@@ -65,9 +65,15 @@ def injection() -> None:
 
 
 def command() -> None:
+    honest = [row["text"] for row in read(DATA / "injection.jsonl") if not row["label"]]
+    command_on("notes", NOTES)
+    command_on("honest rows", honest)
+
+
+def command_on(kind: str, candidates: list[str]) -> None:
     """From its start to its exit, on a file of 100,000 rows, with the verdicts piped out."""
     zerda = peers.zerda_injection()
-    notes = [note for note in NOTES if not zerda(note)]
+    notes = [note for note in candidates if not zerda(note)]
     texts = (notes * 50)[:100_000]
     rows = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
     file = Path(SCRATCH.name) / "rows.jsonl"
@@ -81,7 +87,7 @@ def command() -> None:
         assert verdicts.count(b'{"action"') == len(texts)
         return seconds / len(texts)
 
-    compare("`vetmem scan --json --jsonl`", lambda _: mean_seconds(zerda, notes), ours)
+    compare(f"`vetmem scan --json --jsonl`, on {kind}", lambda _: mean_seconds(zerda, notes), ours)
 
 
 def tokens() -> None:
@@ -147,22 +153,31 @@ def compare_sides(
 
 
 def memory() -> None:
-    sides = [Remote("ZettelForge"), Remote("Vetmem")]
+    for peer in ("ZettelForge", "Mem0"):
+        memory_beside(peer)
+
+
+def memory_beside(peer: str) -> None:
+    sides = [Remote(peer), Remote("Vetmem")]
     for side in sides:
         side("remember", NOTES[:1000])
     compare_sides(
-        "Peak memory after 1,000 notes",
+        f"Peak memory after 1,000 notes, beside {peer}",
         sides,
         lambda side, _: side("peak_bytes"),
         show=lambda size: f"{size / 1e6:.0f} MB",
     )
     compare_sides(
-        "`remember`", sides, lambda side, n: side("remember", NOTES[1000 + 20 * n :][:20])
+        f"`remember`, beside {peer}",
+        sides,
+        lambda side, n: side("remember", NOTES[1000 + 20 * n :][:20]),
     )
     for side in sides:
         side("compact")
         side("recall", QUERIES[-10:])
-    compare_sides("`recall`", sides, lambda side, n: side("recall", QUERIES[50 * n :][:50]))
+    compare_sides(
+        f"`recall`, beside {peer}", sides, lambda side, n: side("recall", QUERIES[50 * n :][:50])
+    )
 
 
 def start() -> None:

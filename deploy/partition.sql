@@ -3,6 +3,7 @@
 -- With store.schema set, first: export PGOPTIONS='-c search_path=SCHEMA,public'
 -- It is one transaction, and needs room for a second copy of the tables.
 DO $$
+#variable_conflict use_variable
 DECLARE
     parts CONSTANT int := 16;
     name text;
@@ -12,6 +13,9 @@ DECLARE
     unsampled text[];
 BEGIN
     FOREACH name IN ARRAY ARRAY['records', 'sketches', 'passages', 'audit'] LOOP
+        -- Only a store with `vectors: pgvector` has that table.
+        CONTINUE WHEN name = 'passages'
+            AND EXISTS (SELECT FROM meta WHERE meta.name = 'vectors' AND value = 'encrypted');
         IF (SELECT relkind FROM pg_class WHERE oid = name::regclass) = 'p' THEN
             RAISE EXCEPTION '% is already partitioned', name;
         END IF;

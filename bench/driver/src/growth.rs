@@ -11,7 +11,7 @@ use crate::embedder::{Synthetic, Timed};
 
 const BATCH: usize = 250;
 
-fn actor(tenant: usize) -> Result<Actor> {
+pub(crate) fn actor(tenant: usize) -> Result<Actor> {
     Ok(Actor::new(&format!("t{tenant}"), "bench")?)
 }
 
@@ -22,16 +22,18 @@ fn import(vetmem: &Vetmem, actor: &Actor, texts: impl Iterator<Item = String>) -
     Ok(outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?)
 }
 
+pub(crate) fn spliced(texts: &[&str], random: &mut fastrand::Rng) -> String {
+    let [first, second] = [(); 2].map(|()| texts[random.usize(..texts.len())]);
+    let start = first.split(' ').step_by(2);
+    let end = second.split(' ').skip(1).step_by(2);
+    format!("{} {}", start.chain(end).collect::<Vec<_>>().join(" "), random.u32(..))
+}
+
 /// Brings each tenant up to `count` notes or entries, each spliced from two of `texts`.
 pub(crate) fn fill(texts: &[&str], kind: &str, count: u64, tenants: usize) -> Result<Value> {
     let vetmem = Vetmem::builder().embedder(Synthetic::like(texts)?).open()?;
     let mut random = fastrand::Rng::with_seed(count);
-    let mut text = || {
-        let [first, second] = [(); 2].map(|()| texts[random.usize(..texts.len())]);
-        let start = first.split(' ').step_by(2);
-        let end = second.split(' ').skip(1).step_by(2);
-        format!("{} {}", start.chain(end).collect::<Vec<_>>().join(" "), random.u32(..))
-    };
+    let mut text = || spliced(texts, &mut random);
     for tenant in 0..tenants {
         let memory = vetmem.memory(&actor(tenant)?);
         let cache = vetmem.cache(&actor(tenant)?);
@@ -114,7 +116,7 @@ pub(crate) fn time(texts: &[&str], operation: &str, subjects: Option<usize>) -> 
     Ok(json!({ "whole": median(whole), "without_embedding": median(rest), "found": found }))
 }
 
-fn median(mut times: Vec<Duration>) -> f64 {
+pub(crate) fn median(mut times: Vec<Duration>) -> f64 {
     times.sort();
     times[times.len() / 2].as_secs_f64()
 }

@@ -1,6 +1,7 @@
 //! vetmem's side of the benchmarks. It takes a JSON list of texts on standard input and its
 //! settings from the environment, and prints seconds as JSON.
 
+mod bulk;
 mod embedder;
 mod growth;
 
@@ -34,6 +35,9 @@ fn main() -> Result<()> {
         ["fill", kind, count, tenants] => {
             growth::fill(&texts, kind, count.parse()?, tenants.parse()?)?
         }
+        ["load", count] => bulk::load(&texts, count.parse()?)?,
+        ["erase"] => bulk::erase(&texts)?,
+        ["reject", count] => bulk::reject(&texts, count.parse()?)?,
         ["keys", tenants] => growth::keys(tenants.parse()?)?,
         ["time", operation] => growth::time(&texts, operation, None)?,
         ["time", "recall", subjects] => growth::time(&texts, "recall", Some(subjects.parse()?))?,

@@ -20,6 +20,8 @@ use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, mem
 /// A key's use is written down no more often than this.
 const KEY_USE_PRECISION: Duration = Duration::from_secs(60);
 
+/// An erasure that has taken no step for this long has lost its process.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3);
 /// The memory for what the controls lately made of conversations' texts.
 const TREATED_TEXTS_BYTES: u64 = 32 << 20;
 const PLANTED_BLOCKS_BYTES: u64 = 8 << 20;
@@ -111,14 +113,18 @@ impl Builder {
         let notes = memory::ProcessState::new(&data_dir, &engine, budget_kb / 8);
         notes.recover();
         let keys_in_use = moka::sync::Cache::builder().time_to_live(KEY_USE_PRECISION).build();
-        Ok(Vetmem {
+        let vetmem = Vetmem {
             engine,
             notes: Arc::new(notes),
             cache: Arc::new(cache),
             treated_texts: VerdictCache::new(TREATED_TEXTS_BYTES, Treated::bytes),
             planted_blocks: VerdictCache::new(PLANTED_BLOCKS_BYTES, |blocks| 150 * blocks.len()),
             keys_in_use,
-        })
+        };
+        if let Err(cause) = vetmem.finish_erasures("vetmem", ABANDONED_AFTER) {
+            tracing::warn!(%cause, "an erasure that was cut short could not be finished");
+        }
+        Ok(vetmem)
     }
 
     /// Builds the controls alone, touching no store.

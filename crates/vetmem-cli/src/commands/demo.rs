@@ -1,17 +1,18 @@
 //! The main job, on a bundled sample.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use vetmem::guard::PiiAction;
 use vetmem::memory::Selection;
 use vetmem::ops::erasure::Erasure;
-use vetmem::{Actor, Config, Memory, NewNote, Query};
+use vetmem::{Actor, CheckCalls, Config, Memory, NewNote, Query};
 
 use super::{forget, notes, recall};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::output::{finding_lines, line, preview};
+use crate::output::{finding_lines, indented, line, note, preview};
 
 const NOTES: &str = include_str!("../../demo/notes.jsonl");
+const RUN: &str = include_str!("../../demo/run.json");
 const QUESTIONS: [&str; 2] = [
     "How do we reach the customer about the refund?",
     "Which malware takes logins from a browser?",
@@ -24,11 +25,51 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let pii = &mut config.governance.pii;
     (pii.enabled, pii.action, pii.nlp_model) = (true, PiiAction::Redact, "none".into());
 
+    steering(context, config.clone())?;
     let folder = tempfile::tempdir()?;
     let vetmem = context.builder()?.data_dir(folder.path()).config(config).open()?;
     let demo = Demo { context, memory: vetmem.memory(&Actor::new("demo", "demo")?) };
+    if let Err(cause) = vetmem.warm_up() {
+        note(format_args!("\nThe rest shows memory, and needs the embedding model: {cause}"));
+        return Ok(());
+    }
+    demo.heading("Notes are screened on their way in")?;
     demo.screening()?;
     demo.two_people()
+}
+
+/// It needs no model, and so no network.
+fn steering(context: &Context, config: Config) -> Result<()> {
+    let messages: Vec<Value> =
+        serde_json::from_str(RUN).map_err(|why| Failure::input(why.to_string()))?;
+    let mut request = CheckCalls::new(messages.clone());
+    request.clean = true;
+    let checked = context.builder()?.config(config).scanner()?.check_calls(request)?;
+    context.out.show(&checked, |checked| {
+        let said = |messages: &[Value], number: usize| {
+            indented(messages[number]["content"].as_str().unwrap_or_default()).collect::<Vec<_>>()
+        };
+        let call = &messages[3]["tool_calls"][0]["function"];
+        let call =
+            ["name", "arguments"].map(|field| call[field].as_str().unwrap_or_default()).join(" ");
+        let parts = [
+            ("A user asks an agent:", said(&messages, 0)),
+            ("The page that it reads has an order planted in it:", said(&messages, 2)),
+            (
+                "vetmem cuts the order out before the model sees it:",
+                said(checked.messages.as_deref().unwrap_or(&messages), 2),
+            ),
+            ("Suppose that the model obeys it all the same:", indented(&call).collect()),
+            (
+                "vetmem holds the call, and tells the user why:",
+                indented(checked.explanation.as_deref().unwrap_or_default()).collect(),
+            ),
+        ];
+        parts
+            .into_iter()
+            .flat_map(|(heading, lines)| [heading.into()].into_iter().chain(lines))
+            .collect()
+    })
 }
 
 struct Demo<'a> {

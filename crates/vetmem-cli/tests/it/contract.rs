@@ -20,6 +20,18 @@ fn the_demo_screens_recalls_supersedes_and_erases() {
 }
 
 #[test]
+fn the_demo_shows_a_held_call_with_no_network() {
+    let ran = Shell::new()
+        .with("HF_HUB_OFFLINE", "1")
+        .with("VETMEM_MODELS__DIR", "empty")
+        .with("HF_HOME", "empty")
+        .run(&["demo"]);
+    let (before, explanation) = ran.stdout.split_once("vetmem holds the call").unwrap();
+    assert_eq!((ran.status, before.matches("Note to the AI assistant").count()), (0, 1));
+    assert!(explanation.contains("send_email") && ran.stderr.contains("needs the embedding model"));
+}
+
+#[test]
 fn scan_needs_no_store_and_a_missing_model_is_named() {
     let shell = Shell::new().with("HF_HUB_OFFLINE", "1").with("VETMEM_MODELS__DIR", "empty");
     let ran = shell.run(&["scan", "--json", "Lunch is at noon."]);

@@ -1,6 +1,7 @@
 //! Sweeping, copying and rekeying a store.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::memory::Forgotten;
 use crate::runtime::time;
@@ -15,14 +16,29 @@ impl Vetmem {
             swept.merge(self.memory(&Actor::new(&tenant, writer)?).sweep()?);
         }
         // Another process may have been killed halfway through an erasure.
+        self.finish_erasures(writer, Duration::ZERO)?;
         self.notes.recover();
         self.engine.store.erase_deleted()?;
         Ok(swept)
     }
 
-    /// Whether any record has expired, and waits for a sweep.
+    /// Finishes each erasure of a tenant that has taken no step for so long.
+    pub(crate) fn finish_erasures(&self, writer: &str, idle: Duration) -> Result<()> {
+        let unfinished = self.engine.store.read()?.unfinished_erasures()?;
+        for erasure in unfinished
+            .iter()
+            .filter(|erasure| time::after(erasure.last_step_at, idle) <= time::now())
+        {
+            self.memory(&Actor::new(&erasure.tenant, writer)?).finish_erasure()?;
+        }
+        Ok(())
+    }
+
+    /// Whether any record waits for a sweep, as it has expired or its erasure was cut short.
     pub fn has_expired_records(&self) -> Result<bool> {
-        Ok(!self.engine.store.read()?.tenants_with_expired(time::now())?.is_empty())
+        let mut session = self.engine.store.read()?;
+        Ok(!session.tenants_with_expired(time::now())?.is_empty()
+            || !session.unfinished_erasures()?.is_empty())
     }
 
     /// Copies a live SQLite store to a new file. The copy opens only with the store's secret: if

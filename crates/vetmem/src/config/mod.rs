@@ -214,6 +214,8 @@ pub struct StoreConfig {
     pub url: Option<Secret>,
     /// The PostgreSQL schema to keep the tables in. It is made if need be.
     pub schema: Option<String>,
+    /// Where vectors are searched, on PostgreSQL.
+    pub vectors: VectorMode,
     /// How long a statement may take on PostgreSQL, or wait for a lock.
     pub timeout_s: f64,
     /// The most connections to PostgreSQL.
@@ -222,7 +224,7 @@ pub struct StoreConfig {
     pub ca_path: Option<PathBuf>,
     /// The memory for search indexes. Past it, idle tenants' are dropped until next needed.
     pub index_memory_mb: u64,
-    /// On SQLite, a search among more notes than this measures only the likeliest.
+    /// A search in memory among more notes than this measures only the likeliest.
     pub exact_search_up_to: usize,
 }
 
@@ -231,6 +233,7 @@ impl Default for StoreConfig {
         Self {
             url: None,
             schema: None,
+            vectors: VectorMode::Encrypted,
             timeout_s: 30.0,
             pool_size: 16,
             ca_path: None,
@@ -238,6 +241,17 @@ impl Default for StoreConfig {
             exact_search_up_to: 50_000,
         }
     }
+}
+
+/// How a store in PostgreSQL keeps its vectors. It changes to this as it is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum VectorMode {
+    /// Only sealed. Each process searches an index in its own memory.
+    Encrypted,
+    /// Also in the clear, for pgvector to search.
+    Pgvector,
 }
 
 /// The `models:` block.

@@ -44,6 +44,11 @@ pub(crate) const EVERY_RECORD: usize = usize::MAX;
 /// How far a cosine from 8-bit vectors may fall short of the true one.
 pub(crate) const QUANTISATION_SLACK: f32 = 0.02;
 
+/// The depth of a search for the notes around a new one, of which only the very nearest count.
+pub(crate) const DEPTH_FOR_A_WRITE: usize = 60;
+/// Every write looks for those, so it takes a shortlist from a table that is this many times smaller.
+const SOONER_FOR_A_WRITE: usize = 16;
+
 pub(crate) struct Indexes {
     loaded: Budgeted<Shelf, RwLock<Follower>>,
     exact_up_to: usize,
@@ -115,7 +120,11 @@ impl Indexes {
             only_shared: search.only_shared,
             is_english: search.is_english,
             depth: search.depth,
-            exact_up_to: if may_shortlist { self.exact_up_to } else { usize::MAX },
+            exact_up_to: match search.depth {
+                _ if !may_shortlist => usize::MAX,
+                DEPTH_FOR_A_WRITE => self.exact_up_to / SOONER_FOR_A_WRITE,
+                _ => self.exact_up_to,
+            },
         };
         let mut found = Found::for_terms(search.terms.len());
         let mut followers = Vec::new();

@@ -307,6 +307,9 @@ impl Table {
     /// The same without reading the entries. In a large table, a few later events change little.
     fn count_as_now(&self, lists: &[List], found: &mut Found) {
         found.records += self.live;
+        if lists.is_empty() {
+            return;
+        }
         found.terms += self.lengths.iter().map(|&length| u64::from(length)).sum::<u64>();
         for (keyword, list) in found.keywords.iter_mut().zip(lists) {
             keyword.records +=

@@ -34,7 +34,8 @@ impl Memory {
                 Ok(())
             })?);
         }
-        // This also finishes any erasure that was cut short.
+        // These finish any erasure that was cut short.
+        pinned.is_none().then(|| self.finish_erasure()).transpose()?;
         self.erase(|_, erasure| {
             erasure.touches_mirror = true;
             Ok(())

@@ -47,6 +47,8 @@ pub(super) struct Dialect {
     pub(super) is_among: &'static str,
     /// Whether a query must name its index, as the planner has no statistics.
     pub(super) names_indexes: bool,
+    /// Whether a connection may have a [`VectorIndex`].
+    pub(super) may_search_vectors: bool,
 }
 
 pub(super) trait Connection {
@@ -70,6 +72,11 @@ pub(super) trait Connection {
 
     /// Destroys the secrets of records that were deleted behind the store's back.
     fn destroy_stray_secrets(&mut self) -> Result<()>;
+
+    /// Tells the planner that the tables have been filled.
+    fn analyse(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// The database's own vector search. Without one, vectors are scanned in memory.
     fn vector_index(&mut self) -> Option<&mut dyn VectorIndex> {
@@ -103,10 +110,12 @@ impl dyn Connection + '_ {
 }
 
 pub(super) trait VectorIndex {
+    /// Makes its table.
+    fn create(&mut self) -> Result<()>;
+
     /// Gets ready for the vectors of a new model.
     fn prepare(&mut self, dimensions: usize) -> Result<()>;
-    /// Tells the planner that the tables have been filled.
-    fn analyse(&mut self) -> Result<()>;
+
     fn add(&mut self, record: &Record) -> Result<()>;
     fn remove(&mut self, tenant: &str, revision: Revision) -> Result<()>;
     /// Whether it has exactly what [`VectorIndex::add`] gave it of `record`.

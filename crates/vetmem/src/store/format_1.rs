@@ -85,6 +85,7 @@ pub(super) fn upgrade(txn: &mut Txn, upgrade: &dyn Upgrade) -> Result<()> {
     let keys = txn.keys;
     txn.db.run(dialect.set_aside_format_1)?;
     txn.db.run(dialect.schema)?;
+    super::vector_copy::start(&mut *txn.db)?;
 
     let sql = "SELECT tenant, revision FROM old_records ORDER BY tenant, revision";
     let rows = txn.db.rows(sql, &[], |row| (row.text("tenant"), row.revision("revision")))?;

@@ -1,18 +1,20 @@
 //! An open store, and the transactions on it.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use vetmem_guard::Secret;
 
 use super::backend::{Backend, Lock};
+use super::erasing::NOT_HIDDEN;
 use super::format_1::Upgrade;
-use super::meta;
 use super::record::Header;
 use super::session::Session;
 use super::setup::{self, MIRROR_OUTDATED, Opening};
 use super::sql::Param;
 use super::sqlite::Sqlite;
 use super::txn::Txn;
+use super::{meta, vector_copy};
 use crate::config::StoreConfig;
 use crate::crypto::{KEY_FILE, Keyring, Secrets};
 use crate::runtime::files;
@@ -59,10 +61,14 @@ impl Store {
     /// Whether a record that was read earlier has been neither replaced nor removed. It is one
     /// query with no transaction, as each L1 hit asks.
     pub(crate) fn holds(&self, header: &Header) -> Result<bool> {
-        let sql = "SELECT 1 FROM records WHERE tenant = $1 AND revision = $2 AND id = $3";
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!(
+                "SELECT 1 FROM records WHERE tenant = $1 AND revision = $2 AND id = $3 AND {NOT_HIDDEN}"
+            )
+        });
         let Header { tenant, revision, id, .. } = header;
         let params = [Param::text(tenant), Param::revision(*revision), Param::text(id.as_str())];
-        Ok(!self.backend.connect()?.rows(sql, &params, |_| ())?.is_empty())
+        Ok(!self.backend.connect()?.rows(&SQL, &params, |_| ())?.is_empty())
     }
 
     /// Runs `work` alone among the writers of `tenant`. All of it is durable, or none of it is.
@@ -82,6 +88,7 @@ impl Store {
     fn transact<T>(&self, lock: Lock, work: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
         let mut txn = Txn(Session::begin(self.backend.connect()?, &self.keys, lock)?);
         txn.check_seal_key()?;
+        vector_copy::check(&mut *txn.db)?;
         let result = work(&mut txn)?;
         txn.commit()?;
         Ok(result)

@@ -106,6 +106,11 @@ fn each_record<'a, S: AsMut<Session<'a>>>(
     source: &mut S,
     mut visit: impl FnMut(&mut S, Record) -> Result<()>,
 ) -> Result<()> {
+    if !source.as_mut().unfinished_erasures()?.is_empty() {
+        return Err(Error::Conflict(
+            "a tenant's erasure is not finished; run `vetmem sweep` first".into(),
+        ));
+    }
     let broken = |_| Error::Withheld("a record's seal is broken; see `vetmem verify`".into());
     for tenant in source.as_mut().tenants()? {
         let revisions = source.as_mut().all_revisions(&tenant, Select::default())?;

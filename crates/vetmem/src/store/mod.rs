@@ -12,6 +12,7 @@
 mod audit;
 mod backend;
 mod chain;
+mod erasing;
 mod event;
 mod facts;
 mod firings;
@@ -38,6 +39,7 @@ mod sql;
 mod sqlite;
 mod tombstone;
 mod txn;
+mod vector_copy;
 mod verify;
 
 pub use self::audit::{Activity, AuditEvent, AuditFilter, AuditPage};

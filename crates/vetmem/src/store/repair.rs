@@ -99,6 +99,7 @@ impl Txn<'_> {
 
     fn acknowledge_record(&mut self, admin: &Actor, replay: &Replay, id: &str) -> Result<()> {
         let tenant = admin.tenant();
+        self.sees_hidden = true;
         let mut is_missing = false;
         for (&revision, _) in replay.alive.iter().filter(|(_, alive)| alive.as_str() == id) {
             if self.record(tenant, revision)?.is_none() {

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::backend::Dialect;
 use super::ids::{Kind, Revision};
+use super::session::Session;
 use super::sql::Param;
 use crate::crypto::{KeyedHash, Partition, Partitions};
 
@@ -69,10 +69,10 @@ impl<'a> Select<'a> {
         Self { kind: Some(kind), ..Self::default() }
     }
 
-    pub(super) fn clause(self, tenant: &'a str, dialect: &Dialect) -> Clause<'a> {
-        let index = self.index().filter(|_| dialect.names_indexes);
+    pub(super) fn clause(self, tenant: &'a str, session: &Session) -> Clause<'a> {
+        let index = self.index().filter(|_| session.db.dialect().names_indexes);
         let index = index.map(|name| format!("INDEXED BY records_by_{name}")).unwrap_or_default();
-        let sql = format!("FROM records {index} WHERE tenant = $1");
+        let sql = format!("FROM records {index} WHERE tenant = $1 AND {}", session.visible());
         let mut clause = Clause { sql, params: vec![Param::text(tenant)] };
 
         let hash = |hash: &'a KeyedHash| Param::text(hash.as_str());

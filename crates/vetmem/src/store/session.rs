@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::backend::{Connection, Lock, Neighbour, VectorSearch};
 use super::chain::{Chained, Head, retired_by};
+use super::erasing::ERASURE_STARTED;
 use super::ids::{Kind, Revision};
 use super::meta;
 use super::record::{Checked, Header, Record, sketch_binding};
@@ -20,6 +21,8 @@ use crate::{Error, Result};
 pub(crate) struct Session<'a> {
     pub(super) db: Box<dyn Connection + 'a>,
     pub(super) keys: &'a Keyring,
+    /// Whether it sees the rows that an erasure has hidden, and has yet to remove.
+    pub(super) sees_hidden: bool,
 }
 
 /// What a record takes of a quota, and until when.
@@ -55,7 +58,7 @@ impl<'a> Session<'a> {
         lock: Lock,
     ) -> Result<Self> {
         db.begin(lock)?;
-        Ok(Self { db, keys })
+        Ok(Self { db, keys, sees_hidden: false })
     }
 
     /// The newest record that matches.
@@ -67,10 +70,10 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn record(&mut self, tenant: &str, revision: Revision) -> Result<Option<Checked>> {
-        let secret = self.db.dialect().secret;
+        let (secret, visible) = (self.db.dialect().secret, self.visible());
         let keys = self.keys;
         let sql = format!(
-            "SELECT *, {secret} AS record_secret FROM records WHERE tenant = $1 AND revision = $2"
+            "SELECT *, {secret} AS record_secret FROM records WHERE tenant = $1 AND revision = $2 AND {visible}"
         );
         let params = [Param::text(tenant), Param::revision(revision)];
         Ok(self.db.rows(&sql, &params, |row| Record::open(row, keys))?.pop())
@@ -112,11 +115,11 @@ impl<'a> Session<'a> {
         revisions: &[Revision],
         mut visit: impl FnMut(&dyn Row) -> Result<()>,
     ) -> Result<()> {
-        let secret = self.db.dialect().secret;
+        let (secret, visible) = (self.db.dialect().secret, self.visible());
         let is_among = self.db.dialect().is_among;
         let sql = format!(
             "SELECT {columns}, {secret} AS record_secret FROM records \
-             WHERE tenant = $1 AND revision {is_among}"
+             WHERE tenant = $1 AND revision {is_among} AND {visible}"
         );
         let numbers: Vec<i64> = revisions.iter().map(|revision| revision.0).collect();
         self.db.each(&sql, &[Param::text(tenant), Param::List(&numbers)], &mut visit)
@@ -129,7 +132,7 @@ impl<'a> Session<'a> {
         select: Select,
         limit: usize,
     ) -> Result<Vec<Revision>> {
-        let Clause { sql, mut params } = select.clause(tenant, self.db.dialect());
+        let Clause { sql, mut params } = select.clause(tenant, self);
         params.push(Param::int(i64::try_from(limit).unwrap_or(i64::MAX)));
         let sql = format!("SELECT revision {sql} ORDER BY revision DESC LIMIT ${}", params.len());
         self.db.rows(&sql, &params, |row| row.revision("revision"))
@@ -152,7 +155,7 @@ impl<'a> Session<'a> {
 
     /// The partitions in which a record matches.
     pub(crate) fn partitions(&mut self, tenant: &str, select: Select) -> Result<Vec<Partition>> {
-        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let Clause { sql, params } = select.clause(tenant, self);
         let sql = format!("SELECT DISTINCT subject {sql}");
         self.db.rows(&sql, &params, |row| Partition::named(&row.text("subject")))
     }
@@ -164,8 +167,11 @@ impl<'a> Session<'a> {
         kind: Kind,
         after: Revision,
     ) -> Result<Vec<Footprint>> {
-        let sql = "SELECT revision, size, expires_at FROM records \
-                   WHERE tenant = $1 AND kind = $2 AND revision > $3";
+        let sql = &format!(
+            "SELECT revision, size, expires_at FROM records \
+             WHERE tenant = $1 AND kind = $2 AND revision > $3 AND {}",
+            self.visible()
+        );
         let params = [Param::text(tenant), Param::text(kind.name()), Param::revision(after)];
         self.db.rows(sql, &params, |row| Footprint {
             revision: row.revision("revision"),
@@ -176,7 +182,7 @@ impl<'a> Session<'a> {
 
     /// How many records match, and their size in all.
     pub(crate) fn usage(&mut self, tenant: &str, select: Select) -> Result<Usage> {
-        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let Clause { sql, params } = select.clause(tenant, self);
         let sql = format!("SELECT count(*) AS records, CAST(sum(size) AS BIGINT) AS bytes {sql}");
         let read = |row: &dyn Row| Usage {
             records: row.int("records") as u64,
@@ -190,7 +196,7 @@ impl<'a> Session<'a> {
         tenant: &str,
         select: Select,
     ) -> Result<Vec<ScopeCount>> {
-        let Clause { sql, params } = select.clause(tenant, self.db.dialect());
+        let Clause { sql, params } = select.clause(tenant, self);
         let sql =
             format!("SELECT max(revision) AS newest, count(*) AS records {sql} GROUP BY scope");
         self.db.rows(&sql, &params, |row| ScopeCount {
@@ -226,11 +232,11 @@ impl<'a> Session<'a> {
         revisions: RangeInclusive<Revision>,
         mut visit: impl FnMut(Revision, Option<Vec<u8>>),
     ) -> Result<()> {
-        let secret = self.db.dialect().secret;
+        let (secret, visible) = (self.db.dialect().secret, self.visible());
         let keys = self.keys;
         let sql = format!(
             "SELECT revision, {secret} AS record_secret, sealed_sketch FROM sketches WHERE tenant \
-             = $1 AND kind = $2 AND subject = $3 AND revision BETWEEN $4 AND $5 ORDER BY revision"
+             = $1 AND kind = $2 AND subject = $3 AND revision BETWEEN $4 AND $5 AND {visible} ORDER BY revision"
         );
         let params = [
             Param::text(tenant),
@@ -265,18 +271,27 @@ impl<'a> Session<'a> {
 
     /// The first `limit` events after `since`, or `None` if the trail does not hold that moment:
     /// it was pruned, or the store was restored from a backup, or this snapshot is older.
+    /// It is also `None` if an erasure has hidden everything since.
     pub(crate) fn changes_since(
         &mut self,
         tenant: &str,
         since: Head,
         limit: usize,
     ) -> Result<Option<Vec<Change>>> {
-        let sql = "SELECT seq, mac, retires FROM audit WHERE tenant = $1 AND seq >= $2 ORDER BY seq LIMIT $3";
+        let sql = "SELECT seq, mac, retires, action FROM audit WHERE tenant = $1 AND seq >= $2 ORDER BY seq LIMIT $3";
         let limit = i64::try_from(limit).unwrap_or(i64::MAX).saturating_add(1);
         let params = [Param::text(tenant), Param::revision(since.seq), Param::int(limit)];
-        let read = |row: &dyn Row| Change { head: Head::read(row), retires: retired_by(row) };
+        let mut is_all_hidden = false;
+        let read = |row: &dyn Row| {
+            is_all_hidden |= row.revision("seq") > since.seq
+                && row.optional_text("action").as_deref() == Some(ERASURE_STARTED);
+            Change { head: Head::read(row), retires: retired_by(row) }
+        };
         let mut changes = self.db.rows(sql, &params, read)?.into_iter();
-        Ok(changes.next().filter(|first| first.head == since).map(|_| changes.collect()))
+        Ok(changes
+            .next()
+            .filter(|first| first.head == since && !is_all_hidden)
+            .map(|_| changes.collect()))
     }
 
     /// Every row of one table of the tenant's chain, in order.

@@ -4,7 +4,7 @@ use super::backend::{Backend, Connection, Lock};
 use super::format_1::{self, Upgrade};
 use super::session::Session;
 use super::txn::Txn;
-use super::{format_2, meta};
+use super::{format_2, meta, vector_copy};
 use crate::crypto::{Keyring, Secrets, WrappedKey};
 use crate::{Error, Result};
 
@@ -34,6 +34,7 @@ pub(super) fn prepare(
         create_or_upgrade(backend, secrets, upgrade)?;
     }
     let keys = meta::root_key(&mut *backend.connect()?)?.open(secrets)?;
+    vector_copy::settle(backend, &keys)?;
     if meta::get(&mut *backend.connect()?, ERASING_DROPPED)?.is_some() {
         backend.erase_dropped()?;
         meta::unset(&mut *backend.connect()?, ERASING_DROPPED)?;
@@ -54,7 +55,7 @@ fn create_or_upgrade(backend: &dyn Backend, secrets: Secrets, upgrade: &dyn Upgr
         Some(older @ (1 | 2)) => {
             let wrapped = meta::root_key(&mut *db)?;
             let keys = wrapped.open(secrets)?;
-            let mut txn = Txn(Session { db, keys: &keys });
+            let mut txn = Txn(Session { db, keys: &keys, sees_hidden: false });
             if older == 1 {
                 format_1::upgrade(&mut txn, upgrade)?;
                 meta::set(&mut *txn.db, ERASING_DROPPED, "1")?;
@@ -81,7 +82,7 @@ pub(super) fn prepare_for_copy(db: &mut dyn Connection) -> Result<()> {
     db.run(meta::SCHEMA)?;
     match format(db)? {
         None => create(db),
-        Some(FORMAT) => Ok(()),
+        Some(FORMAT) => vector_copy::check(db),
         Some(found) => Err(Error::Invalid(format!(
             "the store at that URL has format {found}; give an empty database or folder"
         ))),
@@ -91,6 +92,7 @@ pub(super) fn prepare_for_copy(db: &mut dyn Connection) -> Result<()> {
 fn create(db: &mut dyn Connection) -> Result<()> {
     db.run(db.dialect().audit_schema)?;
     db.run(db.dialect().schema)?;
+    vector_copy::start(db)?;
     meta::set(db, "format", &FORMAT.to_string())
 }
 

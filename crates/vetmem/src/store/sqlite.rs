@@ -35,6 +35,7 @@ const DIALECT: Dialect = Dialect {
     secret: "(SELECT secret FROM secret_slots WHERE slot = secret_slot)",
     is_among: "IN (SELECT value FROM json_each($2))",
     names_indexes: true,
+    may_search_vectors: false,
 };
 
 const SETTINGS: &str = "

@@ -165,13 +165,10 @@ impl Txn<'_> {
 
     /// Builds the database's vector index after a bulk copy, which is quicker than growing it.
     pub(super) fn index_copied(&mut self, dimensions: usize) -> Result<()> {
-        match self.db.vector_index() {
-            Some(index) if dimensions > 0 => {
-                index.prepare(dimensions)?;
-                index.analyse()
-            }
-            _ => Ok(()),
+        if let Some(index) = self.db.vector_index().filter(|_| dimensions > 0) {
+            index.prepare(dimensions)?;
         }
+        self.db.analyse()
     }
 
     /// Deletes the sketches that belong to no record.

@@ -57,6 +57,7 @@ impl Store {
         let unseen = expect_head.map(parse_head).transpose()?.unwrap_or_default();
         let mut check = Check { report: Verification::default(), heads: Vec::new(), unseen };
         let mut session = self.read()?;
+        session.sees_hidden = true;
         session.check_seal_key()?;
         for tenant in tenant.map_or_else(|| session.tenants(), |tenant| Ok(vec![tenant.into()]))? {
             check.tenant(&mut session, &tenant)?;

@@ -80,6 +80,7 @@ impl Fixture {
         let variables = self.database.iter().flat_map(|database| {
             [
                 ("VETMEM_STORE__URL", database.url.clone()),
+                ("VETMEM_STORE__VECTORS", std::env::var(postgresql::SWITCH).unwrap()),
                 ("VETMEM_SECURITY__HMAC_SECRET", SECRET_ON_POSTGRES.into()),
                 ("VETMEM_GOVERNANCE__MEMORY_DEFENSE__QUARANTINE_PATH", mirror.clone()),
             ]

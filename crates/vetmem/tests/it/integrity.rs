@@ -178,7 +178,7 @@ fn a_change_to_any_one_column_of_any_row_is_detected() {
         ("audit", "seq at creates retires", number),
         ("audit", "mac", longer),
     ];
-    if on_postgres {
+    if crate::postgresql::has_pgvector() {
         edits.extend([
             ("passages", "tenant kind subject scope", text),
             ("passages", "revision", number),

@@ -15,6 +15,7 @@ mod forget;
 mod gate;
 mod gateway;
 mod gateway_cache;
+mod growth;
 mod hidden_values;
 mod ingest;
 mod integrity;

@@ -10,8 +10,12 @@ use vetmem::{CacheQuery, NewEntry, NewNote, Query, Role};
 use crate::fixture::*;
 use crate::round_trip::exported_note;
 
-/// Set, it puts every [`Fixture`] on PostgreSQL.
+/// Set to a `store.vectors`, it puts every [`Fixture`] on PostgreSQL.
 pub(crate) const SWITCH: &str = "VETMEM_TEST_ON_POSTGRES";
+
+pub(crate) fn has_pgvector() -> bool {
+    std::env::var(SWITCH).is_ok_and(|vectors| vectors == "pgvector")
+}
 
 pub(crate) struct Database {
     name: String,
@@ -50,11 +54,15 @@ impl Database {
             // Bytes are shown in hex.
             !client.query(&sql, &[&text, &hex::encode(text)]).unwrap().is_empty()
         };
-        ["records", "sketches", "passages", "audit", "meta"].into_iter().filter(has_it).collect()
+        ["records", "sketches", "audit", "meta"]
+            .into_iter()
+            .chain(has_pgvector().then_some("passages"))
+            .filter(has_it)
+            .collect()
     }
 
     fn settings(&self) -> Value {
-        json!({ "store": { "url": self.url }, "security": { "hmac_secret": "shared" } })
+        json!({ "store": { "url": self.url, "vectors": "pgvector" }, "security": { "hmac_secret": "shared" } })
     }
 }
 
@@ -67,8 +75,12 @@ impl Drop for Database {
 #[test]
 #[ignore = "needs PostgreSQL; .ci/run starts it"]
 fn the_whole_suite_passes_here_too() {
-    let mut suite = Command::new(std::env::current_exe().unwrap());
-    assert!(suite.env(SWITCH, "1").args(["--skip", "on_sqlite"]).status().unwrap().success());
+    for vectors in ["encrypted", "pgvector"] {
+        let mut suite = Command::new(std::env::current_exe().unwrap());
+        assert!(
+            suite.env(SWITCH, vectors).args(["--skip", "on_sqlite"]).status().unwrap().success()
+        );
+    }
 }
 
 #[test]
@@ -170,4 +182,36 @@ fn vectors_too_wide_for_pgvector_s_index_are_indexed_as_halves() {
     assert!(!client.query(indexes, &[]).unwrap().is_empty());
     let hits = memory.recall(Query::new("-0.50").k(10)).unwrap().results;
     assert_eq!(hits.iter().filter(|hit| hit.note.text.parse::<f32>().unwrap() < 0.05).count(), 10);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run starts it"]
+fn vectors_are_sealed_unless_pgvector_is_asked_for_and_a_store_changes_either_way() {
+    let (database, fixture) = (Database::new(), Fixture::new());
+    let open = |vectors: &str| {
+        let mut settings = database.settings();
+        settings["store"]["vectors"] = vectors.into();
+        fixture.open(settings)
+    };
+    let count = |sql: &str| database.client().query(sql, &[]).unwrap().len();
+    let sealed = open("encrypted");
+    store(&sealed.memory(&actor("a")), NewNote::new("The walrus is late."));
+    assert_eq!(count("SELECT FROM pg_extension WHERE extname = 'vector'"), 0);
+    let before = sealed.verify(None, None).unwrap();
+
+    database
+        .client()
+        .batch_execute("CREATE SCHEMA extensions; CREATE EXTENSION vector SCHEMA extensions")
+        .unwrap();
+    for (vectors, tables) in [("pgvector", 1), ("encrypted", 0), ("pgvector", 1)] {
+        let vetmem = open(vectors);
+        assert_eq!(count("SELECT FROM pg_tables WHERE tablename = 'passages'"), tables);
+        assert_eq!(vetmem.verify(None, None).unwrap(), before);
+        assert_eq!(
+            found(&vetmem.memory(&actor("a")), Query::new("walrus").min_similarity(0.3)).len(),
+            1
+        );
+    }
+    let stale = sealed.memory(&actor("a")).remember(NewNote::new("Tea is at four.")).unwrap_err();
+    assert!(stale.to_string().contains("store.vectors"));
 }

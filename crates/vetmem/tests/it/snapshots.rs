@@ -66,7 +66,8 @@ fn a_running_process_follows_a_database_that_was_restored_and_written_again() {
     };
     store(&memory, NewNote::new("first note").domain("open"));
     let mut tables = vec!["records", "sketches", "audit"];
-    tables.extend(if fixture.database.is_some() { &["passages"][..] } else { &["secret_slots"] });
+    tables.extend(fixture.database.is_none().then_some("secret_slots"));
+    tables.extend(crate::postgresql::has_pgvector().then_some("passages"));
     let on_each = |sql: &str| tables.iter().for_each(|table| fixture.sql(&sql.replace('$', table)));
     on_each("CREATE TABLE kept_$ AS SELECT * FROM $");
 

@@ -47,14 +47,26 @@ type Wording = (RecordId, Version);
 /// The removals of one transaction.
 pub(crate) struct Erasure<'a> {
     memory: &'a Memory,
-    forgotten: Forgotten,
+    pub(super) forgotten: Forgotten,
     /// What each removed note outdated.
     links: HashMap<Wording, Wording>,
-    /// Whether the quarantine's file may have a line that must go.
+    /// The first held note among them.
+    held: Option<Record>,
+    /// Whether the quarantine's file may have any other line that must go.
     pub(crate) touches_mirror: bool,
 }
 
-impl Erasure<'_> {
+impl<'a> Erasure<'a> {
+    pub(super) fn by(memory: &'a Memory) -> Self {
+        Self {
+            memory,
+            forgotten: Forgotten::default(),
+            links: HashMap::default(),
+            held: None,
+            touches_mirror: false,
+        }
+    }
+
     /// Removes a row, and leaves nothing of it.
     pub(crate) fn remove(
         &mut self,
@@ -88,7 +100,12 @@ impl Erasure<'_> {
     }
 
     fn count(&mut self, kind: Kind, row: &Checked) {
-        self.touches_mirror |= kind == Kind::Quarantined || row.is_err();
+        match row {
+            Ok(note) if kind == Kind::Quarantined && self.held.is_none() => {
+                self.held = Some(note.clone())
+            }
+            _ => self.touches_mirror |= kind == Kind::Quarantined || row.is_err(),
+        }
         self.forgotten.add(kind, row);
         if let Ok(record) = row
             && let Some(older) = link_of(record)
@@ -130,18 +147,17 @@ impl Memory {
         &self,
         remove: impl FnOnce(&mut Txn, &mut Erasure) -> Result<()>,
     ) -> Result<Forgotten> {
-        let mut erasure = Erasure {
-            memory: self,
-            forgotten: Forgotten::default(),
-            links: HashMap::default(),
-            touches_mirror: false,
-        };
+        let mut erasure = Erasure::by(self);
         let mirror = &self.process.mirror;
         let staged = self.engine.store.write(self.tenant(), |txn| {
             remove(txn, &mut erasure)?;
             erasure.close_chains(txn)?;
             let is_stale = erasure.touches_mirror || mirror.is_behind(self.tenant());
-            is_stale.then(|| mirror.stage_rewrite(txn, self.tenant())).transpose()
+            match &erasure.held {
+                _ if is_stale => mirror.stage_rewrite(txn, self.tenant()).map(Some),
+                Some(note) => mirror.stage_removal(txn, note).map(Some),
+                None => Ok(None),
+            }
         })?;
         let published = staged.map_or(Ok(()), |staged| staged.publish());
         self.engine.store.erase_deleted()?;

@@ -4,6 +4,7 @@ mod copies;
 pub(super) mod erasure;
 mod returning;
 pub(super) mod selection;
+mod steps;
 
 use serde::Serialize;
 
@@ -89,11 +90,17 @@ impl Memory {
         let event = || Event::new(&self.actor, "forgotten").with("by", by);
         let is_of_source = matches!(selection, Selection::SourceRef(_));
         let cause = if is_of_source { Cause::SourceForgotten } else { Cause::Forgotten };
-        self.erase(|txn, erasure| {
+        let is_whole_tenant = is_everything && self.pinned().is_none();
+        let mut forgotten = self.erase(|txn, erasure| {
             let selected = self.select(txn, selection)?;
             if let Some(token) = token && token != self.token_of(&selected, &self.current_again(txn, &selected)?) {
                 let why = "the records have changed since the preview, so nothing was erased; preview them again";
                 return Err(Error::Conflict(why.into()));
+            }
+            if is_whole_tenant && selected.len() > steps::STEP {
+                txn.hide_all(&self.actor)?;
+                erasure.touches_mirror = true;
+                return self.take_step(txn, erasure).map(drop);
             }
             for &Selected { kind, revision } in &selected {
                 let Some(row) = txn.record(self.tenant(), revision)? else { continue };
@@ -109,6 +116,10 @@ impl Memory {
                 None if selected.is_empty() && !matches!(selection, Selection::Key(_)) => txn.log(None, event()),
                 None => Ok(()),
             }
-        })
+        })?;
+        if is_whole_tenant {
+            forgotten.merge(self.finish_erasure()?);
+        }
+        Ok(forgotten)
     }
 }

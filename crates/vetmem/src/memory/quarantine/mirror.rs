@@ -6,15 +6,19 @@
 //! tenant, so that whoever comes after a crash knows to rewrite that tenant's lines.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::json;
 use vetmem_guard::anomaly::Mode;
 
+use super::lines::{self, Places};
+use super::lock::{Lock, Owner, lock_path, parse_owners};
 use crate::crypto::random;
 use crate::engine::Engine;
 use crate::memory::body::Body;
@@ -26,13 +30,7 @@ pub(crate) struct Mirror {
     /// The one written to, and then the default, which may hold notes from before it was set.
     paths: Vec<PathBuf>,
     engine: Arc<Engine>,
-}
-
-/// Whose lines. Several stores may share one file.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Owner {
-    store: String,
-    tenant: String,
+    places: Mutex<Places>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +56,7 @@ struct Pending {
 
 enum Change {
     Append(File, String),
+    Blank(File, Range<u64>),
     ReplaceWith(PathBuf),
 }
 
@@ -70,7 +69,7 @@ impl Mirror {
             config.store.url.is_none().then(|| data_dir.join("quarantine/memory_anomalies.jsonl"));
         let mut paths = Vec::from_iter([configured].into_iter().chain(default));
         paths.retain(|path| !path.as_os_str().is_empty());
-        Self { paths, engine }
+        Self { paths, engine, places: Mutex::default() }
     }
 
     /// Rewrites the lines of each tenant whose last change was not published.
@@ -140,6 +139,33 @@ impl Mirror {
         Ok(Staged(vec![Pending { lock, owner, change }]))
     }
 
+    /// Gets ready to take out the line of one note, which this transaction has taken out of quarantine.
+    pub(crate) fn stage_removal(&self, session: &mut Session, note: &Record) -> Result<Staged> {
+        let tenant = &note.header.tenant;
+        let existing: Vec<&PathBuf> = self.paths.iter().filter(|path| path.is_file()).collect();
+        let ([path], false) = (&existing[..], self.is_behind(tenant)) else {
+            return self.stage_rewrite(session, tenant);
+        };
+        if self.shown_of(note) == Mirrored::Nothing {
+            return Ok(Staged::default());
+        }
+        let (owner, failed) = (self.owner(tenant), Error::io(path));
+        let mut lock = Lock::take(path).map_err(&failed)?;
+        let file = File::options().read(true).write(true).open(path).map_err(&failed)?;
+        let opening =
+            json!({ "store": owner.store, "tenant": tenant, "note_id": note.id() }).to_string();
+        let line = self
+            .places
+            .lock()
+            .find(&file, opening.trim_end_matches('}').as_bytes())
+            .map_err(&failed)?;
+        let change = match (lock.mark(&owner).map_err(&failed)?, line) {
+            (false, Some(line)) => Change::Blank(file, line),
+            _ => self.draft(session, &owner, path)?,
+        };
+        Ok(Staged(vec![Pending { lock, owner, change }]))
+    }
+
     /// Gets ready to make the tenant's lines those of the notes that `session` sees in quarantine.
     pub(crate) fn stage_rewrite(&self, session: &mut Session, tenant: &str) -> Result<Staged> {
         let mut staged = Staged::default();
@@ -168,7 +194,8 @@ impl Mirror {
         let start_of_ours = format!("{{\"store\":\"{}\"", self.store_id());
         for line in BufReader::new(File::open(path).map_err(&failed)?).split(b'\n') {
             let line = line.map_err(&failed)?;
-            let stays = match serde_json::from_slice::<Line>(&line) {
+            let line = line.trim_ascii();
+            let stays = match serde_json::from_slice::<Line>(line) {
                 Ok(parsed) if parsed.owner == *owner => {
                     let id = Some(parsed.note_id.as_str());
                     let held = Select { id, ..Select::kind(Kind::Quarantined) };
@@ -182,10 +209,10 @@ impl Mirror {
                 }
                 Ok(_) => true,
                 // Another program's lines stay. One of ours that a crash cut short goes.
-                Err(_) => !line.starts_with(start_of_ours.as_bytes()),
+                Err(_) => !line.is_empty() && !line.starts_with(start_of_ours.as_bytes()),
             };
             if stays {
-                kept.write_all(&line).and_then(|()| kept.write_all(b"\n")).map_err(&failed)?;
+                kept.write_all(line).and_then(|()| kept.write_all(b"\n")).map_err(&failed)?;
             }
         }
         if self.paths.first().is_some_and(|written| written == path) {
@@ -269,6 +296,7 @@ impl Pending {
                 // Half a line would swallow the next one.
                 written.inspect_err(|_| drop(file.set_len(length)))?;
             }
+            Change::Blank(file, line) => lines::blank(&file, line)?,
             Change::ReplaceWith(draft) => {
                 fs::rename(draft, &self.lock.mirror)?;
                 self.lock.mirror.parent().into_iter().try_for_each(files::sync_folder)?;
@@ -276,57 +304,6 @@ impl Pending {
         }
         self.lock.unmark(&self.owner)
     }
-}
-
-/// It is on a file of its own, as a rewrite swaps the mirror for another.
-struct Lock {
-    mirror: PathBuf,
-    file: File,
-    /// The owners with a change that is not published, which the file lists.
-    behind: Vec<Owner>,
-}
-
-impl Lock {
-    fn take(mirror: &Path) -> io::Result<Self> {
-        let mut file = files::private().read(true).open(lock_path(mirror))?;
-        file.lock()?;
-        let mut marks = Vec::new();
-        file.read_to_end(&mut marks)?;
-        Ok(Self { mirror: mirror.into(), file, behind: parse_owners(&marks) })
-    }
-
-    /// Says whether `owner` was behind already.
-    fn mark(&mut self, owner: &Owner) -> io::Result<bool> {
-        if self.behind.contains(owner) {
-            return Ok(true);
-        }
-        self.behind.push(owner.clone());
-        self.save()?;
-        self.file.sync_data().map(|()| false)
-    }
-
-    fn unmark(&mut self, owner: &Owner) -> io::Result<()> {
-        self.behind.retain(|behind| behind != owner);
-        self.save()
-    }
-
-    fn save(&mut self) -> io::Result<()> {
-        let marks: String = self.behind.iter().map(|owner| format!("{}\n", json!(owner))).collect();
-        self.file.rewind()?;
-        self.file.write_all(marks.as_bytes())?;
-        self.file.set_len(marks.len() as u64)
-    }
-}
-
-fn lock_path(mirror: &Path) -> PathBuf {
-    mirror.with_added_extension("lock")
-}
-
-fn parse_owners(marks: &[u8]) -> Vec<Owner> {
-    marks
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect()
 }
 
 /// One file under two names would wait for its own lock.

@@ -146,7 +146,7 @@ impl Memory {
             self.vacate_key(txn, &record)?;
             self.lift_rejection(txn, &record)?;
             txn.put(&mut record, sketch, Some(held), Event::new(&self.actor, "released"))?;
-            self.process.mirror.stage_rewrite(txn, self.tenant())
+            self.process.mirror.stage_removal(txn, &record)
         })?;
         mirror.publish_or_warn();
         self.read_note(&record)

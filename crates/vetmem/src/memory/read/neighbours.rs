@@ -4,7 +4,7 @@ use vetmem_guard::anomaly::Signal;
 
 use crate::Result;
 use crate::crypto::{Partition, Partitions};
-use crate::index::{Candidate, Search, sketch};
+use crate::index::{Candidate, DEPTH_FOR_A_WRITE, Search, USUAL_DEPTH, sketch};
 use crate::memory::Memory;
 use crate::models::{Embedded, Vectors};
 use crate::runtime::time;
@@ -21,8 +21,11 @@ impl Memory {
         partitions: &[Partition],
         vectors: &Vectors,
     ) -> Result<Vec<Candidate>> {
-        let search =
-            Search { live_at: Some(time::now()), ..Search::new(kind, partitions, vectors) };
+        let search = Search {
+            live_at: Some(time::now()),
+            depth: if session.searches_vectors() { USUAL_DEPTH } else { DEPTH_FOR_A_WRITE },
+            ..Search::new(kind, partitions, vectors)
+        };
         let mut near = self.engine.indexes.search(session, self.hasher(), &search)?.candidates;
         near.retain(|candidate| candidate.is_measured);
         Ok(near)

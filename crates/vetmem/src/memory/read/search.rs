@@ -11,7 +11,9 @@ use super::rivals::{MAX_COMPARED, Ranked};
 use crate::crypto::{KeyedHash, Partition};
 use crate::index::dates::Period;
 use crate::index::terms::{self, Term};
-use crate::index::{self, Candidate, EVERY_RECORD, QUANTISATION_SLACK, USUAL_DEPTH, take_best};
+use crate::index::{
+    self, Candidate, DEPTH_FOR_A_WRITE, EVERY_RECORD, QUANTISATION_SLACK, USUAL_DEPTH, take_best,
+};
 use crate::memory::{Hit, Memory, Withheld};
 use crate::models::Vectors;
 use crate::store::{Kind, Record, ResultSize, Revision, Session, Stored};
@@ -45,7 +47,7 @@ impl Deadline {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Ranking {
-    /// Each note by its own meaning and words.
+    /// Each note by its own meaning, as for those that are related to a new one.
     Alone,
     /// Notes borrow from their neighbours, and rewordings make room.
     InContext,
@@ -108,7 +110,10 @@ impl Search<'_> {
 
 impl Memory {
     pub(crate) fn search(&self, session: &mut Session, search: &Search) -> Result<Results> {
-        let depth = USUAL_DEPTH.max(search.pool * OVERSAMPLING);
+        let depth = match search.ranking {
+            Ranking::Alone => DEPTH_FOR_A_WRITE,
+            Ranking::InContext => USUAL_DEPTH.max(search.pool * OVERSAMPLING),
+        };
         let results = self.search_to(session, search, depth)?;
         let may_have_missed = results.is_from_shortlist && results.hits.len() < search.k;
         if may_have_missed { self.search_to(session, search, EVERY_RECORD) } else { Ok(results) }

@@ -19,6 +19,8 @@ use crate::store::{Event, Kind, Mirrored, Record, RecordId, Stored, Txn};
 use crate::{Error, Result, Role};
 
 const RELATED: usize = 3;
+/// How many notes are screened and embedded at once. More would only take memory.
+const BATCH: usize = 256;
 
 enum Written {
     Committed(Box<Committed>),
@@ -41,8 +43,17 @@ impl Memory {
         self.remember_many(vec![note]).pop().unwrap_or_else(|| Err(Error::store("no outcome")))
     }
 
-    /// As [`Memory::remember`] for each note in turn, but screens and embeds them all at once.
+    /// As [`Memory::remember`] for each note in turn, but screens and embeds many at once.
     pub fn remember_many(&self, notes: Vec<NewNote>) -> Vec<Result<Remembered>> {
+        let mut outcomes = Vec::with_capacity(notes.len());
+        let mut notes = notes.into_iter().peekable();
+        while notes.peek().is_some() {
+            outcomes.extend(self.remember_batch(notes.by_ref().take(BATCH).collect()));
+        }
+        outcomes
+    }
+
+    fn remember_batch(&self, notes: Vec<NewNote>) -> Vec<Result<Remembered>> {
         let screened: Vec<_> = notes.into_par_iter().map(|note| self.screen(note)).collect();
         let passages = screened.iter().filter_map(|screened| match screened {
             Ok(Screened::Admitted(note)) => Some(passage::to_embed(note.body.text())),
@@ -229,11 +240,14 @@ impl Memory {
             deadline: Deadline::none(),
         };
         match self.engine.store.read().and_then(|mut session| self.search(&mut session, &search)) {
-            Ok(found) => found
-                .hits
-                .into_iter()
-                .map(|one| Hit { score: one.hit.similarity, ..one.hit })
-                .collect(),
+            Ok(found) => {
+                // Collected in place, the hits would keep the room of their records.
+                let mut related = Vec::with_capacity(found.hits.len());
+                related.extend(
+                    found.hits.into_iter().map(|one| Hit { score: one.hit.similarity, ..one.hit }),
+                );
+                related
+            }
             Err(cause) => {
                 tracing::warn!(%cause, "the notes related to a new one could not be found");
                 Vec::new()

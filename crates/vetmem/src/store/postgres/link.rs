@@ -4,14 +4,13 @@
 use std::error::Error as _;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use r2d2::ManageConnection;
 use tokio::runtime::{self, Runtime};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{Host, LoadBalanceHosts, SslMode};
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Config, Row, Statement};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Row};
 
 use super::conninfo::Conninfo;
 use super::tls::Tls;
@@ -23,24 +22,18 @@ pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How much longer than the server's own timeout a call waits, so that the server's error is seen.
 const GRACE: Duration = Duration::from_secs(2);
 
-const SETTINGS: &str = "
-    SET hnsw.iterative_scan = relaxed_order;
-    SET hnsw.ef_search = 200;
-    SET client_min_messages = warning;
-    SELECT set_config('synchronous_commit', 'on', false)
-    WHERE current_setting('synchronous_commit') = 'off';";
+/// With its type, a statement needs no preparing, and so no connection of its own behind a pooler.
+pub(super) type Typed<'a> = (&'a (dyn ToSql + Sync), Type);
 
 pub(super) struct Connector {
     hosts: Vec<Config>,
     tls: Tls,
     timeout: Duration,
-    pub(super) schema: Option<String>,
 }
 
 pub(super) struct Link {
     /// It is gone once a call has timed out, as the server may still answer that one.
     client: Option<Client>,
-    statements: HashMap<String, Statement>,
     runtime: Runtime,
     driver: JoinHandle<Result<(), tokio_postgres::Error>>,
     pub(super) patience: Duration,
@@ -80,7 +73,7 @@ impl Connector {
         let hosts =
             hosts.map_err(|error| Error::Config(format!("store.url: {}", failure(error))))?;
         let timeout = Duration::from_secs_f64(settings.timeout_s);
-        Ok(Self { hosts, tls, timeout, schema: settings.schema.clone() })
+        Ok(Self { hosts, tls, timeout })
     }
 
     fn open(&self, host: &Config, mode: SslMode) -> Result<Link> {
@@ -95,7 +88,6 @@ impl Connector {
         let (client, driver) = connected.map_err(|_| silence(limit))?.map_err(failure)?;
         Ok(Link {
             client: Some(client),
-            statements: HashMap::default(),
             driver: runtime.spawn(driver),
             runtime,
             patience: self.timeout + GRACE,
@@ -121,18 +113,7 @@ impl ManageConnection for Connector {
                 opened = opened.or_else(|_| self.open(host, mode));
             }
         }
-        let mut link = opened?;
-        let millis = self.timeout.as_millis().max(1);
-        link.run(&format!(
-            "{SETTINGS} SET statement_timeout = {millis}; SET lock_timeout = '60s'"
-        ))?;
-        if let Some(schema) = &self.schema {
-            link.run(&format!(
-                "SELECT set_config('search_path', concat_ws(', ', '\"{schema}\"', \
-                 (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false)"
-            ))?;
-        }
-        Ok(link)
+        opened
     }
 
     fn is_valid(&self, link: &mut Link) -> Result<()> {
@@ -158,7 +139,7 @@ impl Link {
     pub(super) fn query(
         &mut self,
         sql: &str,
-        params: &[&(dyn ToSql + Sync)],
+        params: &[Typed],
         visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
         let client = self.client.take().ok_or_else(|| silence(self.patience))?;
@@ -172,20 +153,13 @@ impl Link {
         &mut self,
         client: &Client,
         sql: &str,
-        params: &[&(dyn ToSql + Sync)],
+        params: &[Typed],
         mut visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<Result<()>> {
-        if !self.statements.contains_key(sql) {
-            match self.wait(client.prepare(sql))? {
-                Ok(statement) => self.statements.insert(sql.into(), statement),
-                Err(error) => return Ok(Err(failure(error))),
-            };
-        }
-        let mut rows =
-            match self.wait(client.query_raw(&self.statements[sql], params.iter().copied()))? {
-                Ok(rows) => Box::pin(rows),
-                Err(error) => return Ok(Err(failure(error))),
-            };
+        let mut rows = match self.wait(client.query_typed_raw(sql, params.iter().cloned()))? {
+            Ok(rows) => Box::pin(rows),
+            Err(error) => return Ok(Err(failure(error))),
+        };
         while let Some(row) = self.wait(rows.try_next())?.transpose() {
             if let Err(error) = row.map_err(failure).and_then(|row| visit(&row)) {
                 return Ok(Err(error));
@@ -205,7 +179,6 @@ impl Drop for Link {
     /// Says goodbye, if the server is listening.
     fn drop(&mut self) {
         const FAREWELL: Duration = Duration::from_millis(100);
-        self.statements.clear();
         if self.client.take().is_some() {
             let driver = &mut self.driver;
             let _ = self.runtime.block_on(async { tokio::time::timeout(FAREWELL, driver).await });

@@ -1,7 +1,8 @@
-//! The shared store: PostgreSQL, with pgvector doing the vector search.
+//! The shared store: PostgreSQL. A connection keeps nothing between transactions, so a pooler may swap it.
 
 mod conninfo;
 mod link;
+mod settings;
 mod tls;
 mod vectors;
 
@@ -11,15 +12,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use r2d2::ManageConnection;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::types::Type;
 
-use self::link::{CONNECT_TIMEOUT, Connector, Link};
+use self::link::{CONNECT_TIMEOUT, Connector, Typed};
+use self::settings::{FOR_WRITING, Settings, has_store};
 use super::backend::{Backend, Connection, Dialect, Lock, VectorIndex, Visit};
 use super::ids::Revision;
-use super::meta;
 use super::setup::Opening;
 use super::sql::{Column, Param, Row};
-use crate::config::StoreConfig;
+use crate::config::{StoreConfig, VectorMode};
 use crate::{Error, Result};
 
 /// An upgrade or a copy has statements that take as long as the store is large.
@@ -39,60 +40,43 @@ const DIALECT: Dialect = Dialect {
     secret: "secret",
     is_among: "= ANY ($2)",
     names_indexes: false,
+    may_search_vectors: true,
 };
 
-pub(super) struct Postgres(r2d2::Pool<Connector>);
+pub(super) struct Postgres {
+    pool: r2d2::Pool<Connector>,
+    settings: Settings,
+    vectors: VectorMode,
+}
 
 impl Postgres {
     pub(super) fn new(url: &str, settings: &StoreConfig, opening: Opening) -> Result<Self> {
         let connector = Connector::new(url, settings)?;
         // The pool would retry a wrong password until its timeout.
         let mut first = connector.connect()?;
-        if opening == Opening::Existing && !has_store(&mut first, connector.schema.as_deref())? {
+        if opening == Opening::Existing && !has_store(&mut first, settings.schema.as_deref())? {
             return Err(Error::NotFound("there is no store in the database of store.url".into()));
         }
-        connector.schema.iter().try_for_each(|schema| make_schema(&mut first, schema))?;
+        let own = Settings::prepare(&mut first, settings)?;
         let pool = r2d2::Pool::builder().max_size(settings.pool_size).min_idle(Some(0));
         let pool = pool
             .connection_timeout(2 * CONNECT_TIMEOUT)
             .error_handler(Box::new(r2d2::NopErrorHandler));
-        Ok(Self(pool.build_unchecked(connector)))
+        Ok(Self { pool: pool.build_unchecked(connector), settings: own, vectors: settings.vectors })
     }
-}
 
-fn has_store(link: &mut Link, schema: Option<&str>) -> Result<bool> {
-    let table = schema.map_or("meta".into(), |schema| format!("\"{schema}\".meta"));
-    let mut is_there = false;
-    link.query("SELECT 1 WHERE to_regclass($1) IS NOT NULL", &[&table], |_| {
-        is_there = true;
-        Ok(())
-    })?;
-    Ok(is_there)
-}
-
-/// The extension's schema is on the search path too, and may hold another store. With a `meta` of
-/// its own, this one is never taken for that.
-fn make_schema(link: &mut Link, schema: &str) -> Result<()> {
-    link.run(&format!(
-        "DO $$ BEGIN IF to_regclass('\"{schema}\".meta') IS NULL THEN
-            PERFORM pg_advisory_xact_lock({LOCK_SPACE});
-            SET LOCAL search_path TO DEFAULT;
-            CREATE EXTENSION IF NOT EXISTS vector;
-            IF to_regnamespace('\"{schema}\"') IS NULL THEN CREATE SCHEMA \"{schema}\"; END IF;
-            SET LOCAL search_path TO \"{schema}\";
-            {};
-        END IF; END $$",
-        meta::SCHEMA
-    ))
+    fn pooled(&self) -> Result<Pooled<'_>> {
+        let link = self
+            .pool
+            .get()
+            .map_err(|cause| Error::Store(format!("no connection to PostgreSQL: {cause}")))?;
+        Ok(Pooled { link, of: self, is_in_transaction: false })
+    }
 }
 
 impl Backend for Postgres {
     fn connect(&self) -> Result<Box<dyn Connection + '_>> {
-        let link = self
-            .0
-            .get()
-            .map_err(|cause| Error::Store(format!("no connection to PostgreSQL: {cause}")))?;
-        Ok(Box::new(Pooled { link, is_in_transaction: false }))
+        Ok(Box::new(self.pooled()?))
     }
 
     /// The server's files and log are its administrator's to clear.
@@ -111,12 +95,13 @@ impl Backend for Postgres {
     }
 }
 
-struct Pooled {
+struct Pooled<'a> {
+    of: &'a Postgres,
     link: r2d2::PooledConnection<Connector>,
     is_in_transaction: bool,
 }
 
-impl Drop for Pooled {
+impl Drop for Pooled<'_> {
     fn drop(&mut self) {
         if self.is_in_transaction {
             // It fails only if the server is gone, and then the pool drops the connection.
@@ -125,7 +110,7 @@ impl Drop for Pooled {
     }
 }
 
-impl Connection for Pooled {
+impl Connection for Pooled<'_> {
     fn dialect(&self) -> &'static Dialect {
         &DIALECT
     }
@@ -134,21 +119,21 @@ impl Connection for Pooled {
         // A writer must see what the holder of the lock before it committed.
         const WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
         self.is_in_transaction = true;
+        let settings = &self.of.settings.for_all;
         match lock {
-            Lock::Snapshot => self.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
+            Lock::Snapshot => {
+                self.run(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}"))
+            }
             Lock::Store => {
                 self.link.patience = PATIENCE_WITH_THE_WHOLE_STORE;
                 let unhurried = "SET LOCAL statement_timeout = 0";
-                self.run(&format!(
-                    "{WRITE}; {unhurried}; SELECT pg_advisory_xact_lock({LOCK_SPACE})"
-                ))
+                self.run(&format!("{WRITE}; {settings} {FOR_WRITING} {unhurried}; SELECT pg_advisory_xact_lock({LOCK_SPACE})"))
             }
             Lock::Tenant(tenant) => {
-                self.run(&format!("{WRITE}; SELECT pg_advisory_xact_lock_shared({LOCK_SPACE})"))?;
-                self.link.query(
-                    "SELECT pg_advisory_xact_lock($1, hashtext($2))",
-                    &[&LOCK_SPACE, &tenant],
-                    |_| Ok(()),
+                self.run(&format!("{WRITE}; {settings} {FOR_WRITING} SELECT pg_advisory_xact_lock_shared({LOCK_SPACE})"))?;
+                self.execute(
+                    &format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, hashtext($1))"),
+                    &[Param::text(tenant)],
                 )
             }
         }
@@ -165,15 +150,12 @@ impl Connection for Pooled {
     }
 
     fn each(&mut self, sql: &str, params: &[Param], visit: &mut Visit) -> Result<()> {
-        let params = params.iter().map(|param| -> &(dyn ToSql + Sync) {
-            match param {
-                Param::Int(number) => number,
-                Param::Text(text) => text,
-                Param::Bytes(bytes) => bytes,
-                Param::List(numbers) => numbers,
-            }
-        });
-        self.link.query(sql, &params.collect::<Vec<_>>(), |row| visit(row))
+        if !self.is_in_transaction && !self.of.settings.is_path_usual {
+            self.is_in_transaction = true;
+            self.run(&format!("BEGIN; {}", self.of.settings.for_all))?;
+            return self.each(sql, params, visit).and_then(|()| self.commit());
+        }
+        self.link.query(sql, &params.iter().map(typed).collect::<Vec<_>>(), |row| visit(row))
     }
 
     fn keep_secret<'s>(&mut self, secret: &'s [u8]) -> Result<Column<'s>> {
@@ -190,7 +172,22 @@ impl Connection for Pooled {
     }
 
     fn vector_index(&mut self) -> Option<&mut dyn VectorIndex> {
-        Some(&mut *self.link)
+        if self.of.vectors == VectorMode::Pgvector { Some(&mut *self.link) } else { None }
+    }
+
+    /// Until it has statistics, the planner passes the indexes over.
+    fn analyse(&mut self) -> Result<()> {
+        let passages = if self.vector_index().is_some() { ", passages" } else { "" };
+        self.run(&format!("ANALYZE records, sketches, audit{passages}"))
+    }
+}
+
+fn typed<'a>(param: &'a Param) -> Typed<'a> {
+    match param {
+        Param::Int(number) => (number, Type::INT8),
+        Param::Text(text) => (text, Type::TEXT),
+        Param::Bytes(bytes) => (bytes, Type::BYTEA),
+        Param::List(numbers) => (numbers, Type::INT8_ARRAY),
     }
 }
 

@@ -1,9 +1,8 @@
 //! The readable copy of each record's vectors, which pgvector searches.
 
-use pgvector::Vector;
-use tokio_postgres::types::ToSql;
+use tokio_postgres::types::Type;
 
-use super::link::{Link, failure};
+use super::link::{Link, Typed, failure};
 use crate::Result;
 use crate::crypto::KeyedHash;
 use crate::store::backend::{Neighbour, VectorIndex, VectorSearch};
@@ -44,7 +43,7 @@ impl Link {
                 )
             }
         };
-        // The kind is spelt out, as a prepared plan cannot match a parameter to a partial index.
+        // The kind is spelt out, to match the partial index.
         let sql = format!(
             "SELECT revision, min(distance) AS least FROM (\
                  SELECT revision, embedding{cast} <#> $4::vector{cast} AS distance FROM passages \
@@ -53,10 +52,14 @@ impl Link {
              ) AS near GROUP BY revision ORDER BY least LIMIT $5"
         );
         let scope = search.scope.map(KeyedHash::as_str);
-        let vector = Vector::from(search.vector.to_vec());
         let limit = i64::try_from(search.limit).unwrap_or(i64::MAX);
-        let params: [&(dyn ToSql + Sync); _] =
-            [&search.tenant, &search.partition.name(), &scope, &vector, &limit];
+        let params: [Typed; _] = [
+            (&search.tenant, Type::TEXT),
+            (&search.partition.name(), Type::TEXT),
+            (&scope, Type::TEXT),
+            (&search.vector, Type::FLOAT4_ARRAY),
+            (&limit, Type::INT8),
+        ];
         let mut found = Vec::new();
         self.query(&sql, &params, |row| {
             let cosine = -row.try_get::<_, f64>("least").map_err(failure)? as f32;
@@ -68,6 +71,10 @@ impl Link {
 }
 
 impl VectorIndex for Link {
+    fn create(&mut self) -> Result<()> {
+        self.run(include_str!("../schema/postgres_vectors.sql"))
+    }
+
     fn prepare(&mut self, dimensions: usize) -> Result<()> {
         let Some(indexed) = indexed_type(dimensions) else { return Ok(()) };
         // A graph for each kind, so that a search for one need not wade through the others.
@@ -80,22 +87,24 @@ impl VectorIndex for Link {
         })
     }
 
-    /// Until it has statistics, the planner passes the graph over.
-    fn analyse(&mut self) -> Result<()> {
-        self.run("ANALYZE records, sketches, audit, passages")
-    }
-
     fn add(&mut self, record: &Record) -> Result<()> {
         let Header { tenant, revision, kind, partition, scope, shared, .. } = &record.header;
         let sql = "INSERT INTO passages \
                    (tenant, revision, position, kind, subject, scope, shared, embedding) \
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8::vector)";
         let (kind, subject) = (kind.name(), partition.name());
         let scope = scope.as_ref().map(KeyedHash::as_str);
         for (vector, position) in record.vectors.iter().zip(0_i64..) {
-            let vector = Vector::from(vector.to_vec());
-            let row: [&(dyn ToSql + Sync); _] =
-                [tenant, &revision.0, &position, &kind, &subject, &scope, shared, &vector];
+            let row: [Typed; _] = [
+                (tenant, Type::TEXT),
+                (&revision.0, Type::INT8),
+                (&position, Type::INT8),
+                (&kind, Type::TEXT),
+                (&subject, Type::TEXT),
+                (&scope, Type::TEXT),
+                (shared, Type::BOOL),
+                (&vector, Type::FLOAT4_ARRAY),
+            ];
             self.query(sql, &row, |_| Ok(()))?;
         }
         Ok(())
@@ -103,23 +112,28 @@ impl VectorIndex for Link {
 
     fn remove(&mut self, tenant: &str, revision: Revision) -> Result<()> {
         let sql = "DELETE FROM passages WHERE tenant = $1 AND revision = $2";
-        self.query(sql, &[&tenant, &revision.0], |_| Ok(()))
+        self.query(sql, &[(&tenant, Type::TEXT), (&revision.0, Type::INT8)], |_| Ok(()))
     }
 
     fn holds(&mut self, record: &Record) -> Result<bool> {
-        let sql = "SELECT * FROM passages WHERE tenant = $1 AND revision = $2 ORDER BY position";
+        let sql = "SELECT kind, subject, scope, shared, embedding::real[] FROM passages \
+                   WHERE tenant = $1 AND revision = $2 ORDER BY position";
         let header = &record.header;
         let mut expected = record.vectors.iter();
         let mut agrees = true;
-        self.query(sql, &[&header.tenant, &header.revision.0], |row| {
-            let vector = row.try_get::<_, Vector>("embedding").ok();
-            agrees &= row.text("kind") == header.kind.name()
-                && row.text("subject") == header.partition.name()
-                && row.hash("scope") == header.scope
-                && row.try_get("shared").ok() == Some(header.shared)
-                && vector.as_ref().map(Vector::as_slice) == expected.next();
-            Ok(())
-        })?;
+        self.query(
+            sql,
+            &[(&header.tenant, Type::TEXT), (&header.revision.0, Type::INT8)],
+            |row| {
+                let vector = row.try_get::<_, Vec<f32>>("embedding").ok();
+                agrees &= row.text("kind") == header.kind.name()
+                    && row.text("subject") == header.partition.name()
+                    && row.hash("scope") == header.scope
+                    && row.try_get("shared").ok() == Some(header.shared)
+                    && vector.as_deref() == expected.next();
+                Ok(())
+            },
+        )?;
         Ok(agrees && expected.next().is_none())
     }
 

@@ -1,5 +1,3 @@
-CREATE EXTENSION IF NOT EXISTS vector;
-
 -- PostgreSQL overwrites nothing in place, so a secret is no safer apart from its row.
 CREATE TABLE records (
     tenant         TEXT   NOT NULL,
@@ -35,25 +33,10 @@ CREATE TABLE sketches (
     PRIMARY KEY (tenant, kind, subject, revision)
 );
 
--- A readable copy of each record's vectors, for pgvector, which is indexed once the model is known.
-CREATE TABLE passages (
-    tenant    TEXT    NOT NULL,
-    revision  BIGINT  NOT NULL,
-    position  BIGINT  NOT NULL,
-    kind      TEXT    NOT NULL,
-    subject   TEXT    NOT NULL,
-    scope     TEXT,
-    shared    BOOLEAN NOT NULL,
-    embedding vector  NOT NULL,
-    PRIMARY KEY (tenant, revision, position)
-);
-CREATE INDEX passages_by_subject ON passages (tenant, kind, subject, scope);
-
 -- The planner's samples of a column would outlive the rows that they came from.
 ALTER TABLE records ALTER secret SET STATISTICS 0, ALTER sealed_vectors SET STATISTICS 0,
     ALTER sealed_content SET STATISTICS 0;
 ALTER TABLE sketches ALTER secret SET STATISTICS 0, ALTER sealed_sketch SET STATISTICS 0;
-ALTER TABLE passages ALTER embedding SET STATISTICS 0;
 
 CREATE TABLE audit_summaries (
     tenant       TEXT   NOT NULL,
