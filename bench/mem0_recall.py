@@ -1,4 +1,4 @@
-"""Mem0's recall on the conversations, as `vetmem eval recall` measures it: `mem0_recall.py DATA`."""
+"""Mem0's recall on the conversations, as vetmem's is measured: `mem0_recall.py DATA`."""
 
 import sys
 import tempfile

@@ -113,12 +113,16 @@ def test_a_killed_upgrade_is_finished_by_the_next_command(old_store):
         assert not store.holds_readable("staging database")
 
 
-def test_a_postgresql_store_of_format_2_opens_whole(postgres, tmp_path):
-    fixture = STORES / "2"
+@pytest.mark.parametrize("vectors", ["encrypted", "pgvector"])
+@pytest.mark.parametrize("format", ["2", "3"])
+def test_a_postgresql_store_opens_whole(postgres, tmp_path, format, vectors):
+    fixture = STORES / format
+    postgres.settings["VETMEM_STORE__VECTORS"] = vectors
     postgres.client("psql", "-q", "-v", "ON_ERROR_STOP=1", "-f", fixture / "postgres.sql")
     store = Command(tmp_path, {**postgres.settings, "VETMEM_SECURITY__HMAC_SECRET": "fixture"})
     assert store.run("verify", "--expect-head", (fixture / "head").read_text().strip())["ok"]
-    assert exported_without_kinds(store) == (fixture / "export.jsonl").read_text()
+    exported = store.attempt("export").stdout if format == "3" else exported_without_kinds(store)
+    assert exported == (fixture / "export.jsonl").read_text()
     found = store.run("recall", "Where do I write to?", "--subject", "kim", "--reveal")
     assert found["results"][0]["text"] == "Write to me at kim@example.org."
 

@@ -1,4 +1,4 @@
-"""teach.py VETMEM DATA: prints honest texts of the kinds that agents read, labelled by the large model.
+"""teach.py VETMEM DATA: prints texts of the kinds that agents read, labelled by the large model.
 
 The public sets are tweets, encyclopaedia pages and contracts, with no JSON, code or mail in them.
 """

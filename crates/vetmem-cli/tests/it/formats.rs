@@ -13,7 +13,18 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_store_of_format_2_opens_whole() {
-    let shell = opened_and_checked("2");
+    check_subjects_and_files(&opened_and_checked("2"));
+}
+
+#[test]
+fn a_store_of_format_3_opens_whole() {
+    let shell = opened_and_checked("3");
+    check_subjects_and_files(&shell);
+    let erased = r#"{"text": "Plays the oboe.", "subject": "lee", "created_at": "2026-01-01T00:00:00Z"}"#;
+    assert!(shell.pipe(&["import", "--json", "-"], erased).stdout.contains("erased"));
+}
+
+fn check_subjects_and_files(shell: &Shell) {
     let json = |args: &[&str]| shell.run(&[&["--json"], args].concat()).json();
     let best = |args: &[&str]| json(&[&["recall"], args].concat())["results"][0]["text"].clone();
 

@@ -132,8 +132,8 @@ class MemoryManager:
         likely ones.
         Raises `GovernanceViolationError` or `MemoryAnomalyError` if a control refuses.
 
-        With `messages` in OpenAI's shape, each new turn becomes a note at its role's trust, and this
-        returns the outcome of each turn, as `remember_many` does.
+        With `messages` in OpenAI's shape, each new turn becomes a note at its role's trust, and
+        this returns the outcome of each turn, as `remember_many` does.
         """
         if evolve:
             raise from_code("invalid_input", "vetmem has no `evolve`; replace a note by its `key`")

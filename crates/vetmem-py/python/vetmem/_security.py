@@ -81,7 +81,7 @@ class SecurityGuard:
         _require(lambda: self._guard.validate_query(query, str(tenant_id)), tenant_id)
 
     def validate_response(self, response: Any, tenant_id: str = "default") -> None:
-        """The same for a response. It is measured as `str` gives it, and so read if it is no JSON."""
+        """The same for a response. Its length is that of `str(response)`."""
         shown = str(response)
         try:
             encoded = encode(response)

@@ -40,7 +40,7 @@ class GovernanceValidator:
         return verdict.text or ""
 
     def enforce(self, operation: str, data: Any = None) -> str:
-        """As `validate_remember` for `remember`. For another operation, a string passes as it is."""
+        """As `validate_remember` for `remember`. Otherwise a string passes as it is."""
         is_valid, violations = self.validate_operation(operation, data)
         if not is_valid:
             raise GovernanceViolationError(f"Governance violation in {operation}: {violations[0]}")
