@@ -2,7 +2,7 @@
 //!
 //! A [`Hub`] keeps pinned copies of the models in the [`catalog`]. A [`LocalEmbedder`] runs one
 //! in process, and a [`RemoteEmbedder`] asks an OpenAI-compatible server instead. A [`NameFinder`]
-//! finds people and places, and a [`Reranker`] scores answers. They run BERT and its relatives on the
+//! finds people and places. They run BERT and its relatives on the
 //! `encoder`, and the embedder runs any other ONNX model as a `graph`. The small [`tagger`] finds names
 //! with no runtime at all.
 //!
@@ -19,7 +19,6 @@ mod hub;
 mod ner;
 mod recipe;
 mod remote;
-mod reranker;
 mod rows;
 pub mod tagger;
 mod words;
@@ -30,4 +29,3 @@ pub use error::Error;
 pub use hub::{Hub, Progress};
 pub use ner::{Name, NameFinder};
 pub use remote::RemoteEmbedder;
-pub use reranker::Reranker;

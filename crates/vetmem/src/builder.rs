@@ -12,7 +12,7 @@ use crate::admin::upgrade::{self, Upgrader};
 use crate::config::{self, Loader};
 use crate::engine::Engine;
 use crate::index::Indexes;
-use crate::models::{Embedding, Reranking, embed, name_finder};
+use crate::models::{Embedding, embed, name_finder};
 use crate::policy::{Treated, VerdictCache};
 use crate::store::{Opening, Store};
 use crate::{Config, Embedder, Pseudonymizer, Result, Scanner, Vetmem, cache, memory};
@@ -98,7 +98,6 @@ impl Builder {
         let data_dir = self.chosen_data_dir()?;
         let (config, hub) = self.settle()?;
         let scanner = self.scanner_for(&config, &hub)?;
-        let reranking = reranking(&config, &hub);
         let embedding = Embedding::new(&config.models, hub, self.embedder)?;
         let store = Store::open(&data_dir, &config, opening, &Upgrader(self.upgrade_progress))?;
         embedding.keep_to(store.read()?.model()?);
@@ -108,7 +107,7 @@ impl Builder {
             budget_kb - budget_kb / 8 - budget_kb / 16,
             config.store.exact_search_up_to,
         );
-        let engine = Arc::new(Engine { config, scanner, embedding, reranking, store, indexes });
+        let engine = Arc::new(Engine { config, scanner, embedding, store, indexes });
         let cache = cache::ProcessState::new(&engine, budget_kb / 16);
         let notes = memory::ProcessState::new(&data_dir, &engine, budget_kb / 8);
         notes.recover();
@@ -150,7 +149,6 @@ impl Builder {
     pub fn pull_models(self) -> Result<Vec<PathBuf>> {
         let (config, hub) = self.settle()?;
         let mut folders = Vec::from_iter(embed::pull(&config.models, &hub)?);
-        folders.extend(reranking(&config, &hub).map(|model| model.fetch()).transpose()?);
         let by_tenant = config.tenant_policies()?.into_iter().map(|(_, policy)| policy);
         for policy in [config.policy()].into_iter().chain(by_tenant) {
             let names = name_finder::locate(&policy.governance.pii, &hub, Hub::fetch_verified)?;
@@ -185,8 +183,4 @@ impl Builder {
         let hub = Hub::new(config.models.dir.clone(), self.progress.clone());
         Ok((config, hub))
     }
-}
-
-fn reranking(config: &Config, hub: &Hub) -> Option<Reranking> {
-    config.recall.reranker.as_deref().map(|name| Reranking::new(name, hub.clone()))
 }

@@ -5,7 +5,7 @@ use zeroize::Zeroizing;
 
 use crate::crypto::Hasher;
 use crate::index::Indexes;
-use crate::models::{Embedding, Reranking};
+use crate::models::Embedding;
 use crate::store::Store;
 use crate::{Config, ScanAs, Scanner};
 
@@ -13,7 +13,6 @@ pub(crate) struct Engine {
     pub(crate) config: Config,
     pub(crate) scanner: Scanner,
     pub(crate) embedding: Embedding,
-    pub(crate) reranking: Option<Reranking>,
     pub(crate) store: Store,
     pub(crate) indexes: Indexes,
 }

@@ -86,7 +86,6 @@ impl Vetmem {
 
     /// Loads the models now, and checks that the embedder works and that it is the store's.
     pub fn warm_up(&self) -> Result<()> {
-        self.engine.reranking.iter().try_for_each(|reranking| reranking.model().map(drop))?;
         let embedded = self.engine.embedding.embed("", vec!["ready"])?;
         self.engine.store.read()?.check_model(&embedded.model).map(drop)
     }

@@ -20,7 +20,8 @@ fn a_store_of_format_2_opens_whole() {
 fn a_store_of_format_3_opens_whole() {
     let shell = opened_and_checked("3");
     check_subjects_and_files(&shell);
-    let erased = r#"{"text": "Plays the oboe.", "subject": "lee", "created_at": "2026-01-01T00:00:00Z"}"#;
+    let erased =
+        r#"{"text": "Plays the oboe.", "subject": "lee", "created_at": "2026-01-01T00:00:00Z"}"#;
     assert!(shell.pipe(&["import", "--json", "-"], erased).stdout.contains("erased"));
 }
 

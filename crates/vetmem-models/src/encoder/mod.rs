@@ -32,6 +32,7 @@ pub(crate) const WEIGHTS_FILE: &str = "model.safetensors";
 
 pub(crate) struct Encoder {
     words: Table,
+    /// Every token is of the first segment.
     segments: Option<Table>,
     positions: Table,
     first_position: usize,
@@ -54,13 +55,6 @@ pub(crate) struct Classifier {
     encoder: Encoder,
     scores: Linear,
     pub(crate) labels: Vec<String>,
-}
-
-/// A BERT that gives two texts one score.
-pub(crate) struct PairScorer {
-    encoder: Encoder,
-    pooler: Linear,
-    score: Linear,
 }
 
 impl Encoder {
@@ -96,17 +90,12 @@ impl Encoder {
 
     /// The last hidden state of each token.
     pub(crate) fn run(&self, tokens: &[u32]) -> Result<Rows, Error> {
-        self.run_pair(tokens, tokens.len())
-    }
-
-    /// The same for two texts, of which the second starts at the token `second`.
-    fn run_pair(&self, tokens: &[u32], second: usize) -> Result<Rows, Error> {
         let width = self.words.width;
         let mut states = Rows { values: vec![0.0; tokens.len() * width], width };
         for (position, state) in states.iter_mut().enumerate() {
             self.words.add_row(tokens[position] as usize, state)?;
             if let Some(segments) = &self.segments {
-                segments.add_row(usize::from(position >= second), state)?;
+                segments.add_row(0, state)?;
             }
             self.positions.add_row(self.first_position + position, state)?;
         }
@@ -159,29 +148,6 @@ impl Classifier {
 
     pub(crate) fn run(&self, tokens: &[u32]) -> Result<Rows, Error> {
         self.scores.apply(&Input::new(&self.encoder.run(tokens)?), Activation::None)
-    }
-}
-
-impl PairScorer {
-    /// From `config.json` and `model.safetensors`. The encoder's weights are cut to eight bits.
-    pub(crate) fn from_folder(folder: &Path) -> Result<Self, Error> {
-        let config = Config::read(folder)?;
-        with_safetensors(folder, |checkpoint| {
-            let width = config.hidden_size;
-            Ok(Self {
-                pooler: checkpoint.linear("pooler.dense", width)?.having_outputs(width)?,
-                score: checkpoint.linear("classifier", width)?.having_outputs(1)?,
-                encoder: Encoder::new(&config, &checkpoint.in_eight_bits())?,
-            })
-        })
-    }
-
-    pub(crate) fn run(&self, tokens: &[u32], second: usize) -> Result<f32, Error> {
-        let mut first_token = self.encoder.run_pair(tokens, second)?;
-        first_token.values.truncate(first_token.width);
-        let mut pooled = self.pooler.apply(&Input::new(&first_token), Activation::None)?;
-        pooled.values.iter_mut().for_each(|value| *value = value.tanh());
-        Ok(self.score.apply(&Input::new(&pooled), Activation::None)?.values[0])
     }
 }
 

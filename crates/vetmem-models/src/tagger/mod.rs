@@ -16,6 +16,9 @@ pub const LABELS: [&str; 3] = ["PER", "LOC", "ORG"];
 pub const WEIGHT_UNIT: f32 = 1.0 / 48.0;
 /// The least probability of being a name, at which a word counts as one.
 const LEAST: f32 = 0.45;
+/// The same for a word in small letters, and for one of those that is in the dictionary.
+const LEAST_IN_SMALL_LETTERS: f32 = 0.6;
+const LEAST_FOR_A_COMMON_WORD: f32 = 0.85;
 
 /// The probability of each class.
 pub type Odds = [f32; 4];
@@ -84,7 +87,7 @@ impl Tagged<'_> {
     pub(crate) fn names(&self) -> Vec<Name> {
         let mut names = Vec::new();
         let mut next = 0;
-        while let Some(first) = (next..self.tokens.len()).find(|&index| self.is_name(index)) {
+        while let Some(first) = (next..self.tokens.len()).find(|&index| self.starts_name(index)) {
             let mut last = first;
             while let Some(further) = self.continuation(last) {
                 last = further;
@@ -103,6 +106,16 @@ impl Tagged<'_> {
             next = last + 1;
         }
         names
+    }
+
+    fn starts_name(&self, index: usize) -> bool {
+        let word = &self.tokens[index];
+        let least = match word.has_capital() {
+            true => LEAST,
+            false if word.entry.is_common() => LEAST_FOR_A_COMMON_WORD,
+            false => LEAST_IN_SMALL_LETTERS,
+        };
+        1.0 - self.odds[index][0] >= least
     }
 
     fn is_name(&self, index: usize) -> bool {

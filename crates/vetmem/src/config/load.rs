@@ -297,7 +297,7 @@ fn place_of<'a>(key: &[String], settings: &'a mut Value) -> &'a mut Value {
 /// A relative path in a file is relative to that file, wherever the program was started.
 fn anchor(key: &[String], text: String, source: Source) -> Value {
     let is_path = match key.last().map_or("", String::as_str) {
-        "embedder" | "nlp_model" | "reranker" => text.starts_with('.'),
+        "embedder" | "nlp_model" => text.starts_with('.'),
         name => !text.is_empty() && (name == "dir" || name.ends_with("_path")),
     };
     let home = text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));

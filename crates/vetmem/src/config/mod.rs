@@ -39,8 +39,6 @@ pub struct Config {
     pub store: StoreConfig,
     /// The embedding model.
     pub models: ModelsConfig,
-    /// How notes are ranked.
-    pub recall: RecallConfig,
     /// The response cache.
     pub cache: CacheConfig,
     /// The HTTP server.
@@ -289,15 +287,6 @@ impl Default for ModelsConfig {
             api_key: None,
         }
     }
-}
-
-/// The `recall:` block.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct RecallConfig {
-    /// A cross-encoder that reads the best notes once more: a hub name or a folder.
-    pub reranker: Option<String>,
 }
 
 /// The width of a model's weights.

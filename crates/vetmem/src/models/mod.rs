@@ -2,8 +2,6 @@
 
 pub(crate) mod embed;
 pub(crate) mod name_finder;
-mod rerank;
 
 pub use self::embed::Embedder;
 pub(crate) use self::embed::{Embedded, Embedding, Model, Vectors, cosine};
-pub(crate) use self::rerank::Reranking;

@@ -44,7 +44,7 @@ fn a_rejection_holds_only_for_the_subject_or_tenant_that_made_it() {
     assert_eq!(get(&reader, ASKED), Err(Miss::Rejected));
 
     let ann = || CacheQuery::new(REWORDED).subject("ann");
-    owner.reject(ann()).unwrap();
+    vetmem.cache(&actor("a").with_role(vetmem::Role::Writer)).reject(ann()).unwrap();
     assert_eq!(owner.get(ann()).unwrap().reason, Some(Miss::Rejected));
     assert!(get(&owner, REWORDED).is_ok());
     vetmem.memory(&actor("a")).forget(&Selection::Subject("ann".into())).unwrap();

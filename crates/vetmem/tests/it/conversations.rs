@@ -252,22 +252,3 @@ fn no_note_can_close_a_prompt_s_block_or_pose_as_another() {
     }
     assert!(recall(&memory, "gin").to_prompt(300).contains("…"));
 }
-
-#[test]
-#[ignore = "downloads a 91 MB model"]
-fn a_reranker_lifts_the_note_that_answers() {
-    let fixture = Fixture::new();
-    let notes = [
-        "How many people live in Berlin is a question that I often get.",
-        "Berlin has a population of 3.5 million.",
-    ];
-    let plain = with_model(&fixture);
-    notes.into_iter().for_each(|text| drop(store(&plain, NewNote::new(text).source(text, text))));
-    let settings = json!({ "recall": { "reranker": "cross-encoder/ms-marco-MiniLM-L6-v2" } });
-    let reranked = fixture.builder(settings).open().unwrap().memory(&actor("a"));
-    assert_eq!(
-        [&plain, &reranked]
-            .map(|memory| texts(memory, "How many inhabitants does Berlin have?").remove(0)),
-        notes
-    );
-}

@@ -98,7 +98,7 @@ fn rejections_move_with_the_cache() {
     let cache = source.cache(&actor("a"));
     let _ = cache.put(NewEntry::new("How do I reset it?", "Hold it.")).unwrap();
     let reworded = CacheQuery::new("How can I reset it?");
-    cache.reject(reworded.clone().subject("ann")).unwrap();
+    source.cache(&actor("a").pinned_to("ann").unwrap()).reject(reworded.clone()).unwrap();
     let rows: Vec<_> =
         source.export_cache(&actor("a")).unwrap().map(|row| row.unwrap().unwrap()).collect();
     assert_eq!(codes(import(&target, &rows)), ["stored"; 2]);

@@ -75,11 +75,14 @@ impl Drop for Database {
 #[test]
 #[ignore = "needs PostgreSQL; .ci/run starts it"]
 fn the_whole_suite_passes_here_too() {
-    for vectors in ["encrypted", "pgvector"] {
+    let with_vectors = ["cache", "growth", "integrity", "models", "recall", "signals", "snapshots"];
+    for (vectors, only) in [("encrypted", &[][..]), ("pgvector", &with_vectors)] {
         let mut suite = Command::new(std::env::current_exe().unwrap());
-        assert!(
-            suite.env(SWITCH, vectors).args(["--skip", "on_sqlite"]).status().unwrap().success()
-        );
+        suite
+            .env(SWITCH, vectors)
+            .args(["--skip", "on_sqlite"])
+            .args(only.iter().map(|module| format!("{module}::")));
+        assert!(suite.status().unwrap().success());
     }
 }
 
@@ -98,7 +101,7 @@ fn a_store_moves_there_and_back_whole() {
     let before = source.verify(None, None).unwrap();
 
     assert_eq!(source.migrate_to(&database.url).unwrap(), before);
-    let statistics = "SELECT 1 FROM pg_stats WHERE tablename = 'passages'";
+    let statistics = "SELECT 1 FROM pg_stats WHERE tablename = 'records'";
     assert!(!database.client().query(statistics, &[]).unwrap().is_empty());
     assert!(source.migrate_to(&database.url).unwrap_err().to_string().contains("not empty"));
     let shared = home.open(database.settings());

@@ -26,9 +26,6 @@ const DEFAULT_K: usize = 10;
 const MAX_K: usize = 1000;
 /// However few are asked for, so many are read, as the current one of two rivals may be further down.
 const MIN_POOL: usize = 5;
-/// How many of the best notes a reranker reads, and what one unit of its log-odds adds to a score.
-const RERANKED: usize = 30;
-const RERANKER_WEIGHT: f32 = 0.02;
 
 /// What to recall.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -207,7 +204,6 @@ impl Memory {
 
         let loading = Instant::now();
         self.engine.embedding.embedder()?;
-        self.engine.reranking.iter().try_for_each(|reranking| reranking.model().map(drop))?;
         let seconds = self.governance().limits.recall_timeout_seconds;
         let limit = Duration::try_from_secs_f64(seconds).unwrap_or_default();
         let deadline = Deadline { started: started + loading.elapsed(), limit };
@@ -303,7 +299,7 @@ impl Memory {
             as_of: plan.as_of,
             periods: &periods,
             ranking: Ranking::InContext,
-            pool: plan.k.max(if self.engine.reranking.is_some() { RERANKED } else { MIN_POOL }),
+            pool: plan.k.max(MIN_POOL),
             with_copies: plan.with_copies,
             except: None,
             k: plan.k,
@@ -312,7 +308,6 @@ impl Memory {
         };
         let mut results = self.search(&mut session, &search)?;
         drop(session);
-        self.rerank(passage::to_embed(text)[0], &mut results.hits)?;
         if periods.is_empty() {
             let_the_current_lead(&mut results.hits, passage::to_embed(text)[0]);
         }
@@ -321,21 +316,6 @@ impl Memory {
             self.note_query(&plan.subject.own, &embedded)?;
         }
         Ok(results)
-    }
-
-    /// Reorders the best hits by what the cross-encoder makes of them too. The scores stay in their places.
-    fn rerank(&self, query: &str, hits: &mut Vec<Ranked>) -> Result<()> {
-        let Some(reranking) = &self.engine.reranking else { return Ok(()) };
-        let rest = hits.split_off(hits.len().min(RERANKED));
-        let passages: Vec<&str> =
-            hits.iter().map(|one| passage::to_embed(&one.hit.note.text)[0]).collect();
-        let odds = reranking.score(self.tenant(), query, &passages)?;
-        let scores: Vec<f32> = hits.iter().map(|one| one.hit.score).collect();
-        hits.iter_mut().zip(odds).for_each(|(one, odds)| one.hit.score += RERANKER_WEIGHT * odds);
-        hits.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
-        hits.iter_mut().zip(scores).for_each(|(one, score)| one.hit.score = score);
-        hits.extend(rest);
-        Ok(())
     }
 
     fn searched_by(&self, session: &mut Session, plan: &Plan) -> Result<Vec<Partition>> {
