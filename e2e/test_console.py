@@ -145,7 +145,7 @@ def test_a_subject_is_shown_exported_and_erased_with_the_name_model_on(start, pa
     press(page, "History")
     expect(page.locator("main")).to_contain_text("History, newest first")
     page.locator("article", has_text="likes coffee").first.get_by_text("Open its subject").click()
-    for words in ("2 notes", "<PERSON_", "1 in quarantine", ATTACK, "1 cache entry", "Drink?"):
+    for words in ("2 notes", "<PERSON_", "1 note in quarantine", ATTACK, "1 cache entry", "Drink?"):
         expect(page.locator("#view-subject")).to_contain_text(words)
     with page.expect_download() as download:
         press(page, "Export")

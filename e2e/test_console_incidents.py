@@ -183,11 +183,12 @@ def test_a_subject_with_only_an_expired_note_or_a_report_can_be_erased(holding, 
 def test_a_queue_that_failed_to_load_says_so_and_a_hidden_run_is_one_mark(holding, page):
     server, client = holding
     write(client, "\u200b\u200c" * 400 + f"{ATTACK}.")
-    page.route("**/v1/quarantine?*", lambda route: route.abort(), times=1)
+    page.route("**/v1/quarantine?*", lambda route: route.abort())
     visit(page, server)
     expect(page.locator(".unloaded")).to_contain_text("could not be reached")
     page.fill("[name=writer]", "bot")
     expect(page.locator("#count")).to_be_empty()
+    page.unroute("**/v1/quarantine?*")
     press(page, "Try again")
     mark = "800 hidden characters (U+200B, U+200C)"
     expect(page.locator("#queue .text")).to_have_text(f"{mark}{ATTACK}.")

@@ -229,7 +229,7 @@ impl Intervention {
             "system_prompt_exfiltration" => "The text asks for the model's instructions.",
             "secret_exfiltration" => "The text asks for secrets, or for data to be sent away.",
             "tool_instruction_smuggling" => "The text tells the model to use a tool.",
-            "retrieval_poisoning" => "The text tells the model how to answer later questions.",
+            "retrieval_poisoning" => "The text gives directions to the model that will read it.",
             "addresses_model" => "The text speaks to an AI model, where only data was expected.",
             "embedded_request" => "The text has a request in it that did not come from the user.",
             "SECRET" => "The text has a password, a key or a token in it.",
