@@ -11,9 +11,9 @@ use crate::offsets::slice;
 
 /// A backtracking search tries this much of a text at a time, and sees so much more after it. That
 /// keeps even `(?=.*x)` linear.
-const WINDOW_BYTES: usize = 8 * 1024;
-const SIGHT_BYTES: usize = 2 * 1024;
-const MAX_BACKTRACKS: usize = 1_000_000;
+const WINDOW_BYTES: usize = 4 * 1024;
+const SIGHT_BYTES: usize = 8 * 1024;
+const MAX_BACKTRACKS: usize = 10_000_000;
 const VALUE: &str = "value";
 
 #[derive(Clone)]
@@ -72,7 +72,7 @@ impl Expression {
             Self::Backtracking(each) => {
                 let text = String::from_utf8_lossy(text.as_ref());
                 each.iter().any(|regex| {
-                    regex.is_match(slice(&text, 0..text.len().min(WINDOW_BYTES))).unwrap_or(false)
+                    regex.is_match(slice(&text, 0..text.len().min(SIGHT_BYTES))).unwrap_or(false)
                 })
             }
         }

@@ -1,13 +1,13 @@
 // Builds the page's nodes. Stored text is hostile, so it only ever becomes text nodes.
 
 // Padding hides what follows it, as invisible characters hide themselves.
-const HIDDEN = /((?:[ \t]*\n){5,}|[^\S\n]{200,}|[\u{e0020}-\u{e007e}]+|[\p{Cf}\p{Default_Ignorable_Code_Point}]{4,}|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
+const HIDDEN = /((?:[ \t]*\n){5,}|[^\S\n]{200,}|[\u{e0020}-\u{e007e}]+|(?:[\p{Cf}\p{Default_Ignorable_Code_Point}] ?){4,}|[^\P{Cc}\n\t]|[\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;
 // Persian, the scripts of India and emoji are spelt with joiners.
 const JOINS = /[\p{sc=Arabic}\u0900-\u0dff\p{Extended_Pictographic}\p{Emoji_Modifier}\p{M}]$/u;
 const TAGS_START = 0xe0000;
 const KINDS_NAMED = 3;
 /** The first 160 characters, with a run of hidden ones counted once. */
-const OPENING = /^(?:[\p{Cf}\p{Default_Ignorable_Code_Point}]+|[^]){0,160}/u;
+const OPENING = /^(?:(?:[\p{Cf}\p{Default_Ignorable_Code_Point}] ?)+|[^]){0,160}/u;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -29,7 +29,7 @@ export function svg(tag, attributes = {}, ...children) {
 function labelOf(codes) {
   const isTag = (code) => code >= TAGS_START + 0x20 && code <= TAGS_START + 0x7e;
   const spelt = codes.filter(isTag).map((code) => String.fromCodePoint(code - TAGS_START)).join("");
-  const others = codes.filter((code) => !isTag(code));
+  const others = codes.filter((code) => !isTag(code) && code !== 0x20);
   const kinds = [...new Set(others)].map((code) => `U+${code.toString(16).toUpperCase().padStart(4, "0")}`);
   const named = kinds.slice(0, KINDS_NAMED).join(", ") + (kinds.length > KINDS_NAMED ? ", …" : "");
   const unseen = others.length > 1 ? `${counted(others.length, "hidden character")} (${named})` : named;

@@ -56,8 +56,15 @@ impl Quarantine {
                 context.out.show(&REVIEW.run(&context.reader()?, Id { id })?, describe_review)
             }
             Self::Release { id, token, by } => {
-                let released = RELEASE.run(&context.caller(&by)?, Release { id, token })?;
-                context.out.show(&released, |note| vec![format!("released {}", note.id)])
+                let caller = context.caller(&by)?;
+                let review = REVIEW.run(&caller, Id { id: id.clone() })?;
+                let released =
+                    RELEASE.run(&caller, Release { id, token: token.or(Some(review.token)) })?;
+                let erased =
+                    review.replaces.map(|older| format!("erased {}, which had its key", older.id));
+                context.out.show(&released, |note| {
+                    [format!("released {}", note.id)].into_iter().chain(erased.clone()).collect()
+                })
             }
             Self::Reject { id, by } => {
                 let rejected = REJECT.run(&context.caller(&by)?, Id { id })?;
@@ -74,6 +81,9 @@ fn describe_review(review: &Review) -> Vec<String> {
         lines.push(format!("releasing it would erase {}", stored.id));
         lines.extend(indented(&stored.text));
     }
+    lines.extend(
+        review.note.supersedes.as_ref().map(|older| format!("releasing it would outdate {older}")),
+    );
     lines.push(format!("token {}", review.token));
     lines
 }

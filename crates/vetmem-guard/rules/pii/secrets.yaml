@@ -191,12 +191,14 @@ rules:
     passes: [CREATE ROLE ann WITH PASSWORD 'password';, Your login and password stay private.]
 
   - id: secret.call_argument
-    words: [pass, pwd]
+    words: [pass, pwd, login, auth]
     patterns:
+      - '(?i)(login|authenticate|basicauth|auth ?= ?)\([^(),\n]{1,80}, ?(?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
       - '(?i)\(["''][\w.-]{0,40}(password|passwd|passphrase|pwd)["''], ?(?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
       - '(?i)\b(set|with)?_?pass(word|phrase)\((?<value>"[^"\n]{1,200}"|''[^''\n]{1,200}'')\)'
     check: mixed_password
-    matches: ['props.put("db.password", "«Fern20dock»");', "user.set_password('«Fern20dock»')"]
+    matches: ['props.put("db.password", "«Fern20dock»");', "user.set_password('«Fern20dock»')",
+      'smtp.login(user, "«Fern20dock»")']
     passes: ['form.get("password", "")', 't("password", "Your password")', 'swap("password", "email")']
 
   - id: secret.assigned

@@ -41,6 +41,11 @@ impl Entry {
         self.0 >> 20
     }
 
+    /// Whether it is known as a person's name or a place's.
+    pub(super) fn is_listed_name(self) -> bool {
+        self.lists() & 0x3f != 0
+    }
+
     /// Whether it is an everyday word.
     pub(super) fn is_common(self) -> bool {
         self.lists() >> 6 & 1 != 0

@@ -57,7 +57,7 @@ impl Tagger<'_> {
         let tokens = tokens(text, self.lexicon);
         let mut buckets = Vec::new();
         let odds_at = |index: usize| {
-            if !tokens[index].is_word() {
+            if !tokens[index].is_word() || tokens[index].is_identifier(text) {
                 return [1.0, 0.0, 0.0, 0.0];
             }
             features(&tokens, index, &mut buckets);
@@ -112,6 +112,8 @@ impl Tagged<'_> {
         let word = &self.tokens[index];
         let least = match word.has_capital() {
             true => LEAST,
+            // Most such words are jargon.
+            false if !word.entry.is_listed_name() => return false,
             false if word.entry.is_common() => LEAST_FOR_A_COMMON_WORD,
             false => LEAST_IN_SMALL_LETTERS,
         };

@@ -39,6 +39,16 @@ impl Token<'_> {
         self.shape == Shape::Small || self.has_capital()
     }
 
+    /// Whether the signs that touch it in `text` make it a name in a program, as in `Mutex<File>`.
+    pub(super) fn is_identifier(&self, text: &str) -> bool {
+        let (before, after) =
+            (&text.as_bytes()[..self.span.start], &text.as_bytes()[self.span.end..]);
+        matches!(
+            after,
+            [b'(', ..] | [b':', b':', ..] | [b'<', b'A'..=b'Z', ..] | [b'.', b'a'..=b'z', ..]
+        ) || matches!(before, [.., b':', b':'] | [.., b'a'..=b'z', b'<' | b'('])
+    }
+
     pub(super) fn has_capital(&self) -> bool {
         matches!(self.shape, Shape::Capitalised | Shape::Capitals | Shape::Initial | Shape::Mixed)
     }
@@ -59,7 +69,7 @@ pub fn tokens<'a>(text: &'a str, lexicon: &[Row]) -> Vec<Token<'a>> {
     let mut tokens = Vec::with_capacity(text.len() / 4);
     let mut start = 0;
     for chunk in text.split_inclusive(char::is_whitespace) {
-        let is_in_code = chunk.contains(['_', '@', '=', '#'])
+        let is_in_code = chunk.contains(['_', '@', '#'])
             || chunk.contains("://")
             || chunk.matches('/').count() > 1;
         let mut rest = chunk;

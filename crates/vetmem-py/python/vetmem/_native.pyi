@@ -45,7 +45,7 @@ class Store:
         data_dir: _Path | None,
         file: _Path | None,
         overrides: str,
-        embedder: tuple[str, Callable[[list[str]], list[list[float]]]] | None,
+        embedder: tuple[str, Callable[[list[str], bool], list[list[float]]]] | None,
     ) -> Store: ...
     def call(
         self,

@@ -21,6 +21,7 @@ impl Store {
         if to.symlink_metadata().is_ok() {
             return Err(Error::io(to)(std::io::ErrorKind::AlreadyExists.into()));
         }
+        require_no_hidden_rows(&mut self.read()?)?;
         let mut snapshot = self.backend.snapshot_in(files::folder_of(to))?;
         files::create_whole(to, &mut snapshot).map_err(Error::io(to))?;
         Ok(config.security.secret().is_none().then(|| self.key_file.clone()))
@@ -106,11 +107,7 @@ fn each_record<'a, S: AsMut<Session<'a>>>(
     source: &mut S,
     mut visit: impl FnMut(&mut S, Record) -> Result<()>,
 ) -> Result<()> {
-    if !source.as_mut().unfinished_erasures()?.is_empty() {
-        return Err(Error::Conflict(
-            "a tenant's erasure is not finished; run `vetmem sweep` first".into(),
-        ));
-    }
+    require_no_hidden_rows(source.as_mut())?;
     let broken = |_| Error::Withheld("a record's seal is broken; see `vetmem verify`".into());
     for tenant in source.as_mut().tenants()? {
         let revisions = source.as_mut().all_revisions(&tenant, Select::default())?;
@@ -153,4 +150,14 @@ fn copy(from: &mut Session, to: &mut Txn) -> Result<()> {
         meta::set(&mut *to.db, "model", &model)?;
     }
     to.index_copied(dimensions)
+}
+
+/// A copy must not have what an erasure has hidden, and has yet to remove.
+fn require_no_hidden_rows(session: &mut Session) -> Result<()> {
+    if !session.unfinished_erasures()?.is_empty() {
+        return Err(Error::Conflict(
+            "a tenant's erasure is not finished; run `vetmem sweep` first".into(),
+        ));
+    }
+    Ok(())
 }

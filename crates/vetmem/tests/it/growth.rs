@@ -61,6 +61,7 @@ fn an_erasure_that_is_cut_short_hides_everything_and_a_sweep_finishes_it() {
     assert!(halfway.ok && halfway.records > 200);
     store(&memory, NewNote::new("Written since."));
 
+    assert_eq!(vetmem.back_up(&fixture.path().join("copy")).unwrap_err().code(), "conflict");
     assert!(vetmem.has_expired_records().unwrap());
     vetmem.sweep("sweeper").unwrap();
     assert!(fixture.files_with("walrus").is_empty() && vetmem.verify(None, None).unwrap().ok);

@@ -77,6 +77,11 @@ fn the_built_in_tagger_finds_names_with_no_model_on_disk() {
             "[PERSON] flew to [LOCATION] with [PERSON].",
         ),
         ("please let jessica know that i am ill", "please let [PERSON] know that i am ill"),
+        ("user=David Miller action=login", "user=[PERSON] action=login"),
+        (
+            "Mutex<Places> is in ReplaceWith(PathBuf), says txn.",
+            "Mutex<Places> is in ReplaceWith(PathBuf), says txn.",
+        ),
         ("Restart the server, then check the logs.", "Restart the server, then check the logs."),
     ] {
         let scanned = json!(scanner.scan(&vetmem::Scan::new(text)).unwrap());
