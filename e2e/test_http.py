@@ -35,6 +35,9 @@ ROUTES = {
     "GET /v1/cache/entries": ("admin", None),
     "POST /v1/cache/export": ("admin", {}),
     "POST /v1/cache/reject": ("writer", {"query": "Which flower?"}),
+    "POST /v1/cache/check": ("admin", {"query": "Which flower?"}),
+    "POST /v1/cache/entries/{id}/reject": ("admin", None),
+    "GET /v1/incidents": ("admin", None),
     "GET /v1/quarantine": ("admin", None),
     "GET /v1/quarantine/{id}": ("admin", None),
     "POST /v1/quarantine/{id}/release": ("admin", None),
@@ -68,7 +71,8 @@ def test_every_route_checks_key_role_and_tenant(start):
 
     for route, (role, body) in ROUTES.items():
         method, path = route.split()
-        url = path.replace("{id}", held if "quarantine" in path else note)
+        record = held if "quarantine" in path else entry if "cache" in path else note
+        url = path.replace("{id}", record)
         for client in (server.client(), server.client("vm_00"), revoked):
             assert client.request(method, url, json=body).status_code == 401, route
         for lower in list(clients)[: list(clients).index(role)]:

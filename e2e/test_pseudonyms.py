@@ -45,6 +45,7 @@ def test_names_are_hidden_on_a_machine_with_no_model(gateway, upstream, tmp_path
         **{**PSEUDONYMIZING, "VETMEM_GOVERNANCE__PII__NLP_MODEL": "builtin"},
         VETMEM_MODELS__DIR=str(tmp_path / "models"),
         HF_HOME=str(tmp_path / "hub"),
+        VETMEM_GATEWAY__CACHE="true",
         HF_HUB_OFFLINE="1",
     )
     seen = []
@@ -59,3 +60,6 @@ def test_names_are_hidden_on_a_machine_with_no_model(gateway, upstream, tmp_path
     reply = server.client(server.key()).post("/v1/chat/completions", json=body).json()
     assert reply["choices"][0]["message"]["content"] == said
     assert "Marta" not in seen[0] and "<PERSON_" in seen[0]
+    assert "notes need a model" in server.log.read_text()
+    refused = server.client(server.key(name="other")).post("/v1/notes", json={"text": "Hello."})
+    assert refused.status_code == 503

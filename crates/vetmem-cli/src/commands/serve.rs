@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use vetmem::{ApiKey, NewKey, Role, Timestamp, Trust};
+use vetmem::{ApiKey, Error, NewKey, Role, Timestamp, Trust};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -23,7 +23,12 @@ impl Serve {
     pub(crate) fn run(self, context: &Context) -> Result<()> {
         allocator::restart_with_fixed_thresholds();
         let vetmem = context.open()?;
-        vetmem.warm_up()?;
+        match vetmem.warm_up() {
+            Err(Error::Model(cause)) if vetmem.config().gateway.runs_without_embedder() => {
+                note(format_args!("warning: the gateway works, but notes need a model: {cause}"));
+            }
+            outcome => outcome?,
+        }
         let failed = |cause| Failure::Input(format!("cannot serve on {}: {cause}", self.listen));
         let listener = TcpListener::bind(&self.listen).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;

@@ -53,6 +53,11 @@ impl GatewayConfig {
     pub fn is_on(&self) -> bool {
         self.upstream.is_some() || self.anthropic_upstream.is_some()
     }
+
+    /// Whether it is on, and embeds nothing.
+    pub fn runs_without_embedder(&self) -> bool {
+        self.is_on() && !self.semantic
+    }
 }
 
 impl std::fmt::Debug for GatewayConfig {
