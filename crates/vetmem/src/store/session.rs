@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::backend::{Connection, Lock, Neighbour, VectorSearch};
@@ -16,6 +17,8 @@ use super::sql::{Param, Row};
 use crate::crypto::{Keyring, Partition};
 use crate::models::{Model, Vectors};
 use crate::{Error, Result};
+
+const IS_SMALL: &str = "size <= 16384";
 
 /// One transaction, which is rolled back when it is dropped.
 pub(crate) struct Session<'a> {
@@ -87,7 +90,21 @@ impl<'a> Session<'a> {
         mut visit: impl FnMut(Checked) -> Result<()>,
     ) -> Result<()> {
         let keys = self.keys;
-        self.each_among("*", tenant, revisions, |row| visit(Record::open(row, keys)))
+        self.each_among("*", "TRUE", tenant, revisions, |row| visit(Record::open(row, keys)))
+    }
+
+    /// Those of the records that are small enough to be held together, read in one query.
+    pub(crate) fn small_records(
+        &mut self,
+        tenant: &str,
+        revisions: &[Revision],
+    ) -> Result<HashMap<Revision, Checked>> {
+        let (keys, mut records) = (self.keys, HashMap::default());
+        self.each_among("*", IS_SMALL, tenant, revisions, |row| {
+            records.insert(row.revision("revision"), Record::open(row, keys));
+            Ok(())
+        })?;
+        Ok(records)
     }
 
     /// As [`Session::each_record`], for the vectors alone. Broken ones are left out.
@@ -98,7 +115,7 @@ impl<'a> Session<'a> {
         mut visit: impl FnMut(Revision, Vectors),
     ) -> Result<()> {
         let keys = self.keys;
-        self.each_among("revision, sealed_vectors", tenant, revisions, |row| {
+        self.each_among("revision, sealed_vectors", "TRUE", tenant, revisions, |row| {
             let revision = row.revision("revision");
             let key = RecordKey::derive(keys, tenant, revision, row.bytes("record_secret"))?;
             if let Some(bytes) = key.open(Part::Vectors, &[], row.bytes("sealed_vectors")) {
@@ -111,6 +128,7 @@ impl<'a> Session<'a> {
     fn each_among(
         &mut self,
         columns: &str,
+        condition: &str,
         tenant: &str,
         revisions: &[Revision],
         mut visit: impl FnMut(&dyn Row) -> Result<()>,
@@ -119,7 +137,7 @@ impl<'a> Session<'a> {
         let is_among = self.db.dialect().is_among;
         let sql = format!(
             "SELECT {columns}, {secret} AS record_secret FROM records \
-             WHERE tenant = $1 AND revision {is_among} AND {visible}"
+             WHERE tenant = $1 AND revision {is_among} AND {condition} AND {visible}"
         );
         let numbers: Vec<i64> = revisions.iter().map(|revision| revision.0).collect();
         self.db.each(&sql, &[Param::text(tenant), Param::List(&numbers)], &mut visit)

@@ -16,7 +16,7 @@ use crate::index::{
 };
 use crate::memory::{Hit, Memory, Withheld};
 use crate::models::Vectors;
-use crate::store::{Kind, Record, ResultSize, Revision, Session, Stored};
+use crate::store::{Checked, Kind, Record, ResultSize, Revision, Session, Stored};
 use crate::{Error, Result};
 
 /// How many times `k` candidates are read, to be scored again with their exact vectors.
@@ -140,13 +140,26 @@ impl Memory {
             let mut batch = take_best(&mut candidates, batch_size, score);
             self.measure_exactly(session, &mut batch, search.vectors.first())?;
             let mut is_settled = false;
-            for candidate in take_best(&mut batch, batch_size, score) {
+            let batch = take_best(&mut batch, batch_size, score);
+            // The first are needed whatever they hold, and each query to a server takes a round trip.
+            let first: Vec<Revision> =
+                batch.iter().take(search.pool).map(|candidate| candidate.revision).collect();
+            let mut read_ahead = session.small_records(self.tenant(), &first)?;
+            for candidate in batch {
                 search.deadline.check()?;
                 is_settled = search.is_settled(&results.hits, score(&candidate));
                 if is_settled {
                     break;
-                } else if !results.served.contains(&candidate.text) {
-                    self.consider(session, search, candidate, score(&candidate), &mut results)?;
+                } else if results.served.contains(&candidate.text) {
+                    continue;
+                }
+                results.read.insert(candidate.revision);
+                let row = match read_ahead.remove(&candidate.revision) {
+                    None => session.record(self.tenant(), candidate.revision)?,
+                    row => row,
+                };
+                if let Some(row) = row {
+                    self.consider(search, candidate, row, score(&candidate), &mut results)?;
                 }
             }
             // Its later places are the least sure, so a shortlist serves only for a few rounds.
@@ -224,14 +237,12 @@ impl Memory {
 
     fn consider(
         &self,
-        session: &mut Session,
         search: &Search,
         candidate: Candidate,
+        row: Checked,
         score: f32,
         results: &mut Results,
     ) -> Result<()> {
-        results.read.insert(candidate.revision);
-        let Some(row) = session.record(self.tenant(), candidate.revision)? else { return Ok(()) };
         let vector = search.vectors.first();
         if let Ok(record) = &row
             && !(search.covers(record) && record.vectors.nearest(vector) >= search.min_similarity)
