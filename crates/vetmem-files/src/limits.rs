@@ -35,8 +35,6 @@ pub(crate) const COPIES: Limit = Limit { most: 100_000, unit: "cells that only r
 pub(crate) const ROW_BYTES: Limit =
     Limit { most: 4 << 20, unit: "bytes in a row, a shape or a tag" };
 pub(crate) const STYLE_RULES: Limit = Limit { most: 500_000, unit: "style rules" };
-pub(crate) const STYLE_WORK: Limit =
-    Limit { most: 500_000_000, unit: "steps of applying its styles" };
 
 /// A small file can name one long text many times over.
 pub(crate) fn text_bytes(file_bytes: usize) -> Limit {
@@ -54,4 +52,9 @@ fn in_proportion(file_bytes: usize) -> usize {
 /// An element that is left open is made again in every paragraph after it.
 pub(crate) fn nodes(page_bytes: usize) -> Limit {
     Limit { most: 2_000_000.min(100_000 + page_bytes), unit: "elements and attributes" }
+}
+
+pub(crate) fn style_work(page_bytes: usize) -> Limit {
+    let most = 500_000_000.min(20_000_000 + page_bytes.saturating_mul(2000));
+    Limit { most, unit: "steps of applying its styles" }
 }

@@ -13,11 +13,14 @@ use selectors::parser::Component;
 
 use super::css::{self, Rule, Sheets};
 use super::media::{self, Question};
+use super::metered::{Metered, Work};
 use crate::error::Result;
 use crate::limits;
 
 /// What a value that applies adds to the work, beside a byte of a selector.
 const WORK_FOR_A_VALUE: usize = 20;
+/// What a step to another node adds, beside a share of the selector that is tried there.
+const WORK_FOR_A_STEP: usize = 3;
 
 /// Each property's winning value, as it is written.
 pub(super) type Values = HashMap<Rc<str>, Rc<str>>;
@@ -28,12 +31,12 @@ pub(super) struct Cascade {
     /// Their indexes, by an id, class or name that an element must have. Some need none.
     by_key: HashMap<String, Vec<usize>>,
     caches: SelectorCaches,
-    work: usize,
+    work: Work,
     pub(super) has_unread_sheet: bool,
 }
 
 impl Cascade {
-    pub(super) fn of(page: &Html) -> Result<Self> {
+    pub(super) fn of(page: &Html, page_bytes: usize) -> Result<Self> {
         let mut sheets = Sheets::default();
         let mut has_unread_sheet = false;
         let is_for_screen = |query: &str| media::holds(&mut Parser::new(query), Question::Media);
@@ -55,23 +58,23 @@ impl Cascade {
         for (index, rule) in rules.iter().enumerate() {
             by_key.entry(key_of(rule)).or_default().push(index);
         }
-        Ok(Self { rules, by_key, caches: SelectorCaches::default(), work: 0, has_unread_sheet })
+        Ok(Self {
+            rules,
+            by_key,
+            caches: SelectorCaches::default(),
+            work: Work::up_to(limits::style_work(page_bytes)),
+            has_unread_sheet,
+        })
     }
 
-    /// `depth` and `siblings` count the elements above it and before it.
-    pub(super) fn values(
-        &mut self,
-        element: ElementRef,
-        depth: usize,
-        siblings: usize,
-    ) -> Result<Values> {
+    pub(super) fn values(&mut self, element: ElementRef) -> Result<Values> {
         let mut values = Values::new();
         for (attribute, property) in
             [("color", "color"), ("bgcolor", "background"), ("background", "background")]
         {
             values.extend(element.attr(attribute).map(|value| (property.into(), value.into())));
         }
-        let mut blocks = self.matching(element, depth, siblings)?;
+        let mut blocks = self.matching(element)?;
         blocks.extend(element.attr("style").map(|style| Rc::new(css::declarations(style))));
         for wanted in [false, true] {
             let declarations = blocks.iter().flat_map(|block| block.iter());
@@ -88,12 +91,7 @@ impl Cascade {
         Ok(values)
     }
 
-    fn matching(
-        &mut self,
-        element: ElementRef,
-        depth: usize,
-        siblings: usize,
-    ) -> Result<Vec<Rc<css::Declarations>>> {
+    fn matching(&mut self, element: ElementRef) -> Result<Vec<Rc<css::Declarations>>> {
         if self.rules.is_empty() {
             return Ok(Vec::new());
         }
@@ -113,27 +111,19 @@ impl Cascade {
         );
         let mut blocks = Vec::new();
         for rule in candidates.into_iter().map(|index| &self.rules[index]) {
-            let reach = depth + if rule.weight.looks_at_siblings { siblings } else { 0 };
-            self.work = self.work.saturating_add(
-                rule.weight.bytes.saturating_mul(1 + ways(reach, rule.weight.nesting.max(1)) / 16),
-            );
-            limits::STYLE_WORK.check(self.work)?;
-            let is_repeat = blocks.last().is_some_and(|last| Rc::ptr_eq(last, &rule.declarations));
-            if !is_repeat
-                && matching::matches_selector(&rule.selector, 0, None, &element, &mut context)
-            {
-                self.work += WORK_FOR_A_VALUE * rule.declarations.len();
-                blocks.push(rule.declarations.clone());
+            self.work.add(rule.bytes)?;
+            if blocks.last().is_some_and(|last| Rc::ptr_eq(last, &rule.declarations)) {
+                continue;
             }
+            let cost = WORK_FOR_A_STEP + rule.bytes / 8;
+            let metered = Metered { element, work: &self.work, cost };
+            let applies =
+                matching::matches_selector(&rule.selector, 0, None, &metered, &mut context);
+            self.work.add(if applies { WORK_FOR_A_VALUE * rule.declarations.len() } else { 0 })?;
+            blocks.extend(applies.then(|| rule.declarations.clone()));
         }
         Ok(blocks)
     }
-}
-
-/// In how many ways so many elements can be `chosen` among `all`, or fewer if that has more.
-fn ways(all: usize, chosen: usize) -> usize {
-    (0..chosen.min(all / 2))
-        .fold(1, |ways: usize, taken| ways.saturating_mul(all - taken) / (taken + 1))
 }
 
 fn key_of(rule: &Rule) -> String {

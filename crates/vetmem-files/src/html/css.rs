@@ -51,19 +51,10 @@ pub(super) type Declarations = BTreeMap<(Rc<str>, bool), Rc<str>>;
 
 pub(super) struct Rule {
     pub(super) selector: Selector<Simple>,
-    pub(super) weight: Weight,
+    /// The selector's length, with each `&` written out.
+    pub(super) bytes: usize,
     pub(super) layer: usize,
     pub(super) declarations: Rc<Declarations>,
-}
-
-/// What makes a selector slow to match.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Weight {
-    /// With each `&` written out.
-    pub(super) bytes: usize,
-    /// How many selectors it has inside each other. Each may be tried on every ancestor.
-    pub(super) nesting: usize,
-    pub(super) looks_at_siblings: bool,
 }
 
 #[derive(Default)]
@@ -103,7 +94,8 @@ pub(super) fn declarations(css: &str) -> Declarations {
     block.declarations
 }
 
-type Selectors = [(Selector<Simple>, Weight)];
+/// Each with its length, as in [`Rule::bytes`].
+type Selectors = [(Selector<Simple>, usize)];
 type Parsed<T> = Result<T, ParseError<()>>;
 
 /// A sheet, or what is between two braces in it.
@@ -130,10 +122,10 @@ impl Block<'_> {
             return;
         }
         let declarations = Rc::new(std::mem::take(&mut self.declarations));
-        for (selector, weight) in self.selectors.iter().cloned() {
+        for (selector, bytes) in self.selectors.iter().cloned() {
             self.sheets.rules.push(Rule {
                 selector,
-                weight,
+                bytes,
                 layer: self.layer,
                 declarations: declarations.clone(),
             });
@@ -175,7 +167,7 @@ impl<'i> DeclarationParser<'i> for Block<'_> {
 }
 
 impl<'i> QualifiedRuleParser<'i> for Block<'_> {
-    type Prelude = Vec<(Selector<Simple>, Weight)>;
+    type Prelude = Vec<(Selector<Simple>, usize)>;
     type QualifiedRule = ();
     type Error = ();
 
@@ -185,25 +177,17 @@ impl<'i> QualifiedRuleParser<'i> for Block<'_> {
             SelectorList::from_iter(self.selectors.iter().map(|(selector, _)| selector.clone()))
         });
         let parent_bytes =
-            self.selectors.iter().fold(0, |sum, (_, weight)| weight.bytes.saturating_add(sum));
-        let parent_looks_at_siblings =
-            self.selectors.iter().any(|(_, weight)| weight.looks_at_siblings);
-        let parent_nesting = self.selectors.iter().map(|(_, weight)| weight.nesting + 1).max();
+            self.selectors.iter().fold(0, |sum, (_, bytes)| bytes.saturating_add(sum));
         let relative = if parent.is_some() { ParseRelative::ForNesting } else { ParseRelative::No };
         Ok(input.parse_comma_separated_ignoring_errors(|one| {
             let start = one.position();
             let list = SelectorList::parse(&Dialect, one, relative)?;
             let text = one.slice_from(start);
-            let weight = Weight {
-                bytes: parent_bytes
-                    .saturating_mul(text.matches('&').count().max(1))
-                    .saturating_add(text.len()),
-                nesting: nesting(text) + parent_nesting.unwrap_or(0),
-                looks_at_siblings: parent_looks_at_siblings || text.contains('~'),
-            };
+            let copies = text.matches('&').count().max(1);
+            let bytes = parent_bytes.saturating_mul(copies).saturating_add(text.len());
             let list =
                 parent.as_ref().map_or(list.clone(), |parent| list.replace_parent_selector(parent));
-            Ok::<_, ParseError<SelectorParseErrorKind>>((list.slice()[0].clone(), weight))
+            Ok::<_, ParseError<SelectorParseErrorKind>>((list.slice()[0].clone(), bytes))
         }))
     }
 
@@ -263,15 +247,6 @@ impl RuleBodyItemParser<'_, (), ()> for Block<'_> {
     fn parse_qualified(&self) -> bool {
         true
     }
-}
-
-fn nesting(selector: &str) -> usize {
-    let mut open = 0_usize;
-    let depths = selector.chars().map(|sign| {
-        open = open.saturating_sub((sign == ')').into()) + usize::from(sign == '(');
-        open
-    });
-    depths.max().unwrap_or(0)
 }
 
 /// Selectors with `&`, `:is()` and `:has()`.

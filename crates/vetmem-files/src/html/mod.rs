@@ -3,6 +3,7 @@
 mod cascade;
 mod css;
 mod media;
+mod metered;
 mod spans;
 mod style;
 mod value;
@@ -41,7 +42,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
 }
 
 pub(crate) fn read(builder: &mut Builder, page: &str) -> Result<()> {
-    walk::read(builder, &parse(page)?)
+    walk::read(builder, &parse(page)?, page.len())
 }
 
 fn parse(mut page: &str) -> Result<Html> {

@@ -40,8 +40,8 @@ struct Walk<'a> {
     is_one_paragraph: bool,
 }
 
-pub(super) fn read(builder: &mut Builder, page: &Html) -> Result<()> {
-    let cascade = Cascade::of(page)?;
+pub(super) fn read(builder: &mut Builder, page: &Html, page_bytes: usize) -> Result<()> {
+    let cascade = Cascade::of(page, page_bytes)?;
     let canvas = Look::canvas(!cascade.has_unread_sheet);
     let mut walk = Walk {
         builder,
@@ -58,19 +58,13 @@ pub(super) fn read(builder: &mut Builder, page: &Html) -> Result<()> {
     for comment in page.tree.root().children().filter_map(|node| node.value().as_comment()) {
         walk.hide(comment);
     }
-    walk.element(page.root_element(), &canvas, 0, 0)?;
+    walk.element(page.root_element(), &canvas, 0)?;
     walk.end_paragraph()?;
     walk.builder.hidden(&walk.hidden)
 }
 
 impl Walk<'_> {
-    fn element(
-        &mut self,
-        element: ElementRef,
-        parent: &Look,
-        depth: usize,
-        siblings: usize,
-    ) -> Result<()> {
+    fn element(&mut self, element: ElementRef, parent: &Look, depth: usize) -> Result<()> {
         limits::NESTING.check(depth)?;
         let name = element.value().name();
         if PASSED_OVER.contains(&name) {
@@ -83,7 +77,7 @@ impl Walk<'_> {
             .iter()
             .filter_map(|name| element.attr(name))
             .for_each(|text| self.hide(text));
-        let look = parent.of_child(element, self.cascade.values(element, depth, siblings)?);
+        let look = parent.of_child(element, self.cascade.values(element)?);
         let level = name.strip_prefix('h').and_then(|digit| digit.parse::<usize>().ok());
         let level = level.filter(|_| !look.is_hidden());
         let is_block = BLOCKS.split(' ').any(|block| block == name);
@@ -182,9 +176,9 @@ impl Walk<'_> {
     }
 
     fn children(&mut self, element: ElementRef, look: &Look, depth: usize) -> Result<()> {
-        for (siblings, child) in element.children().enumerate() {
+        for child in element.children() {
             match (child.value(), ElementRef::wrap(child)) {
-                (_, Some(inner)) => self.element(inner, look, depth + 1, siblings)?,
+                (_, Some(inner)) => self.element(inner, look, depth + 1)?,
                 (Node::Text(text), _) if look.is_hidden() => self.hidden += text,
                 (Node::Text(text), _) => self.add(text),
                 (Node::Comment(comment), _) => self.hide(comment),

@@ -15,6 +15,9 @@ use crate::text;
 /// A domain of Western Europe tips a close call, such as between £ and Ł.
 const WESTERN: &[u8] = b"uk";
 
+/// How much is read to find the separator.
+const SAMPLE_BYTES: u64 = 1 << 20;
+
 /// Excel saves one in the code page of its computer, and does not say which that is.
 pub(crate) fn read(builder: &mut Builder, bytes: &[u8]) -> Result<()> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -85,8 +88,11 @@ impl Rows<'_> {
 
 fn reader(text: &str, separator: u8) -> csv::Reader<Take<&[u8]>> {
     let mut options = csv::ReaderBuilder::new();
-    options.has_headers(false).flexible(true).delimiter(separator);
-    options.from_reader(text.as_bytes().take(ROW_BYTES.most as u64))
+    options.flexible(true).delimiter(separator);
+    let mut reader = options.from_reader(text.as_bytes().take(SAMPLE_BYTES));
+    // Otherwise it would take the first row for them, and keep two more copies of it.
+    reader.set_headers(StringRecord::new());
+    reader
 }
 
 /// The one that cuts the most rows into the same number of cells. A comma loses a tie, as it may be

@@ -12,6 +12,7 @@ use crate::limits;
 /// A few bytes can ask for millions of copies of a cell. Each cell that is written out allows so
 /// many, on top of [`limits::COPIES`].
 const COPIES_FOR_A_CELL: usize = 20;
+const COPIES_FOR_ALL_CELLS: usize = 3_000_000;
 
 /// Counted from 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,7 +95,8 @@ impl Grid {
         let (rows, columns) = (first.row..=last.row, first.column..=last.column);
         let area = rows.size_hint().0.saturating_mul(columns.size_hint().0);
         self.copies = self.copies.saturating_add(area.saturating_sub(1));
-        limits::COPIES.check(self.copies.saturating_sub(COPIES_FOR_A_CELL * self.cells))?;
+        let earned = COPIES_FOR_ALL_CELLS.min(COPIES_FOR_A_CELL * self.cells);
+        limits::COPIES.check(self.copies.saturating_sub(earned))?;
         limits::CELLS.check(self.cells + self.copies)?;
         limits::COLUMNS.check(last.column as usize)?;
         for row in rows.filter(|_| area > 0) {

@@ -105,6 +105,9 @@ fn a_small_page_cannot_ask_for_millions_of_elements_or_values() {
         error("a.html", format!("<style>{inside_each_other}</style>{}", "<div>".repeat(60)))
             .contains("styles")
     );
+    let on_each_ancestor = "<style>:is(:is(:is(x div) div) div) div p { top: 0 }</style>";
+    let page = format!("{on_each_ancestor}{}{}", "<div>".repeat(500), "<p>Tea.");
+    assert!(error("a.html", page).contains("styles"));
     let doubling = format!("p {{ {} display: none", "&& {".repeat(60));
     assert!(error("a.html", format!("<style>{doubling}</style><p>Tea.")).contains("styles"));
 }
