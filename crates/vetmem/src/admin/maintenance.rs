@@ -8,7 +8,7 @@ use crate::runtime::time;
 use crate::{Actor, Result, Verification, Vetmem, config};
 
 impl Vetmem {
-    /// Erases what has expired in every tenant, as [`Memory::sweep`] does in one.
+    /// Erases what has expired in every tenant, as [`Memory::sweep`](crate::Memory::sweep) does in one.
     pub fn sweep(&self, writer: &str) -> Result<Forgotten> {
         let tenants = self.engine.store.read()?.tenants_with_expired(time::now())?;
         let mut swept = Forgotten::default();
