@@ -46,6 +46,11 @@ impl Entry {
         self.lists() & 0x3f != 0
     }
 
+    /// Whether it is known as a given name or a surname.
+    pub(super) fn is_listed_person(self) -> bool {
+        self.lists() & 0xf != 0
+    }
+
     /// Whether it is an everyday word.
     pub(super) fn is_common(self) -> bool {
         self.lists() >> 6 & 1 != 0

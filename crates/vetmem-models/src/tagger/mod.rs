@@ -57,7 +57,7 @@ impl Tagger<'_> {
         let tokens = tokens(text, self.lexicon);
         let mut buckets = Vec::new();
         let odds_at = |index: usize| {
-            if !tokens[index].is_word() || tokens[index].is_identifier(text) {
+            if !tokens[index].is_word() || token::is_identifier(&tokens, index, text) {
                 return [1.0, 0.0, 0.0, 0.0];
             }
             features(&tokens, index, &mut buckets);

@@ -39,8 +39,8 @@ impl Token<'_> {
         self.shape == Shape::Small || self.has_capital()
     }
 
-    /// Whether the signs that touch it in `text` make it a name in a program, as in `Mutex<File>`.
-    pub(super) fn is_identifier(&self, text: &str) -> bool {
+    /// Whether signs touch it in `text` as they do a name in a program, such as `Mutex<File>`.
+    fn is_written_as_identifier(&self, text: &str) -> bool {
         let (before, after) =
             (&text.as_bytes()[..self.span.start], &text.as_bytes()[self.span.end..]);
         matches!(
@@ -56,6 +56,14 @@ impl Token<'_> {
     pub(super) fn ends_sentence(&self) -> bool {
         self.shape == Shape::Edge || matches!(self.text, "." | "!" | "?" | "\n")
     }
+}
+
+/// Whether the token at `index` is a name in a program. A person's is not, as in "Ann Okoro(HR)".
+pub(super) fn is_identifier(tokens: &[Token], index: usize, text: &str) -> bool {
+    let is_person =
+        |token: &Token| token.shape == Shape::Capitalised && token.entry.is_listed_person();
+    let mut with_neighbours = tokens.iter().take(index + 2).skip(index.saturating_sub(1));
+    tokens[index].is_written_as_identifier(text) && !with_neighbours.any(is_person)
 }
 
 /// All of `text` but its blanks.

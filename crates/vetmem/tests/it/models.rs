@@ -82,6 +82,9 @@ fn the_built_in_tagger_finds_names_with_no_model_on_disk() {
             "Mutex<Places> is in ReplaceWith(PathBuf), says txn.",
             "Mutex<Places> is in ReplaceWith(PathBuf), says txn.",
         ),
+        ("my wife(Jessica) is ill", "my wife([PERSON]) is ill"),
+        ("Please call Sarah Johnson(HR) tomorrow.", "Please call [PERSON](HR) tomorrow."),
+        ("I spoke to Jessica.she said no.", "I spoke to [PERSON].she said no."),
         ("Restart the server, then check the logs.", "Restart the server, then check the logs."),
     ] {
         let scanned = json!(scanner.scan(&vetmem::Scan::new(text)).unwrap());
