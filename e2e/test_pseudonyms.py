@@ -57,8 +57,11 @@ def test_names_are_hidden_on_a_machine_with_no_model(gateway, upstream, tmp_path
     upstream.script = echo
     said = "Please tell Marta Kowalczyk that the lease is signed."
     body = {"model": "m", "messages": [{"role": "user", "content": said}]}
-    reply = server.client(server.key()).post("/v1/chat/completions", json=body).json()
-    assert reply["choices"][0]["message"]["content"] == said
+    client = server.client(server.key())
+    for outcome in ("miss", "hit"):
+        reply = client.post("/v1/chat/completions", json=body)
+        assert reply.headers["x-vetmem-cache"] == outcome
+        assert reply.json()["choices"][0]["message"]["content"] == said
     assert "Marta" not in seen[0] and "<PERSON_" in seen[0]
     assert "notes need a model" in server.log.read_text()
     refused = server.client(server.key(name="other")).post("/v1/notes", json={"text": "Hello."})

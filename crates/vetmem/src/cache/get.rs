@@ -160,7 +160,7 @@ impl Search<'_> {
             if let Some(hit) = self.by_hash(&mut session, tier, Match::Exact)? {
                 return Ok(Some(hit));
             }
-            if self.cache.settings().match_mode == MatchMode::Exact {
+            if !self.cache.matches_by_meaning() {
                 continue;
             }
             if let Some(hit) = self.by_hash(&mut session, tier, Match::Semantic)? {

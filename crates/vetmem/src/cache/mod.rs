@@ -40,7 +40,7 @@ pub use self::reject::Rejected;
 pub use self::rejection::ExportedRejection;
 use self::totals::Tally;
 pub use self::totals::Totals;
-use crate::config::{CacheConfig, Quota, TenantConfig};
+use crate::config::{CacheConfig, MatchMode, Quota, TenantConfig};
 use crate::crypto::Hasher;
 use crate::engine::Engine;
 use crate::index::sketch;
@@ -54,6 +54,7 @@ pub struct Cache {
     engine: Arc<Engine>,
     process: Arc<ProcessState>,
     actor: Actor,
+    is_exact_only: bool,
 }
 
 /// What a process keeps of the cache between calls.
@@ -75,7 +76,16 @@ impl ProcessState {
 
 impl Cache {
     pub(crate) fn new(engine: Arc<Engine>, process: Arc<ProcessState>, actor: Actor) -> Self {
-        Self { engine, process, actor }
+        Self { engine, process, actor, is_exact_only: false }
+    }
+
+    /// This view, matching only the same text whatever the tenant's mode. It embeds nothing.
+    pub(crate) fn exact_only(self) -> Self {
+        Self { is_exact_only: true, ..self }
+    }
+
+    fn matches_by_meaning(&self) -> bool {
+        !self.is_exact_only && self.settings().match_mode != MatchMode::Exact
     }
 
     fn tenant(&self) -> &str {

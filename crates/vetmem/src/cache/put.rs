@@ -11,7 +11,7 @@ use super::entry::{Body, Cost, ExportedContext, ScreenedBody};
 use super::identity::{self, Context};
 use super::{Cache, NewEntry, Put, PutStatus, embedded_part, sketch_of};
 use crate::auth::{Subject, check_name};
-use crate::config::{MatchMode, Quota};
+use crate::config::Quota;
 use crate::crypto::{KeyedHash, Partition, Partitions};
 use crate::memory::Refusal;
 use crate::runtime::time;
@@ -75,7 +75,7 @@ impl Cache {
             self.record(&entry, &body, subject.partitions.own.clone(), &context, ttl)?;
         record.facts.trust = trust;
         let mut model = None;
-        if settings.match_mode != MatchMode::Exact {
+        if self.matches_by_meaning() {
             let embedded =
                 self.engine.embedding.embed(self.tenant(), embedded_part(&body.query))?;
             (model, record.vectors) = (Some(embedded.model), embedded.vectors);

@@ -90,6 +90,7 @@ impl Question {
         let mut query = CacheQuery::new(text).trust(Trust::User).context(context.as_str().into());
         query.subject = subject;
         let cache = vetmem.cache(&actor.clone().with_max_trust(Trust::User));
+        let cache = if settings.semantic { cache } else { cache.exact_only() };
         Some(Self {
             answer_syntax: if protocol.wants_json(screened) { Syntax::Json } else { Syntax::Prose },
             labels,
