@@ -15,6 +15,11 @@ use selectors::{Element, OpaqueElement};
 use crate::error::Result;
 use crate::limits::Limit;
 
+/// Reading so many bytes of an element's attributes costs as much as a step to another node.
+const BYTES_IN_A_STEP: usize = 32;
+/// What an attribute that is passed over counts as.
+const BYTES_FOR_A_NAME: usize = 4;
+
 /// What has gone into applying a page's styles.
 pub(super) struct Work {
     done: Cell<usize>,
@@ -44,8 +49,20 @@ pub(super) struct Metered<'a> {
 
 impl<'a> Metered<'a> {
     fn first_among(&self, nodes: impl Iterator<Item = Option<ElementRef<'a>>>) -> Option<Self> {
-        let mut paid_for = nodes.take_while(|_| self.work.add(self.cost).is_ok());
+        let mut paid_for = nodes.take_while(|_| self.pay_for_steps(1));
         Some(Self { element: paid_for.find_map(|element| element)?, ..*self })
+    }
+
+    fn pay_for_steps(&self, steps: usize) -> bool {
+        self.work.add(self.cost.saturating_mul(steps)).is_ok()
+    }
+
+    fn pay_for_attribute(&self, wanted: &str) -> bool {
+        let read = |(name, value): (&str, &str)| match name == wanted {
+            true => value.len(),
+            false => BYTES_FOR_A_NAME,
+        };
+        self.pay_for_steps(self.element.value().attrs().map(read).sum::<usize>() / BYTES_IN_A_STEP)
     }
 }
 
@@ -112,7 +129,7 @@ impl Element for Metered<'_> {
         name: &CssLocalName,
         operation: &AttrSelectorOperation<&CssString>,
     ) -> bool {
-        self.element.attr_matches(namespace, name, operation)
+        self.pay_for_attribute(&name.0) && self.element.attr_matches(namespace, name, operation)
     }
 
     fn match_non_ts_pseudo_class(
@@ -148,7 +165,7 @@ impl Element for Metered<'_> {
     }
 
     fn has_class(&self, name: &CssLocalName, case: CaseSensitivity) -> bool {
-        self.element.has_class(name, case)
+        self.pay_for_attribute("class") && self.element.has_class(name, case)
     }
 
     fn has_custom_state(&self, name: &CssLocalName) -> bool {
@@ -164,7 +181,8 @@ impl Element for Metered<'_> {
     }
 
     fn is_empty(&self) -> bool {
-        self.element.is_empty()
+        let mut paid_for = self.element.children().take_while(|_| self.pay_for_steps(1));
+        !paid_for.any(|child| child.value().is_element() || child.value().is_text())
     }
 
     fn is_root(&self) -> bool {

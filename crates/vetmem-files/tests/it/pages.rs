@@ -113,6 +113,20 @@ fn a_small_page_cannot_ask_for_millions_of_elements_or_values() {
 }
 
 #[test]
+fn reading_a_large_element_counts_towards_a_pages_styles() {
+    let classes: String = (0..2000).map(|class| format!("c{class} ")).collect();
+    for (selector, ancestor) in [
+        ("[a~=y]", format!("<div a={}>", "x".repeat(20_000))),
+        (".y", format!("<div class='{classes}'>")),
+        ("div:empty", format!("<div>{}", "<!>".repeat(500))),
+    ] {
+        let rules = format!("{selector} p {{ top: 0 }}").repeat(100);
+        let page = format!("<style>{rules}</style>{ancestor}{}", "<p>x".repeat(1000));
+        assert!(error("a.html", page).contains("styles"), "{selector}");
+    }
+}
+
+#[test]
 fn a_presentation_gives_its_slides_and_keeps_notes_and_hidden_ones_apart() {
     let shape = |properties: &str, text: &str| {
         format!(
