@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use super::favour::favoured;
 use crate::store::Revision;
 
 /// The share of a score that comes from keywords. The rest is the cosine.
@@ -54,8 +55,7 @@ impl Scoring {
     }
 
     pub(crate) fn score(self, candidate: &Candidate) -> f32 {
-        let score = self.alone(candidate) + candidate.borrowed;
-        score + candidate.favour * (1.0 - score)
+        favoured(self.alone(candidate) + candidate.borrowed, candidate.favour)
     }
 }
 

@@ -9,6 +9,7 @@
 mod candidates;
 mod context;
 pub(crate) mod dates;
+mod favour;
 mod follower;
 mod passages;
 mod postings;

@@ -18,30 +18,25 @@ pub(super) fn size(entries: usize, depth: usize) -> usize {
     (entries / ONE_IN).max(MARGIN * depth)
 }
 
-/// The `size` entries with the best mix of `estimates` and keywords, in order. Those that tie are all
-/// in or all out. `lengths` has how many terms each entry has, which is zero once it is retired.
-pub(super) fn pick(
-    size: usize,
-    mut estimates: Vec<f32>,
-    lists: &[List],
-    lengths: &[u32],
-    keyword_weight: f32,
-) -> Vec<u32> {
-    if lists.iter().any(|list| list.len() > 0) {
-        let keywords = keyword_scores(lists, lengths);
-        let best = keywords.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        let weight = keyword_weight / (1.0 - keyword_weight) / best;
-        for (estimate, keywords) in estimates.iter_mut().zip(keywords) {
-            *estimate += weight * keywords;
-        }
+/// Turns `cosines` into scores. `lengths` has how many terms each entry has, which is zero once it
+/// is retired.
+pub(super) fn mix_in_keywords(cosines: &mut [f32], lists: &[List], lengths: &[u32], weight: f32) {
+    let keywords = keyword_scores(lists, lengths);
+    let best = keywords.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    for (cosine, keywords) in cosines.iter_mut().zip(keywords) {
+        *cosine = (1.0 - weight) * *cosine + weight * keywords / best;
     }
-    let mut sample: Vec<f32> = estimates.iter().copied().step_by(SAMPLING).collect();
+}
+
+/// The `size` entries with the best `scores`, in order. Those that tie are all in or all out.
+pub(super) fn pick(size: usize, scores: &[f32]) -> Vec<u32> {
+    let mut sample: Vec<f32> = scores.iter().copied().step_by(SAMPLING).collect();
     let rank = size / SAMPLING;
     let cut_off = match rank < sample.len() {
         true => *sample.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1,
         false => f32::MIN,
     };
-    let picked = (0..).zip(estimates).filter(|(_, score)| *score >= cut_off);
+    let picked = (0..).zip(scores).filter(|(_, score)| **score >= cut_off);
     picked.map(|(entry, _)| entry).collect()
 }
 
@@ -70,10 +65,11 @@ mod tests {
     #[test]
     fn the_nearest_are_picked_and_a_rare_keyword_lifts_an_entry() {
         let count = 20_000;
-        let estimates = (0..count).map(|entry| entry as f32 / count as f32).collect();
+        let mut scores: Vec<f32> = (0..count).map(|entry| entry as f32 / count as f32).collect();
         let mut postings = Postings::default();
         postings.add(count as u32 / 2, [(7, 1)].into_iter());
-        let picked = pick(2000, estimates, &postings.lists(&[(7, 1)]), &vec![1; count], 0.3);
+        mix_in_keywords(&mut scores, &postings.lists(&[(7, 1)]), &vec![1; count], 0.3);
+        let picked = pick(2000, &scores);
         assert!(picked.len().abs_diff(2000) <= 2 * SAMPLING);
         assert_eq!(picked[0], count as u32 / 2);
         assert!(picked[1..].iter().rev().zip((0..count as u32).rev()).all(|(a, b)| *a == b));

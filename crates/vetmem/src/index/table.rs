@@ -1,11 +1,11 @@
 //! The searchable form of some records: their labels, `passages` and `postings`.
 
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
 
 use super::candidates::{Candidate, Found, Occurrence, keyword_weight};
 use super::context::{Link, Threads};
 use super::dates::Period;
+use super::favour::{Favours, favoured};
 use super::passages::Passages;
 use super::postings::{List, Postings};
 use super::shortlist;
@@ -18,12 +18,6 @@ const NEVER: Revision = Revision(i64::MAX);
 
 /// A shortlist is not used if a search's conditions leave under this share of it.
 const MIN_SHARE_LEFT: f32 = 0.25;
-
-/// A [`Candidate::favour`], for a note that has a time of the query in its text, that happened
-/// then, or that is said by someone whom the query names.
-const FAVOUR_FOR_NAMING_THE_TIME: f32 = 0.4;
-const FAVOUR_FOR_BEING_OF_THE_TIME: f32 = 0.35;
-const FAVOUR_FOR_THE_SPEAKER: f32 = 0.2;
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -38,8 +32,7 @@ pub(super) struct Table {
     /// and its version label. Reading the entries themselves would take longer than that pass.
     lengths: Vec<u32>,
     versions: Vec<u64>,
-    /// The times that entries name, in the order of the entries.
-    dates: Vec<(u32, Period)>,
+    favours: Favours,
     threads: Threads,
     passages: Passages,
     pub(super) postings: Postings,
@@ -113,7 +106,7 @@ impl Table {
             self.superseders.extend(sketch.labels.supersedes.map(|_| number));
             entry.terms =
                 sketch.terms().fold(0, |sum, (_, count)| sum.saturating_add(count.into()));
-            self.dates.extend(sketch.dates().map(|period| (number, period)));
+            self.favours.add(number, &sketch);
             if let Labels { source: Some(source), at, written, .. } = sketch.labels {
                 self.threads.add(source.get(), Link { at, written, entry: number });
             }
@@ -157,8 +150,7 @@ impl Table {
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
         let entries = self.entries.capacity() * (size_of::<Entry>() + 12);
-        let context = self.dates.capacity() * size_of::<(u32, Period)>()
-            + self.threads.bytes(self.entries.len());
+        let context = self.favours.bytes() + self.threads.bytes(self.entries.len());
         512 + entries + context + self.passages.bytes() + self.postings.bytes()
     }
 
@@ -272,14 +264,30 @@ impl Table {
         if self.live <= probe.exact_up_to || self.passages.is_empty() {
             return None;
         }
-        let estimates = self.passages.estimates(probe.vectors);
         let size = shortlist::size(self.entries.len(), probe.depth);
-        let known = lists.iter().filter(|list| list.len() > 0).count();
-        let weight = keyword_weight(probe.is_english, known, lists.len());
-        let mut picked = shortlist::pick(size, estimates, lists, &self.lengths, weight);
+        let mut picked = shortlist::pick(size, &self.rough_scores(probe, lists));
         picked.retain(is_wanted);
         let is_mostly_unwanted = (picked.len() as f32) < MIN_SHARE_LEFT * size as f32;
         (!is_mostly_unwanted && self.has_different_texts(&picked, probe.depth)).then_some(picked)
+    }
+
+    /// For each entry, about what it would score if it were measured.
+    fn rough_scores(&self, probe: &Probe, lists: &[List]) -> Vec<f32> {
+        let mut scores = self.passages.estimates(probe.vectors);
+        if probe.terms.is_empty() && probe.periods.is_empty() {
+            return scores;
+        }
+        let known = lists.iter().filter(|list| list.len() > 0).count();
+        let weight = keyword_weight(probe.is_english, known, lists.len());
+        shortlist::mix_in_keywords(&mut scores, lists, &self.lengths, weight);
+        if self.favours.may_apply(probe.terms, probe.periods) {
+            for (number, (score, entry)) in (0..).zip(scores.iter_mut().zip(&self.entries)) {
+                let Some(labels) = &entry.labels else { continue };
+                let favour = self.favours.of(number, labels, probe.terms, probe.periods);
+                *score = favoured(*score, favour);
+            }
+        }
+        scores
     }
 
     /// Copies of one note must not crowd out all its neighbours, or they would hide a flood.
@@ -335,31 +343,6 @@ impl Table {
         }
     }
 
-    fn favour(&self, entry: u32, labels: &Labels, probe: &Probe) -> f32 {
-        let is_named =
-            |speaker| probe.terms.binary_search_by_key(&speaker, |&(term, _)| term).is_ok();
-        let for_speaker =
-            if labels.speaker.is_some_and(is_named) { FAVOUR_FOR_THE_SPEAKER } else { 0.0 };
-        if probe.periods.is_empty() {
-            return for_speaker;
-        }
-        let is_asked_for = |own| probe.periods.iter().any(|period| period.takes_in(own));
-        let from_own = &self.dates[self.dates.partition_point(|&(earlier, _)| earlier < entry)..];
-        let for_time = if from_own
-            .iter()
-            .take_while(|(owner, _)| *owner == entry)
-            .any(|&(_, own)| is_asked_for(own))
-        {
-            FAVOUR_FOR_NAMING_THE_TIME
-        } else if Timestamp::from_microsecond(labels.at).map(Period::day_of).is_ok_and(is_asked_for)
-        {
-            FAVOUR_FOR_BEING_OF_THE_TIME
-        } else {
-            0.0
-        };
-        for_speaker + for_time * (1.0 - for_speaker)
-    }
-
     fn add_candidates(&self, chosen: &[u32], probe: &Probe, found: &mut Found) {
         let cosines = self.passages.cosines(probe.vectors, chosen);
         let unknown = Labels::default();
@@ -367,7 +350,7 @@ impl Table {
             let Entry { revision, labels, .. } = &self.entries[number as usize];
             let labels @ &Labels { text, writer, file, source, .. } =
                 labels.as_ref().unwrap_or(&unknown);
-            let favour = self.favour(number, labels, probe);
+            let favour = self.favours.of(number, labels, probe.terms, probe.periods);
             Candidate {
                 revision: *revision,
                 text,

@@ -100,3 +100,26 @@ fn a_note_above_the_floor_is_found_behind_a_shortlist_of_keywords_on_sqlite() {
     let query = Query::new("parcel parcel the the the").min_similarity(0.7);
     assert_eq!(texts(&memory, &query), ["the the"]);
 }
+
+#[test]
+fn a_shortlist_keeps_the_notes_of_a_time_that_is_asked_for_on_sqlite() {
+    let fixture = Fixture::new();
+    let quick = ungated(&fixture, 0);
+    let exact = ungated(&fixture, usize::MAX);
+    // Each of these is nearer to the queries than the notes below are, but by little.
+    let filler = |number: usize| (0..12).map(move |word| format!("w{number}x{word}"));
+    store(
+        &quick,
+        (0..2 * NOTES).map(|number| format!("the {}", Vec::from_iter(filler(number)).join(" "))),
+    );
+    let then = "2019-03-04T12:00:00Z".parse().unwrap();
+    let happened = Vec::from_iter((0..10).map(|number| format!("event{number}")));
+    for text in &happened {
+        let _ = quick.remember(NewNote::new(text).at(then)).unwrap();
+    }
+
+    let query = Query::new("the of a in March 2019").k(10);
+    let found = texts(&quick, &query);
+    assert_eq!(found, texts(&exact, &query));
+    assert!(found.iter().any(|text| happened.contains(text)), "{found:?}");
+}
