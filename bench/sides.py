@@ -122,6 +122,8 @@ class ZerdaCache:
 if __name__ == "__main__":
     # ZettelForge logs to standard output.
     replies, sys.stdout = sys.stdout, sys.stderr
+    # The gate would warn of each note that it flags.
+    logging.getLogger("vetmem").setLevel(logging.ERROR)
     side = globals()[sys.argv[1]](sys.argv[2])
     for line in sys.stdin:
         method, *arguments = json.loads(line)

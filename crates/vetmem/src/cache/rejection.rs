@@ -22,7 +22,10 @@ pub(super) struct PairDigest(#[serde(with = "hex")] [u8; 32]);
 
 impl PairDigest {
     pub(super) fn of(asked: &str, cached: &str) -> Self {
-        let mut pair = [asked, cached].map(Question::essence);
+        Self::of_essences([&Question::essence(asked), &Question::essence(cached)])
+    }
+
+    fn of_essences(mut pair: [&str; 2]) -> Self {
         pair.sort_unstable();
         Self(Sha256::digest(json!(pair).to_string()).into())
     }
@@ -106,11 +109,9 @@ impl Cache {
         entry: &Record,
     ) -> Result<bool> {
         let cached = entry.body::<Body>()?.query;
-        let of_format_2 = identity::of_pair(
-            self.hasher(),
-            [&Question::essence(asked), &Question::essence(&cached)],
-        );
-        let pairs = [PairDigest::of(asked, &cached).keyed(self.hasher()), of_format_2];
+        let essences: [&str; 2] = [&Question::essence(asked), &Question::essence(&cached)];
+        let of_format_2 = identity::of_pair(self.hasher(), essences);
+        let pairs = [PairDigest::of_essences(essences).keyed(self.hasher()), of_format_2];
         for partition in &subject.and_common() {
             for pair in &pairs {
                 let reports = Select {
