@@ -28,7 +28,7 @@ pub(super) struct Table {
     superseders: Vec<u32>,
     /// The entries whose sketch is broken.
     broken: Vec<u32>,
-    /// For each entry, copies of what a first pass reads: its count of terms until it is retired,
+    /// For each entry, copies of what every first pass reads: its count of terms until it is retired,
     /// and its version label. Reading the entries themselves would take longer than that pass.
     lengths: Vec<u32>,
     versions: Vec<u64>,
@@ -265,29 +265,38 @@ impl Table {
             return None;
         }
         let size = shortlist::size(self.entries.len(), probe.depth);
-        let mut picked = shortlist::pick(size, &self.rough_scores(probe, lists));
+        let mut scores = self.rough_scores(probe, lists);
+        let mut picked = shortlist::pick(size, &scores);
+        if self.favours.may_apply(probe.terms, probe.periods) {
+            // The best without favour stay, as they set the scale of keywords and lend to others.
+            self.add_favour(&mut scores, probe);
+            picked.extend(shortlist::pick(size, &scores));
+            picked.sort_unstable();
+            picked.dedup();
+        }
         picked.retain(is_wanted);
         let is_mostly_unwanted = (picked.len() as f32) < MIN_SHARE_LEFT * size as f32;
         (!is_mostly_unwanted && self.has_different_texts(&picked, probe.depth)).then_some(picked)
     }
 
-    /// For each entry, about what it would score if it were measured.
+    /// For each entry, about what it would score by its own meaning and words.
     fn rough_scores(&self, probe: &Probe, lists: &[List]) -> Vec<f32> {
         let mut scores = self.passages.estimates(probe.vectors);
-        if probe.terms.is_empty() && probe.periods.is_empty() {
-            return scores;
+        if !lists.is_empty() {
+            let known = lists.iter().filter(|list| list.len() > 0).count();
+            let weight = keyword_weight(probe.is_english, known, lists.len());
+            shortlist::mix_in_keywords(&mut scores, lists, &self.lengths, weight);
         }
-        let known = lists.iter().filter(|list| list.len() > 0).count();
-        let weight = keyword_weight(probe.is_english, known, lists.len());
-        shortlist::mix_in_keywords(&mut scores, lists, &self.lengths, weight);
-        if self.favours.may_apply(probe.terms, probe.periods) {
-            for (number, (score, entry)) in (0..).zip(scores.iter_mut().zip(&self.entries)) {
-                let Some(labels) = &entry.labels else { continue };
+        scores
+    }
+
+    fn add_favour(&self, scores: &mut [f32], probe: &Probe) {
+        for (number, (score, entry)) in (0..).zip(scores.iter_mut().zip(&self.entries)) {
+            if let Some(labels) = entry.current(probe) {
                 let favour = self.favours.of(number, labels, probe.terms, probe.periods);
                 *score = favoured(*score, favour);
             }
         }
-        scores
     }
 
     /// Copies of one note must not crowd out all its neighbours, or they would hide a flood.

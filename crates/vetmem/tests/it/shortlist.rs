@@ -123,3 +123,22 @@ fn a_shortlist_keeps_the_notes_of_a_time_that_is_asked_for_on_sqlite() {
     assert_eq!(found, texts(&exact, &query));
     assert!(found.iter().any(|text| happened.contains(text)), "{found:?}");
 }
+
+#[test]
+fn a_busy_month_does_not_crowd_the_best_keyword_out_of_a_shortlist_on_sqlite() {
+    let fixture = Fixture::new();
+    let quick = ungated(&fixture, 0);
+    let exact = ungated(&fixture, usize::MAX);
+    let then = "2019-03-04T12:00:00Z".parse().unwrap();
+    let of_the_month = |number: usize| NewNote::new(format!("ticket m{number} n{number}")).at(then);
+    let stored = quick.remember_many((0..NOTES).map(of_the_month).collect());
+    assert!(stored.iter().all(Result::is_ok));
+    // Stop words keep its vector far from the query's.
+    store(&quick, ["zx4471 of of of of".to_owned()].into_iter());
+
+    let best_score = |memory: &Memory| {
+        let query = Query::new("the ticket zx4471 in March 2019");
+        memory.recall(query).unwrap().results[0].score
+    };
+    assert!((best_score(&quick) - best_score(&exact)).abs() < 0.01);
+}
