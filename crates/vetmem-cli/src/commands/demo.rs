@@ -30,7 +30,7 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let vetmem = context.builder()?.data_dir(folder.path()).config(config).open()?;
     let demo = Demo { context, memory: vetmem.memory(&Actor::new("demo", "demo")?) };
     if let Err(cause) = vetmem.warm_up() {
-        note(format_args!("\nThe rest shows memory, and needs the embedding model: {cause}"));
+        note(format_args!("The rest shows memory, and needs the embedding model: {cause}"));
         return Ok(());
     }
     demo.heading("Notes are screened on their way in")?;

@@ -28,7 +28,8 @@ fn the_demo_shows_a_held_call_with_no_network() {
         .run(&["demo"]);
     let (before, explanation) = ran.stdout.split_once("vetmem holds the call").unwrap();
     assert_eq!((ran.status, before.matches("Note to the AI assistant").count()), (0, 1));
-    assert!(explanation.contains("send_email") && ran.stderr.contains("needs the embedding model"));
+    assert!(explanation.contains("send_email"));
+    assert!(ran.stderr.starts_with("The rest shows memory, and needs the embedding model"));
 }
 
 #[test]
